@@ -1,0 +1,55 @@
+"use strict";
+
+const { parseArgs } = require("node:util");
+
+const USAGE = `Usage: npm run bench -- [options]
+
+Times training steps and kernels here and in PyTorch, in alternating turns.
+
+  --python PATH  a Python that has PyTorch (default: python3)
+  --catniff DIR  also time the original catniff, from its package folder
+  --threads N    threads for each side (default: this library's default)
+  --only REGEX   run the workloads whose name or table title matches
+  --seconds N    timing budget for each workload (default: 1.5 to 12, by workload)
+  --json FILE    also save the results
+  -h, --help     show this help`;
+
+/**
+ * @param {string} flag
+ * @param {string | undefined} text
+ * @param {string} noun
+ * @param {(value: number) => boolean} isValid
+ */
+function parsePositive(flag, text, noun, isValid) {
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  if (value > 0 && isValid(value)) return value;
+  throw new Error(`${flag} must be a positive ${noun}, not "${text}"`);
+}
+
+/** @param {string[]} args the command line after the script's name */
+function parseOptions(args) {
+  const { values } = parseArgs({
+    args,
+    options: {
+      python: { type: "string" },
+      catniff: { type: "string" },
+      threads: { type: "string" },
+      only: { type: "string" },
+      seconds: { type: "string" },
+      json: { type: "string" },
+      help: { type: "boolean", short: "h" },
+    },
+  });
+  return {
+    help: values.help ?? false,
+    python: values.python ?? "python3",
+    catniff: values.catniff,
+    threads: parsePositive("--threads", values.threads, "whole number", Number.isInteger),
+    only: new RegExp(values.only ?? "", "i"),
+    seconds: parsePositive("--seconds", values.seconds, "number", Number.isFinite),
+    json: values.json,
+  };
+}
+
+module.exports = { USAGE, parseOptions };

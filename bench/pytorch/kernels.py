@@ -1,0 +1,80 @@
+"""Each function sets up its operands and returns the call to time, as in ../catniff/kernels.js."""
+
+import torch
+from torch.nn import functional as F
+
+from seeded import seeded_integers, seeded_uniform
+
+OPERAND_BOUND = 3
+
+UNARY_OPS = {
+    "exp": torch.exp,
+    "tanh": torch.tanh,
+    "gelu": F.gelu,
+    "softmax": lambda tensor: tensor.softmax(-1),
+    "sort": lambda tensor: tensor.sort().values,
+}
+
+
+def operand(name, shape):
+    return seeded_uniform(name, shape, -OPERAND_BOUND, OPERAND_BOUND)
+
+
+def matmul(config):
+    def factor(index, shape):
+        stored = operand(f"operand.{index}", shape).to(getattr(torch, config["dtype"]))
+        return stored.mT if config["transposed"][index] else stored
+
+    a, b = factor(0, config["left"]), factor(1, config["right"])
+    return lambda: a @ b
+
+
+def add(config):
+    a, b = operand("left", config["left"]), operand("right", config["right"])
+    return lambda: a + b
+
+
+def unary(config):
+    tensor, op = operand("input", config["shape"]), UNARY_OPS[config["op"]]
+    return lambda: op(tensor)
+
+
+def layer_norm(config):
+    row = config["shape"][-1:]
+    tensor = operand("input", config["shape"])
+    weight, bias = operand("weight", row), operand("bias", row)
+    return lambda: F.layer_norm(tensor, row, weight, bias)
+
+
+def sum_over(config):
+    tensor, dims = operand("input", config["shape"]), config["dims"]
+    return lambda: tensor.sum(dims)
+
+
+def transposed_copy(config):
+    tensor = operand("input", config["shape"])
+    return lambda: tensor.t().contiguous()
+
+
+def embedding_backward(config):
+    rows, width, lookups = config["rows"], config["width"], config["lookups"]
+    table = operand("table", [rows, width]).requires_grad_()
+    indices = seeded_integers("indices", [lookups], rows)
+    loss = (F.embedding(indices, table) * operand("upstream", [lookups, width])).sum()
+    return lambda: torch.autograd.grad(loss, table, retain_graph=True)[0]
+
+
+def randn(config):
+    return lambda: torch.randn(config["shape"])
+
+
+BUILDERS = {
+    "add": add,
+    "embeddingBackward": embedding_backward,
+    "layerNorm": layer_norm,
+    "matmul": matmul,
+    "randn": randn,
+    "sum": sum_over,
+    "transposedCopy": transposed_copy,
+    "unary": unary,
+}

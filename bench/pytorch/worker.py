@@ -1,0 +1,74 @@
+"""Runs one workload for ../worker-process.js, which describes the protocol."""
+
+import json
+import math
+import resource
+import sys
+import time
+
+import torch
+
+import kernels
+import training
+
+CHECKED_ELEMENTS = 256
+CHECK_STRIDE = 104729
+IDLE_POLL_SECONDS = 0.01
+MAX_IDLE_POLLS = 50
+MAX_RSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+def wait_until_idle():
+    """OpenMP threads spin after their last task, which would slow the next side's turn."""
+    for _ in range(MAX_IDLE_POLLS):
+        before = time.process_time()
+        time.sleep(IDLE_POLL_SECONDS)
+        if time.process_time() - before < IDLE_POLL_SECONDS / 10:
+            return
+
+
+def reply(message):
+    wait_until_idle()
+    print(json.dumps(message), flush=True)
+
+
+def fingerprint(result, is_random):
+    if is_random:
+        return [result.mean().item(), result.square().mean().item()]
+    count = result.numel()
+    positions = [i * CHECK_STRIDE % count for i in range(min(count, CHECKED_ELEMENTS))]
+    # JSON has no NaN or infinity.
+    return [x if math.isfinite(x) else None for x in result.flatten()[positions].tolist()]
+
+
+def time_steps(step, seconds):
+    start = time.perf_counter()
+    steps = 0
+    while True:
+        step()
+        steps += 1
+        elapsed = time.perf_counter() - start
+        if elapsed >= seconds:
+            break
+    peak_rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAX_RSS_UNIT_BYTES
+    return {"steps": steps, "seconds": elapsed, "peakRssBytes": peak_rss}
+
+
+def main():
+    job = json.loads(sys.argv[1])
+    torch.set_num_threads(job["threads"])
+    reply({"version": torch.__version__, "threads": torch.get_num_threads()})
+    if "workload" not in job:
+        return
+
+    workload = job["workload"]
+    step = {**training.BUILDERS, **kernels.BUILDERS}[workload["kind"]](workload["config"])
+    for request in map(json.loads, sys.stdin):
+        if request["do"] == "check":
+            reply({"values": fingerprint(step(), workload.get("isRandom"))})
+        else:
+            reply(time_steps(step, request["seconds"]))
+
+
+if __name__ == "__main__":
+    main()

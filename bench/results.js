@@ -1,0 +1,70 @@
+"use strict";
+
+// Turns timings into the figures that are printed and saved.
+
+/** @typedef {import("./sides").SideId} SideId */
+/** @typedef {Partial<Record<SideId, number>>} Speedups another side's time over ours */
+/** @typedef {{ value: number, unit: string, shareOfPeak?: number }} Rate */
+/**
+ * @typedef {object} Result
+ * @property {string} name
+ * @property {import("./measure").Timings} timings
+ * @property {Speedups} speedups
+ * @property {Rate} [rate] our side's
+ */
+
+/** @type {SideId[]} */
+const RIVALS = ["pytorch", "catniff"];
+
+/**
+ * @param {import("./workloads").Workload} workload
+ * @param {number} ms
+ * @param {import("./peaks").Peaks} [peaks]
+ * @returns {Rate | undefined}
+ */
+function rateOf({ flops, bytes, isFloat64 }, ms, peaks) {
+  const work = flops ?? bytes;
+  if (work === undefined) return undefined;
+  const perSecond = (1000 * work) / ms;
+  // A vector holds half as many float64 lanes.
+  const peak =
+    peaks && (flops ? peaks.flopsPerSecond / (isFloat64 ? 2 : 1) : peaks.bytesPerSecond(work));
+  return {
+    value: perSecond / 1e9,
+    unit: flops ? "GFLOP/s" : "GB/s",
+    shareOfPeak: peak && perSecond / peak,
+  };
+}
+
+/**
+ * @param {import("./workloads").Workload} workload
+ * @param {import("./measure").Timings} timings
+ * @param {import("./peaks").Peaks} [peaks]
+ * @returns {Result}
+ */
+function summarize(workload, timings, peaks) {
+  const { ms } = /** @type {import("./measure").Timing} */ (timings.native);
+  /** @type {Speedups} */
+  const speedups = {};
+  for (const id of RIVALS) {
+    const rival = timings[id];
+    if (rival) speedups[id] = rival.ms / ms;
+  }
+  return { name: workload.name, timings, speedups, rate: rateOf(workload, ms, peaks) };
+}
+
+/**
+ * @param {Result[]} results
+ * @returns {Speedups} against each side, over the workloads that it ran
+ */
+function geometricMeans(results) {
+  /** @type {Speedups} */
+  const means = {};
+  for (const id of RIVALS) {
+    const logs = results.flatMap(({ speedups }) => speedups[id] ?? []).map(Math.log);
+    if (logs.length > 0) means[id] = Math.exp(logs.reduce((sum, x) => sum + x) / logs.length);
+  }
+  return means;
+}
+
+module.exports = { geometricMeans, summarize };

@@ -1,0 +1,77 @@
+"use strict";
+
+// Times this library beside PyTorch and catniff. `npm run bench -- --help` lists the options.
+
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+const { measure } = require("./measure");
+const { USAGE, parseOptions } = require("./options");
+const { geometricMeans, summarize } = require("./results");
+const { describeSetup, discoverSetup, hasGemm } = require("./setup");
+const { nativeSide } = require("./sides");
+const { Table } = require("./table");
+const { selectGroups } = require("./workloads");
+
+/**
+ * Measures one table, printing each row as it is ready.
+ * @param {import("./workloads").Group} group
+ * @param {import("./setup").Setup} setup
+ * @param {number} [seconds] replaces each workload's own budget
+ */
+async function runGroup({ title, averaged, workloads }, { native, rivals, peaks }, seconds) {
+  const table = new Table(rivals);
+  console.log(`\n${table.heading(title)}`);
+
+  const results = [];
+  for (const workload of workloads) {
+    if (workload.blas && !(await hasGemm(workload.blas))) {
+      console.log(`${workload.name}: skipped, because that GEMM is not installed`);
+      continue;
+    }
+    const sides = [nativeSide(native.threads, workload.blas), ...rivals];
+    const timings = await measure(workload, sides, seconds ?? workload.seconds);
+    const result = summarize(workload, timings, peaks);
+    console.log(table.row(result));
+    results.push(result);
+  }
+
+  if (!averaged || results.length < 2 || rivals.length === 0) return { title, results };
+  const speedups = geometricMeans(results);
+  console.log(table.row({ name: "geometric mean", timings: {}, speedups }));
+  return { title, results, geometricMeans: speedups };
+}
+
+/**
+ * @param {string[]} args
+ * @param {string} scratchFolder
+ */
+async function main(args, scratchFolder) {
+  const options = parseOptions(args);
+  if (options.help) return console.log(USAGE);
+  const selected = selectGroups(options.only);
+  if (selected.length === 0) throw new Error(`no workload matches ${options.only}`);
+  // Fails now, not after minutes of measuring.
+  if (options.json) fs.accessSync(path.dirname(options.json), fs.constants.W_OK);
+
+  const setup = await discoverSetup(options, scratchFolder);
+  console.log(describeSetup(setup));
+  const groups = [];
+  for (const group of selected) groups.push(await runGroup(group, setup, options.seconds));
+
+  if (options.json) {
+    const { cpu, native, pytorch, peaks } = setup;
+    const report = { cpu, node: process.versions.node, native, pytorch, peaks, groups };
+    fs.writeFileSync(options.json, `${JSON.stringify(report, null, 2)}\n`);
+  }
+}
+
+const scratchFolder = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-bench-"));
+process.on("exit", () => fs.rmSync(scratchFolder, { recursive: true, force: true }));
+// Without a handler, an interrupt would skip the exit event.
+process.on("SIGINT", () => process.exit(128 + os.constants.signals.SIGINT));
+
+main(process.argv.slice(2), scratchFolder).catch((error) => {
+  console.error(`Error: ${error.message}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,114 @@
+"use strict";
+
+// What the benchmark runs. A workload is plain data, so every side builds it from the same sizes.
+
+const kernels = require("./kernels");
+const training = require("./training");
+
+/**
+ * @typedef {object} Workload
+ * @property {string} name
+ * @property {string} kind the builder to call, in ../catniff and in ../pytorch
+ * @property {object} config the builder's argument
+ * @property {number} seconds the default timing budget, shared by the sides
+ * @property {number} checkedSteps how many steps' results must agree before timing starts
+ * @property {number} [tolerance] for that agreement, where the default does not fit
+ * @property {boolean} [isRandom] compare the result's moments instead of its elements
+ * @property {number} [flops] arithmetic in one step, if that is what bounds it
+ * @property {number} [bytes] memory traffic in one step, if that is what bounds it
+ * @property {boolean} [isFloat64]
+ * @property {string} [blas] a GEMM to force through CATNIFF_BLAS
+ */
+/** @typedef {{ title: string, averaged: boolean, workloads: Workload[] }} Group */
+
+const LARGE_MATMUL = kernels.matmul(2048, 2048, 2048);
+
+/** @type {Group[]} */
+const GROUPS = [
+  {
+    title: "Training steps",
+    averaged: true,
+    workloads: [
+      training.mlp({ widths: [784, 256, 128, 10], batch: 128 }),
+      training.cnn({ side: 28, channels: [32, 64, 64], batch: 64 }),
+      training.lstm({ inputs: 64, width: 128, length: 50, batch: 32 }),
+      training.gpt({ layers: 4, width: 128, heads: 4, context: 64, batch: 16 }),
+    ],
+  },
+  {
+    title: "Training steps, large and tiny",
+    averaged: false,
+    workloads: [
+      { ...training.gpt({ layers: 6, width: 384, heads: 6, context: 256, batch: 8 }), seconds: 12 },
+      training.xor(),
+    ],
+  },
+  {
+    title: "Training steps, odd shapes",
+    averaged: true,
+    workloads: [
+      training.mlp({ widths: [781, 250, 131, 10], batch: 100 }),
+      training.cnn({ side: 27, channels: [30, 60, 67], batch: 50 }),
+      training.lstm({ inputs: 61, width: 125, length: 47, batch: 30 }),
+      training.gpt({ layers: 4, width: 132, heads: 3, context: 61, batch: 15 }),
+    ].map((workload) => ({ ...workload, seconds: 3 })),
+  },
+  {
+    title: "Kernels",
+    averaged: true,
+    workloads: [
+      LARGE_MATMUL,
+      kernels.matmul(1023, 1025, 1021),
+      kernels.matmul(1024, 1024, 1024, { layout: "NT" }),
+      kernels.matmul(1024, 1024, 1024, { layout: "TN" }),
+      kernels.matmul(1024, 1024, 1024, { layout: "TT" }),
+      kernels.matmul(1024, 1024, 1024, { dtype: "float64" }),
+      kernels.matmul(8192, 256, 16),
+      kernels.matmul(16, 1024, 1024),
+      kernels.matmul(64, 32, 64, { batch: [64] }),
+      kernels.matrixVector(2048, 2048),
+      kernels.add([1024, 1024], [1024]),
+      kernels.add([1021, 1027], [1021, 1]),
+      kernels.unary("exp", [1024, 1024]),
+      kernels.unary("tanh", [1024, 1024]),
+      kernels.unary("gelu", [1024, 1024]),
+      kernels.unary("softmax", [1024, 1024]),
+      kernels.unary("softmax", [10007, 97]),
+      kernels.layerNorm([2048, 512]),
+      kernels.sum([128, 128, 128], [0]),
+      kernels.sum([128, 128, 128], [1]),
+      kernels.sum([128, 128, 128], [2]),
+      kernels.sum([1021, 2053], [0, 1]),
+      kernels.transposedCopy([1024, 1024]),
+      kernels.transposedCopy([1021, 1027]),
+      kernels.embeddingBackward({ rows: 5000, width: 128, lookups: 8192 }),
+      kernels.unary("sort", [256, 1024]),
+      kernels.unary("sort", [250007]),
+      kernels.randn([1024, 1024]),
+    ],
+  },
+  {
+    title: "Large matmul on each GEMM",
+    averaged: false,
+    workloads: ["builtin", "openblas"].map((blas) => ({
+      ...LARGE_MATMUL,
+      name: `${LARGE_MATMUL.name}, ${blas}`,
+      blas,
+    })),
+  },
+];
+
+/**
+ * @param {RegExp} pattern
+ * @returns {Group[]} the workloads whose name or group title matches
+ */
+function selectGroups(pattern) {
+  return GROUPS.map((group) => ({
+    ...group,
+    workloads: group.workloads.filter(
+      ({ name }) => pattern.test(name) || pattern.test(group.title),
+    ),
+  })).filter(({ workloads }) => workloads.length > 0);
+}
+
+module.exports = { selectGroups };

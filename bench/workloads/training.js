@@ -1,0 +1,106 @@
+"use strict";
+
+// Describes full training steps. Their FLOP counts cover only the matrix products and
+// convolutions that no implementation can avoid.
+
+/**
+ * @typedef {{ batch: number, widths: number[] }} MlpConfig
+ * @typedef {{ inputs: number, outputs: number, stride: number }} Convolution
+ * @typedef {{ batch: number, side: number, convolutions: Convolution[], features: number,
+ *   classes: number }} CnnConfig
+ * @typedef {{ batch: number, length: number, inputs: number, width: number,
+ *   classes: number }} LstmConfig
+ * @typedef {import("../../examples/gpt/model").GptConfig & { batch: number }} GptConfig
+ */
+
+const CLASSES = 10;
+const VOCAB_SIZE = 96;
+const SECONDS = 6;
+// The later losses agree only if the gradients and the optimizer do.
+const CHECKED_STEPS = 3;
+
+/**
+ * @param {string} name
+ * @param {string} kind
+ * @param {object} config
+ * @param {number} [flops]
+ * @returns {import(".").Workload}
+ */
+function training(name, kind, config, flops) {
+  return { name, kind, config, flops, seconds: SECONDS, checkedSteps: CHECKED_STEPS };
+}
+
+/**
+ * A product runs forward and for each operand's gradient, but the data needs no gradient.
+ * @param {number} onData multiply-adds in the forward products that read the data
+ * @param {number} onActivations multiply-adds in the other forward products
+ */
+function stepFlops(onData, onActivations) {
+  return 2 * (2 * onData + 3 * onActivations);
+}
+
+/** @param {number[]} values */
+const total = (values) => values.reduce((sum, value) => sum + value, 0);
+
+/** @param {MlpConfig} config */
+function mlp(config) {
+  const { batch, widths } = config;
+  const [first, ...rest] = widths.slice(1).map((width, i) => batch * widths[i] * width);
+  const name = `mlp ${widths.join("-")}, batch ${batch}`;
+  return training(name, "mlp", config, stepFlops(first, total(rest)));
+}
+
+/**
+ * Padded 3x3 convolutions with batch norm, all but the first of stride 2, then a linear head.
+ * @param {{ batch: number, side: number, channels: number[] }} sizes
+ */
+function cnn({ batch, side, channels }) {
+  const convolutions = channels.map((outputs, i) =>
+    i === 0 ? { inputs: 1, outputs, stride: 1 } : { inputs: channels[i - 1], outputs, stride: 2 },
+  );
+  /** @param {number} stage */
+  const pixelsAfter = (stage) => Math.ceil(side / 2 ** stage) ** 2;
+  const last = channels.length - 1;
+  const features = channels[last] * pixelsAfter(last);
+  const [first, ...rest] = convolutions.map(
+    ({ inputs, outputs }, stage) => batch * pixelsAfter(stage) * 9 * inputs * outputs,
+  );
+  return training(
+    `cnn ${side}x${side}, ${channels.join("-")}, batch ${batch}`,
+    "cnn",
+    { batch, side, convolutions, features, classes: CLASSES },
+    stepFlops(first, total(rest) + batch * features * CLASSES),
+  );
+}
+
+/** @param {Omit<LstmConfig, "classes">} sizes */
+function lstm(sizes) {
+  const { batch, length, inputs, width } = sizes;
+  const gates = batch * length * 4 * width;
+  return training(
+    `lstm ${inputs}-${width}, ${length} steps, batch ${batch}`,
+    "lstm",
+    { ...sizes, classes: CLASSES },
+    stepFlops(gates * inputs, gates * width + batch * width * CLASSES),
+  );
+}
+
+/** @param {Omit<GptConfig, "vocabSize">} sizes */
+function gpt(sizes) {
+  const { batch, layers, width, context } = sizes;
+  // Twelve square matrices' worth of weights a block, and two causal (half) attention products.
+  const perToken = layers * (12 * width * width + context * width) + width * VOCAB_SIZE;
+  return training(
+    `gpt ${layers}x${width}, ${context} tokens, batch ${batch}`,
+    "gpt",
+    { ...sizes, vocabSize: VOCAB_SIZE },
+    stepFlops(0, batch * context * perToken),
+  );
+}
+
+/** All overhead, so it has no FLOP count. */
+function xor() {
+  return { ...training("xor 2-3-1", "xor", {}), seconds: SECONDS / 2 };
+}
+
+module.exports = { cnn, gpt, lstm, mlp, xor };

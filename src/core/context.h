@@ -1,0 +1,59 @@
+/* One engine's state, and the conventions that every op follows.
+ *
+ * Arguments are borrowed, and results belong to the innermost scope. A failure is recorded in the
+ * context and gives NULL; from then on every op returns NULL at once, so composed ops need a check
+ * only before they look inside a result.
+ */
+#ifndef CN_CORE_CONTEXT_H
+#define CN_CORE_CONTEXT_H
+
+#include "core/storage.h"
+
+typedef struct cn_tensor cn_tensor;
+
+/* What the engine asks of the program that embeds it. */
+typedef struct cn_host {
+  /* Brings an exposed storage's `data` up to date, or fails. */
+  void (*refresh)(cn_ctx *cx, cn_storage *storage);
+  /* The last reference to an exposed storage is gone. */
+  void (*forget)(cn_ctx *cx, cn_storage *storage);
+  /* Memory is exhausted: release whatever tensors the script can no longer reach. */
+  void (*collect)(cn_ctx *cx, bool thorough);
+} cn_host;
+
+enum { CN_MAX_DEVICES = 33 };
+
+struct cn_ctx {
+  cn_host host;
+  cn_error error;
+  bool recording; /* Ops add to the graph. Off inside a first-order backward pass. */
+  uint64_t epoch; /* Advances whenever the script may have run. */
+  int64_t tensor_count;
+
+  cn_pool *cpu; /* Also pools[0]. */
+  cn_pool *pools[CN_MAX_DEVICES];
+  int pool_count;
+
+  cn_tensor **scoped;
+  size_t scoped_count, scoped_capacity;
+};
+
+bool cn_ctx_init(cn_ctx *cx, cn_host host, const cn_device *cpu);
+/* Every tensor must have been released. */
+void cn_ctx_destroy(cn_ctx *cx);
+/* This context's pool on a device, made on first use. */
+cn_pool *cn_pool_of(cn_ctx *cx, const cn_device *device);
+
+#define cn_fail(cx, ...) (cn_error_set(&(cx)->error, __VA_ARGS__), NULL)
+#define cn_report(cx, ...) cn_error_set(&(cx)->error, __VA_ARGS__)
+
+static inline bool cn_failed(const cn_ctx *cx) {
+  return cx->error.code != CN_OK;
+}
+
+/* malloc that records its failure. */
+void *cn_malloc(cn_ctx *cx, size_t bytes);
+/* Makes room for item number `count` in a growing array. On failure the array is unchanged. */
+bool cn_reserve(cn_ctx *cx, void *array_address, size_t *capacity, size_t count, size_t item_bytes);
+
+#endif

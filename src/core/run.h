@@ -1,0 +1,26 @@
+/* The one road from an op to a kernel. */
+#ifndef CN_CORE_RUN_H
+#define CN_CORE_RUN_H
+
+#include "core/tensor.h"
+
+/* A command whose operands are still tensors; absent ones are NULL. */
+typedef struct cn_launch {
+  cn_command_kind kind;
+  cn_tensor *in[CN_MAX_INPUTS];
+  cn_tensor *out[CN_MAX_OUTPUTS];
+  cn_attrs attrs;
+} cn_launch;
+
+/* Runs a launch on its operands' device, and returns its first output. */
+cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch);
+/* Runs a command that is already built. */
+void cn_submit(cn_ctx *cx, cn_pool *pool, const cn_command *command);
+
+/* The address of a tensor's first element on its device, good until the script next runs. */
+void *cn_data(cn_ctx *cx, const cn_tensor *tensor);
+
+/* The dtype that a kernel will be given for operands of `dtype`. */
+cn_dtype cn_kernel_dtype(const cn_pool *pool, cn_command_kind kind, cn_dtype dtype);
+
+#endif

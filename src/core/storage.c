@@ -1,0 +1,166 @@
+#include "core/storage.h"
+
+#include <stdlib.h>
+
+#include "core/context.h"
+
+/* Without this, AddressSanitizer could see no misuse of a pooled block. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define HIDE(pool, data, bytes) \
+  ((pool)->device->is_host ? __asan_poison_memory_region(data, bytes) : (void)0)
+#define SHOW(pool, data, bytes) \
+  ((pool)->device->is_host ? __asan_unpoison_memory_region(data, bytes) : (void)0)
+#else
+#define HIDE(pool, data, bytes) ((void)0)
+#define SHOW(pool, data, bytes) ((void)0)
+#endif
+
+enum { SMALLEST_POWER = 6, CLASSES_PER_POWER = 4 };
+#define POOL_SLACK ((size_t)32 << 20)
+
+static size_t class_bytes(int size_class) {
+  size_t quarters = (size_t)CLASSES_PER_POWER + (size_t)(size_class % CLASSES_PER_POWER);
+  return quarters << (size_class / CLASSES_PER_POWER + SMALLEST_POWER - 2);
+}
+
+static int class_of(size_t bytes) {
+  if (bytes <= class_bytes(0)) return 0;
+  int power = 63 - __builtin_clzll(bytes - 1);
+  int quarter = (int)((bytes - 1) >> (power - 2)) % CLASSES_PER_POWER;
+  return (power - SMALLEST_POWER) * CLASSES_PER_POWER + quarter + 1;
+}
+
+static void count_live(cn_pool *pool, size_t bytes) {
+  pool->live_bytes += bytes;
+  if (pool->live_bytes > pool->recent_peak) pool->recent_peak = pool->live_bytes;
+  if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
+}
+
+static cn_storage *pop(cn_pool *pool, int size_class) {
+  cn_free_list *list = &pool->lists[size_class];
+  cn_storage *block = list->top;
+  if (!block) return NULL;
+  list->top = block->next_free;
+  list->count--;
+  list->idle = cn_min(list->idle, list->count);
+  pool->pooled_bytes -= class_bytes(size_class);
+  return block;
+}
+
+static void push(cn_pool *pool, cn_storage *block) {
+  cn_free_list *list = &pool->lists[block->size_class];
+  HIDE(pool, block->data, class_bytes(block->size_class));
+  block->next_free = list->top;
+  list->top = block;
+  list->count++;
+  pool->pooled_bytes += class_bytes(block->size_class);
+}
+
+static void free_data(cn_storage *block) {
+  size_t bytes = class_bytes(block->size_class);
+  SHOW(block->pool, block->data, bytes);
+  block->pool->device->free(block->pool->device, block->data, bytes);
+}
+
+static void free_one(cn_pool *pool, int size_class) {
+  cn_storage *block = pop(pool, size_class);
+  free_data(block);
+  free(block);
+}
+
+void cn_pool_shrink(cn_pool *pool, size_t bytes) {
+  while (pool->pooled_bytes > bytes) {
+    int stalest = -1;
+    for (int i = 0; i < CN_SIZE_CLASSES; i++) {
+      const cn_free_list *list = &pool->lists[i];
+      if (list->top && (stalest < 0 || list->used_at < pool->lists[stalest].used_at)) stalest = i;
+    }
+    while (pool->lists[stalest].top && pool->pooled_bytes > bytes) free_one(pool, stalest);
+  }
+}
+
+void cn_pool_drop_idle(cn_pool *pool) {
+  for (int i = 0; i < CN_SIZE_CLASSES; i++) {
+    cn_free_list *list = &pool->lists[i];
+    for (int64_t idle = list->idle; idle > 0; idle--) free_one(pool, i);
+    list->idle = list->count;
+  }
+  pool->recent_peak = pool->live_bytes;
+}
+
+static cn_storage *take_block(cn_pool *pool, int size_class) {
+  pool->lists[size_class].used_at = ++pool->takes;
+  cn_storage *block = pop(pool, size_class);
+  if (block) return block;
+
+  /* When sizes keep changing, blocks of the old sizes must not pile up. */
+  cn_pool_shrink(pool, pool->recent_peak - pool->live_bytes + pool->recent_peak / 2 + POOL_SLACK);
+  block = malloc(sizeof *block);
+  if (!block) return NULL;
+  *block = (cn_storage){.pool = pool, .size_class = size_class};
+  block->data = pool->device->alloc(pool->device, class_bytes(size_class));
+  if (!block->data) {
+    free(block);
+    return NULL;
+  }
+  HIDE(pool, block->data, class_bytes(size_class));
+  return block;
+}
+
+cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  int size_class = class_of(bytes);
+  cn_storage *storage = NULL;
+  if (size_class < CN_SIZE_CLASSES) {
+    storage = take_block(pool, size_class);
+    for (int attempt = 0; !storage && attempt < 2; attempt++) {
+      cx->host.collect(cx, attempt > 0);
+      if (!pool->lists[size_class].top) cn_pool_shrink(pool, 0);
+      storage = take_block(pool, size_class);
+    }
+  }
+  if (!storage) {
+    return cn_fail(cx, CN_ERR_MEMORY,
+                   "cannot allocate %zu bytes on %s, where tensors already hold %zu.", bytes,
+                   pool->device->name, pool->live_bytes);
+  }
+  SHOW(pool, storage->data, bytes);
+  storage->refs = 1;
+  storage->bytes = bytes;
+  count_live(pool, bytes);
+  return storage;
+}
+
+cn_storage *cn_storage_over(cn_ctx *cx, size_t bytes) {
+  cn_storage *storage = cn_malloc(cx, sizeof *storage);
+  if (!storage) return NULL;
+  *storage = (cn_storage){.refs = 1, .pool = cx->cpu, .bytes = bytes, .size_class = CN_UNPOOLED};
+  count_live(cx->cpu, bytes);
+  return storage;
+}
+
+void cn_storage_drop_block(cn_storage *storage) {
+  cn_storage *block = malloc(sizeof *block);
+  if (block) {
+    *block = (cn_storage){
+        .pool = storage->pool, .data = storage->data, .size_class = storage->size_class};
+    push(storage->pool, block);
+  } else {
+    free_data(storage);
+  }
+  storage->size_class = CN_UNPOOLED;
+  storage->data = NULL;
+  storage->refreshed_at = 0;
+}
+
+void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
+  if (!storage || --storage->refs > 0) return;
+  storage->pool->live_bytes -= storage->bytes;
+  if (storage->exposure) cx->host.forget(cx, storage);
+  storage->exposure = NULL;
+  if (storage->size_class == CN_UNPOOLED) {
+    free(storage);
+  } else {
+    push(storage->pool, storage);
+  }
+}

@@ -1,0 +1,53 @@
+/* Reference-counted blocks of device memory, and the pool that recycles them. */
+#ifndef CN_CORE_STORAGE_H
+#define CN_CORE_STORAGE_H
+
+#include "core/device.h"
+
+typedef struct cn_ctx cn_ctx;
+typedef struct cn_pool cn_pool;
+
+typedef struct cn_storage {
+  int64_t refs;
+  cn_pool *pool;
+  void *data;
+  size_t bytes;
+  int size_class; /* Of the pooled block at `data`; CN_UNPOOLED if the memory is the host's. */
+  /* Set once a script can see this memory. It is then never written in place, and the host
+   * refreshes `data` before each use. */
+  void *exposure;
+  uint64_t refreshed_at;
+  struct cn_storage *next_free;
+} cn_storage;
+
+enum { CN_UNPOOLED = -1, CN_SIZE_CLASSES = 4 * 48 };
+
+typedef struct cn_free_list {
+  cn_storage *top; /* Last in, first out: the newest block is the likeliest to be in cache. */
+  int64_t count;
+  int64_t idle; /* Blocks that nothing has taken since the last cn_pool_drop_idle. */
+  uint64_t used_at;
+} cn_free_list;
+
+struct cn_pool {
+  const cn_device *device;
+  size_t live_bytes, pooled_bytes, peak_bytes;
+  size_t recent_peak; /* Since the last cn_pool_drop_idle. */
+  uint64_t takes;
+  cn_free_list lists[CN_SIZE_CLASSES];
+};
+
+/* Uninitialized memory. Before it fails, the host gets the chance to collect garbage. */
+cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes);
+/* Storage for memory that the host owns. The caller sets `exposure`. */
+cn_storage *cn_storage_over(cn_ctx *cx, size_t bytes);
+/* Gives up the pooled block of a storage whose contents have moved to the host's memory. */
+void cn_storage_drop_block(cn_storage *storage);
+void cn_storage_release(cn_ctx *cx, cn_storage *storage);
+
+/* Frees pooled blocks, least recently used sizes first, until at most `bytes` remain. */
+void cn_pool_shrink(cn_pool *pool, size_t bytes);
+/* Frees the blocks that went unused since the last call. */
+void cn_pool_drop_idle(cn_pool *pool);
+
+#endif

@@ -1,0 +1,198 @@
+#include "core/tensor.h"
+
+#include <stdlib.h>
+
+#include "core/graph.h"
+
+/* The element count, or -1 after a failure. */
+static int64_t checked_numel(cn_ctx *cx, int rank, const int64_t *shape) {
+  int64_t nonzero_product = 1; /* Bounds the strides of an empty tensor too. */
+  bool empty = false;
+  for (int dim = 0; dim < rank; dim++) {
+    if (shape[dim] < 0) {
+      cn_report(cx, CN_ERR_SIZE, "shape %s has a negative size.", cn_list_text(shape, rank).text);
+      return -1;
+    }
+    empty = empty || shape[dim] == 0;
+    if (__builtin_mul_overflow(nonzero_product, cn_max(shape[dim], 1), &nonzero_product) ||
+        nonzero_product > CN_MAX_ELEMENTS) {
+      cn_report(cx, CN_ERR_SIZE, "shape %s is too large: the limit is 2^48 elements.",
+                cn_list_text(shape, rank).text);
+      return -1;
+    }
+  }
+  return empty ? 0 : nonzero_product;
+}
+
+/* A row-major tensor in the innermost scope, as yet without storage. */
+static cn_tensor *new_tensor(cn_ctx *cx, cn_pool *pool, cn_dtype dtype, int rank,
+                             const int64_t *shape) {
+  if (cn_failed(cx)) return NULL;
+  int64_t numel = checked_numel(cx, rank, shape);
+  if (numel < 0) return NULL;
+  cn_tensor *tensor = cn_malloc(cx, sizeof *tensor + 2 * (size_t)rank * sizeof(int64_t));
+  if (!tensor) return NULL;
+  *tensor = (cn_tensor){.pool = pool, .numel = numel, .dtype = dtype, .rank = rank};
+  tensor->strides = tensor->shape + rank;
+  int64_t stride = 1;
+  for (int dim = rank - 1; dim >= 0; dim--) {
+    tensor->shape[dim] = shape[dim];
+    tensor->strides[dim] = stride;
+    stride *= shape[dim];
+  }
+  if (!cn_hold(cx, tensor)) {
+    free(tensor);
+    return NULL;
+  }
+  cx->tensor_count++;
+  return tensor;
+}
+
+cn_tensor *cn_empty(cn_ctx *cx, cn_pool *pool, cn_dtype dtype, int rank, const int64_t *shape) {
+  cn_tensor *tensor = new_tensor(cx, pool, dtype, rank, shape);
+  if (!tensor) return NULL;
+  tensor->storage = cn_storage_new(cx, pool, (size_t)tensor->numel * cn_dtype_size(dtype));
+  if (tensor->storage) return tensor;
+  size_t length = strlen(cx->error.message);
+  snprintf(cx->error.message + length, sizeof cx->error.message - length, " The shape is %s.",
+           CN_SHAPE(tensor));
+  return NULL;
+}
+
+cn_tensor *cn_empty_like(cn_ctx *cx, const cn_tensor *model) {
+  if (cn_failed(cx)) return NULL;
+  return cn_empty(cx, model->pool, model->dtype, model->rank, model->shape);
+}
+
+cn_tensor *cn_constant(cn_ctx *cx, cn_pool *pool, cn_dtype dtype, int rank, const int64_t *shape,
+                       double value) {
+  cn_tensor *tensor = new_tensor(cx, pool, dtype, rank, shape);
+  if (tensor) tensor->constant = value;
+  return tensor;
+}
+
+cn_tensor *cn_number(cn_ctx *cx, const cn_tensor *model, double value) {
+  if (cn_failed(cx)) return NULL;
+  return cn_constant(cx, model->pool, model->dtype, 0, NULL, value);
+}
+
+cn_tensor *cn_alias(cn_ctx *cx, const cn_tensor *base, int rank, const int64_t *shape,
+                    const int64_t *strides, int64_t offset) {
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *view = new_tensor(cx, base->pool, base->dtype, rank, shape);
+  if (!view) return NULL;
+  view->storage = base->storage;
+  if (view->storage) view->storage->refs++;
+  view->constant = base->constant;
+  view->offset = offset;
+  for (int dim = 0; strides && dim < rank; dim++) view->strides[dim] = strides[dim];
+  return view;
+}
+
+cn_tensor *cn_tensor_over(cn_ctx *cx, cn_storage *storage, cn_dtype dtype) {
+  if (!storage) return NULL;
+  int64_t length = (int64_t)(storage->bytes / cn_dtype_size(dtype));
+  cn_tensor *tensor = new_tensor(cx, storage->pool, dtype, 1, &length);
+  if (tensor) {
+    tensor->storage = storage;
+  } else {
+    cn_storage_release(cx, storage);
+  }
+  return tensor;
+}
+
+cn_tensor *cn_check_bounds(cn_ctx *cx, cn_tensor *view) {
+  if (cn_failed(cx)) return NULL;
+  int64_t length = (int64_t)(view->storage->bytes / cn_dtype_size(view->dtype));
+  /* Doubles cannot overflow here, and are exact wherever the answer is close. */
+  double first = (double)view->offset;
+  double last = first;
+  bool sane = view->offset >= 0 && view->offset <= CN_MAX_ELEMENTS;
+  for (int dim = 0; dim < view->rank; dim++) {
+    double reach = (double)view->strides[dim] * (double)(view->shape[dim] - 1);
+    *(reach < 0 ? &first : &last) += reach;
+    sane = sane && llabs(view->strides[dim]) <= CN_MAX_ELEMENTS && fabs(reach) <= CN_MAX_ELEMENTS;
+  }
+  if (sane && (view->numel == 0 || (first >= 0 && last < (double)length))) return view;
+  return cn_fail(cx, CN_ERR_BOUNDS,
+                 "shape %s with strides %s and offset %" PRId64
+                 " reaches outside a buffer of %" PRId64 " elements.",
+                 CN_SHAPE(view), cn_list_text(view->strides, view->rank).text, view->offset,
+                 length);
+}
+
+void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source) {
+  cn_storage *previous = target->storage;
+  target->storage = source->storage;
+  if (target->storage) target->storage->refs++;
+  cn_storage_release(cx, previous);
+  target->pool = source->pool;
+  target->constant = source->constant;
+  target->dtype = source->dtype;
+  target->offset = source->offset;
+  for (int dim = 0; dim < target->rank; dim++) target->strides[dim] = source->strides[dim];
+}
+
+/* Drops one reference, and puts the tensor on the list if that was its last. */
+static cn_tensor *drop(cn_tensor *tensor, cn_tensor *dying) {
+  if (!tensor || --tensor->refs > 0) return dying;
+  tensor->next_dying = dying;
+  return tensor;
+}
+
+void cn_release(cn_ctx *cx, cn_tensor *tensor) {
+  cn_tensor *dying = drop(tensor, NULL);
+  while (dying) {
+    tensor = dying;
+    dying = tensor->next_dying;
+    cn_node *node = tensor->node;
+    for (int i = 0; node && i < node->input_count; i++) dying = drop(node->inputs[i].tensor, dying);
+    free(node);
+    cn_storage_release(cx, tensor->storage);
+    free(tensor);
+    cx->tensor_count--;
+  }
+}
+
+cn_tensor *cn_hold(cn_ctx *cx, cn_tensor *tensor) {
+  if (!tensor) return NULL;
+  if (cx->scoped_count == cx->scoped_capacity &&
+      !cn_reserve(cx, &cx->scoped, &cx->scoped_capacity, cx->scoped_count, sizeof(cn_tensor *))) {
+    return NULL;
+  }
+  cx->scoped[cx->scoped_count++] = tensor;
+  return cn_retain(tensor);
+}
+
+cn_tensor *cn_scope_close(cn_ctx *cx, cn_scope scope, cn_tensor *result) {
+  if (cn_failed(cx)) result = NULL;
+  cn_retain(result);
+  while (cx->scoped_count > scope) cn_release(cx, cx->scoped[--cx->scoped_count]);
+  cn_tensor *held = cn_hold(cx, result);
+  cn_release(cx, result);
+  return held;
+}
+
+static bool has_row_major_strides(const cn_tensor *tensor, bool skip_unit_dims) {
+  int64_t expected = 1;
+  for (int dim = tensor->rank - 1; dim >= 0; dim--) {
+    if (skip_unit_dims && tensor->shape[dim] == 1) continue;
+    if (tensor->strides[dim] != expected) return false;
+    expected *= tensor->shape[dim];
+  }
+  return true;
+}
+
+bool cn_is_dense(const cn_tensor *tensor) {
+  return tensor->storage && has_row_major_strides(tensor, true);
+}
+
+bool cn_is_contiguous(const cn_tensor *tensor) {
+  return has_row_major_strides(tensor, false);
+}
+
+bool cn_owns_storage(const cn_tensor *tensor) {
+  const cn_storage *storage = tensor->storage;
+  return cn_is_dense(tensor) && storage->refs == 1 && !storage->exposure &&
+         storage->bytes == (size_t)tensor->numel * cn_dtype_size(tensor->dtype);
+}

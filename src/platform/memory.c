@@ -1,0 +1,45 @@
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "platform/platform.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
+
+static char *map(size_t bytes) {
+  void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *cn_map_pages(size_t bytes) {
+  if (bytes < HUGE_PAGE) return map(bytes);
+
+  /* Huge pages need their own alignment: map too much, then cut both ends off. */
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  bytes = (bytes + page - 1) / page * page;
+  char *mapping = map(bytes + HUGE_PAGE);
+  if (!mapping) return NULL;
+  size_t lead = (HUGE_PAGE - (uintptr_t)mapping % HUGE_PAGE) % HUGE_PAGE;
+  char *pages = mapping + lead;
+  if (lead) munmap(mapping, lead);
+  munmap(pages + bytes, HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+  madvise(pages, bytes, MADV_HUGEPAGE);
+#endif
+  return pages;
+}
+
+void cn_unmap_pages(void *pages, size_t bytes) {
+  munmap(pages, bytes);
+}
+
+void cn_trim_heap(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}

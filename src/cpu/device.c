@@ -1,0 +1,157 @@
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+#include "cpu/kernel.h"
+#include "cpu/openblas.h"
+#include "platform/platform.h"
+
+/* Blocks from this size up are mapped, so that freeing them returns memory to the system. */
+enum { MAPPED_BYTES = 128 << 10, ALIGNMENT = 64 };
+/* Below this many multiplications, OpenBLAS's fixed cost outweighs a better kernel. */
+enum { BLAS_WORTHWHILE = 64 * 64 * 64 };
+
+static struct {
+  pthread_once_t once;
+  cn_error error;
+  const char *simd;
+  const cn_kernel_table *f32, *f64;
+} settings = {
+    PTHREAD_ONCE_INIT, {CN_OK}, "baseline", &cn_kernels_f32_baseline, &cn_kernels_f64_baseline};
+
+static const char *variable(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+/* Returns whether the chosen kernels use the widest vectors that this processor has. */
+static bool choose_simd(void) {
+  const char *wanted = variable("CATNIFF_SIMD");
+  if (wanted && strcmp(wanted, "baseline") == 0) return false;
+#if defined(__x86_64__)
+  if (cn_cpu_has_avx2_fma() && (!wanted || strcmp(wanted, "avx2") == 0)) {
+    settings.simd = "avx2";
+    settings.f32 = &cn_kernels_f32_avx2;
+    settings.f64 = &cn_kernels_f64_avx2;
+    return !cn_cpu_has_avx512();
+  }
+#endif
+  if (wanted) {
+    cn_error_set(&settings.error, CN_ERR_VALUE,
+                 "CATNIFF_SIMD is \"%.64s\", but this processor offers \"baseline\"%s.", wanted,
+                 cn_cpu_has_avx2_fma() ? " and \"avx2\"" : " only");
+  }
+  return false;
+}
+
+/* A fixed rule rather than a race at start-up, so that two runs give the same bits. */
+static void choose_blas(bool builtin_is_faster) {
+  const char *wanted = variable("CATNIFF_BLAS");
+  if (!wanted) {
+    if (!builtin_is_faster) cn_openblas_load(BLAS_WORTHWHILE);
+  } else if (strcmp(wanted, "openblas") == 0) {
+    const char *obstacle = cn_openblas_load(0);
+    if (obstacle)
+      cn_error_set(&settings.error, CN_ERR_DEVICE, "CATNIFF_BLAS is \"openblas\", but %s.",
+                   obstacle);
+  } else if (strcmp(wanted, "builtin") != 0) {
+    cn_error_set(&settings.error, CN_ERR_VALUE,
+                 "CATNIFF_BLAS is \"%.64s\"; use \"openblas\" or \"builtin\".", wanted);
+  }
+}
+
+static void choose_threads(void) {
+  const char *wanted = variable("CATNIFF_NUM_THREADS");
+  if (!wanted) {
+    cn_set_thread_count(cn_usable_cores());
+    return;
+  }
+  char *rest;
+  long count = strtol(wanted, &rest, 10);
+  if (*rest == '\0' && count >= 1 && count <= CN_MAX_THREADS) {
+    cn_set_thread_count((int)count);
+  } else {
+    cn_error_set(&settings.error, CN_ERR_VALUE,
+                 "CATNIFF_NUM_THREADS is \"%.64s\"; use a whole number from 1 to %d.", wanted,
+                 CN_MAX_THREADS);
+  }
+}
+
+static void read_settings(void) {
+  choose_blas(choose_simd());
+  choose_threads();
+}
+
+const char *cn_cpu_simd_name(void) {
+  return settings.simd;
+}
+
+const char *cn_cpu_blas_name(void) {
+  return cn_openblas_loaded() ? "openblas" : "builtin";
+}
+
+static void *alloc(const cn_device *device, size_t bytes) {
+  if (bytes >= MAPPED_BYTES) return cn_map_pages(bytes);
+  void *data;
+  return posix_memalign(&data, ALIGNMENT, bytes) == 0 ? data : NULL;
+}
+
+static void free_block(const cn_device *device, void *data, size_t bytes) {
+  if (bytes >= MAPPED_BYTES) {
+    cn_unmap_pages(data, bytes);
+  } else {
+    free(data);
+  }
+}
+
+static void copy_bytes(const cn_device *device, void *to, const void *from, size_t bytes,
+                       cn_error *error) {
+  if (bytes) memcpy(to, from, bytes);
+}
+
+static void synchronize(const cn_device *device, cn_error *error) {}
+
+static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
+  if (kind == CN_COPY || kind == CN_MAP || kind == CN_SELECT || kind == CN_TAKE) return true;
+  return settings.f32->of[kind] && (dtype == CN_FLOAT32 || dtype == CN_FLOAT64);
+}
+
+static bool computes_in_float32(const cn_command *command) {
+  const cn_view *source = &command->in[0];
+  switch (command->kind) {
+    case CN_MAP:
+    case CN_SELECT: return command->attrs.map.compute == CN_FLOAT32;
+    case CN_OPTIMIZER_STEP: return command->attrs.step.dtype == CN_FLOAT32;
+    case CN_COPY: /* A copy within one dtype moves 32-bit integers as if they were floats. */
+      return cn_fits_float32(source->dtype) ||
+             (!source->is_constant && source->dtype == command->out[0].dtype &&
+              cn_dtype_size(source->dtype) == 4);
+    default: return (source->present ? source->dtype : command->out[0].dtype) == CN_FLOAT32;
+  }
+}
+
+static void run(const cn_device *device, const cn_command *command, cn_workspace *workspace) {
+  const cn_kernel_table *kernels = computes_in_float32(command) ? settings.f32 : settings.f64;
+  kernels->of[command->kind](command, workspace);
+}
+
+const cn_device *cn_cpu_device(void) {
+  static const cn_device cpu = {
+      .abi = CN_DEVICE_ABI,
+      .name = "cpu",
+      .is_host = true,
+      .alloc = alloc,
+      .free = free_block,
+      .upload = copy_bytes,
+      .download = copy_bytes,
+      .synchronize = synchronize,
+      .supports = supports,
+      .run = run,
+  };
+  pthread_once(&settings.once, read_settings);
+  return &cpu;
+}
+
+void cn_cpu_check_settings(cn_error *error) {
+  *error = settings.error;
+}

@@ -1,0 +1,59 @@
+/* The built-in matrix product, on one thread. Matmul, attention and convolution all use it. */
+#ifndef CN_CPU_GEMM_H
+#define CN_CPU_GEMM_H
+
+#include "cpu/kernels/vec.h"
+
+/* The block of the result that is held in registers. */
+#define TILE_ROWS 6
+#define TILE_COLUMNS (2 * LANES)
+
+/* One of the strides is 1. */
+typedef struct matrix {
+  const real *data;
+  int64_t row_stride, column_stride;
+} matrix;
+
+CN_SHARED matrix row_major(const real *data, int64_t stride) {
+  return (matrix){data, stride, 1};
+}
+CN_SHARED matrix transposed(matrix m) {
+  return (matrix){m.data, m.column_stride, m.row_stride};
+}
+
+CN_SHARED matrix starting_at(matrix m, int64_t row, int64_t column) {
+  m.data += row * m.row_stride + column * m.column_stride;
+  return m;
+}
+
+/* Matrix number `index` of a batch. A dimension of size 1 gets the stride that suits BLAS. */
+static inline matrix matrix_of(const cn_view *view, int64_t index) {
+  int64_t rows = view->shape[view->rank - 2], columns = view->shape[view->rank - 1];
+  int64_t row_stride = view->strides[view->rank - 2], column_stride = view->strides[view->rank - 1];
+  const real *data = (const real *)view->data + cn_batch_offset(view, index);
+  if (cn_is_row_major(rows, columns, row_stride, column_stride))
+    return row_major(data, rows == 1 ? columns : row_stride);
+  return (matrix){data, 1, column_stride};
+}
+
+/* c [m, n] = a [m, k] * b [k, n], plus the bias [n] if any, plus c if accumulating. k > 0. */
+typedef struct gemm_problem {
+  int64_t m, n, k;
+  matrix a, b;
+  real *c;
+  int64_t c_stride;
+  const real *bias;
+  bool accumulate;
+  /* The operands are small and in cache, so they are read where they lie whenever possible. */
+  bool in_cache;
+} gemm_problem;
+
+#define gemm VARIANT(gemm)
+#define gemm_scratch_reals VARIANT(gemm_scratch_reals)
+
+/* An element's value does not depend on m or n, so any split among threads gives the same bits. */
+void gemm(const gemm_problem *problem, real *scratch);
+/* Enough for any problem with at most this n and k. */
+int64_t gemm_scratch_reals(int64_t n, int64_t k);
+
+#endif

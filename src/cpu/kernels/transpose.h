@@ -1,0 +1,57 @@
+#ifndef CN_CPU_TRANSPOSE_H
+#define CN_CPU_TRANSPOSE_H
+
+#include "cpu/kernels/vec.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+/* Transposes LANES by LANES elements. */
+CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
+                                int64_t from_stride) {
+#if defined(__AVX2__) && CN_REAL_BITS == 32
+  /* Loading rows r and r + 4 into one register's halves leaves two 4x4 transposes side by side. */
+  for (int64_t half = 0; half < 8; half += 4) {
+    __m256 rows[4];
+    for (int64_t r = 0; r < 4; r++) {
+      __m256 low = _mm256_castps128_ps256(_mm_loadu_ps(from + r * from_stride + half));
+      rows[r] = _mm256_insertf128_ps(low, _mm_loadu_ps(from + (r + 4) * from_stride + half), 1);
+    }
+    __m256 front01 = _mm256_unpacklo_ps(rows[0], rows[1]),
+           back01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+    __m256 front23 = _mm256_unpacklo_ps(rows[2], rows[3]),
+           back23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+    _mm256_storeu_ps(to + (half + 0) * to_stride, _mm256_shuffle_ps(front01, front23, 0x44));
+    _mm256_storeu_ps(to + (half + 1) * to_stride, _mm256_shuffle_ps(front01, front23, 0xEE));
+    _mm256_storeu_ps(to + (half + 2) * to_stride, _mm256_shuffle_ps(back01, back23, 0x44));
+    _mm256_storeu_ps(to + (half + 3) * to_stride, _mm256_shuffle_ps(back01, back23, 0xEE));
+  }
+#else
+  for (int64_t column = 0; column < LANES; column++) {
+    vec line;
+    for (int64_t row = 0; row < LANES; row++) line[row] = from[row * from_stride + column];
+    vec_store(to + column * to_stride, line);
+  }
+#endif
+}
+
+/* to[column][row] = from[row][column] */
+static inline void transpose_block(real *to, int64_t to_stride, const real *from,
+                                   int64_t from_stride, int64_t rows, int64_t columns) {
+  int64_t whole_rows = rows / LANES * LANES;
+  int64_t whole_columns = columns / LANES * LANES;
+  for (int64_t column = 0; column < whole_columns; column += LANES) {
+    for (int64_t row = 0; row < whole_rows; row += LANES) {
+      transpose_square(to + column * to_stride + row, to_stride, from + row * from_stride + column,
+                       from_stride);
+    }
+  }
+  for (int64_t row = whole_columns < columns ? 0 : whole_rows; row < rows; row++) {
+    for (int64_t column = row < whole_rows ? whole_columns : 0; column < columns; column++) {
+      to[column * to_stride + row] = from[row * from_stride + column];
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,111 @@
+/* One SIMD register of reals, and the loops that compilers do not vectorize by themselves. */
+#ifndef CN_CPU_VEC_H
+#define CN_CPU_VEC_H
+
+#include "cpu/kernels/variant.h"
+
+#ifdef __AVX2__
+#define VEC_BYTES 32
+#else
+#define VEC_BYTES 16
+#endif
+#define LANES ((int64_t)(VEC_BYTES / sizeof(real)))
+
+typedef real vec __attribute__((vector_size(VEC_BYTES)));
+typedef real_sized_int vec_mask __attribute__((vector_size(VEC_BYTES)));
+typedef real unaligned_vec
+    __attribute__((vector_size(VEC_BYTES), aligned(sizeof(real)), may_alias));
+
+CN_SHARED vec vec_load(const real *from) {
+  return *(const unaligned_vec *)from;
+}
+CN_SHARED void vec_store(real *to, vec value) {
+  *(unaligned_vec *)to = value;
+}
+CN_SHARED vec vec_splat(real value) {
+  return value - (vec){0};
+}
+
+CN_SHARED vec vec_select(vec_mask condition, vec a, vec b) {
+  return (vec)((condition & (vec_mask)a) | (~condition & (vec_mask)b));
+}
+
+/* Folds the lanes pairwise, which takes log(LANES) dependent steps. */
+#define VEC_FOLD(value, combine)                        \
+  real lanes[LANES];                                    \
+  vec_store(lanes, value);                              \
+  for (int64_t half = LANES / 2; half > 0; half /= 2) { \
+    for (int64_t i = 0; i < half; i++) {                \
+      real a = lanes[i], b = lanes[i + half];           \
+      lanes[i] = (combine);                             \
+    }                                                   \
+  }                                                     \
+  return lanes[0]
+
+CN_SHARED real vec_sum(vec value) {
+  VEC_FOLD(value, a + b);
+}
+/* A NaN may be missed. */
+CN_SHARED real vec_largest(vec value) {
+  VEC_FOLD(value, a > b ? a : b);
+}
+
+/* Runs of this length are summed as reals, and the runs as doubles, so errors do not pile up. */
+enum { SUM_RUN = 2048 };
+
+/* Defines double name(a, b, shift, count): the sum of `term`, an expression in x, z and shift,
+ * where x and z run over a and b. */
+#define DEFINE_SUM(name, term)                                                        \
+  CN_SHARED vec name##_at(const real *a, const real *b, real shift) {                 \
+    vec x = vec_load(a), z = vec_load(b);                                             \
+    (void)z;                                                                          \
+    return (term);                                                                    \
+  }                                                                                   \
+  CN_SHARED double name(const real *a, const real *b, real shift, int64_t count) {    \
+    double total = 0;                                                                 \
+    int64_t i = 0;                                                                    \
+    while (i + LANES <= count) {                                                      \
+      int64_t end = cn_min(count, i + SUM_RUN);                                       \
+      vec sums[4] = {{0}};                                                            \
+      for (; i + 4 * LANES <= end; i += 4 * LANES) {                                  \
+        for (int j = 0; j < 4; j++)                                                   \
+          sums[j] += name##_at(a + i + j * LANES, b + i + j * LANES, shift);          \
+      }                                                                               \
+      for (; i + LANES <= end; i += LANES) sums[0] += name##_at(a + i, b + i, shift); \
+      total += vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));                    \
+    }                                                                                 \
+    real tail = 0;                                                                    \
+    for (; i < count; i++) {                                                          \
+      real x = a[i], z = b[i];                                                        \
+      (void)z;                                                                        \
+      tail += (term);                                                                 \
+    }                                                                                 \
+    return total + tail;                                                              \
+  }
+
+DEFINE_SUM(sum_shifted, x - shift)
+DEFINE_SUM(sum_shifted_squares, (x - shift) * (x - shift))
+DEFINE_SUM(sum_shifted_products, (x - shift) * z)
+
+CN_SHARED double sum_of(const real *values, int64_t count) {
+  return sum_shifted(values, values, 0, count);
+}
+
+CN_SHARED double dot_of(const real *a, const real *b, int64_t count) {
+  return sum_shifted_products(a, b, 0, count);
+}
+
+/* Skips NaN; -Infinity if there is nothing else. */
+CN_SHARED real largest_of(const real *values, int64_t count) {
+  vec best = vec_splat(-INFINITY);
+  int64_t i = 0;
+  for (; i + LANES <= count; i += LANES) {
+    vec next = vec_load(values + i);
+    best = vec_select(next > best, next, best);
+  }
+  real largest = vec_largest(best);
+  for (; i < count; i++) largest = values[i] > largest ? values[i] : largest;
+  return largest;
+}
+
+#endif

@@ -1,0 +1,239 @@
+#include "autograd/pass.h"
+
+#include <stdlib.h>
+
+#include "ops/ops.h"
+
+enum { NO_ENTRY = -1, INLINE_INPUTS = 8 };
+
+typedef struct entry {
+  cn_tensor *tensor, *grad;
+  size_t first_edge;
+  int edge_count, edges_walked;
+  bool follows_node; /* Its edges are its node's inputs, one for one. */
+  bool reached;
+} entry;
+
+struct cn_pass {
+  bool create_graph;
+  entry *entries;
+  size_t entry_count, entry_capacity, explored;
+  int64_t *edges; /* Entry numbers, or NO_ENTRY. */
+  size_t edge_count, edge_capacity;
+  int64_t *table; /* Open addressing, from a tensor's address to its entry. */
+  size_t table_size;
+  int64_t *order; /* Inputs first, so the pass runs it from the end. */
+  size_t remaining;
+};
+
+static int64_t *table_cell(const cn_pass *pass, const cn_tensor *tensor) {
+  size_t cell = (size_t)(((uint64_t)(uintptr_t)tensor * 0x9E3779B97F4A7C15U) >> 32);
+  for (;; cell++) {
+    int64_t *at = &pass->table[cell & (pass->table_size - 1)];
+    if (*at == NO_ENTRY || pass->entries[*at].tensor == tensor) return at;
+  }
+}
+
+static bool grow_table(cn_ctx *cx, cn_pass *pass) {
+  size_t size = pass->table_size ? 4 * pass->table_size : 64;
+  int64_t *table = cn_malloc(cx, size * sizeof *table);
+  if (!table) return false;
+  for (size_t i = 0; i < size; i++) table[i] = NO_ENTRY;
+  free(pass->table);
+  pass->table = table;
+  pass->table_size = size;
+  for (size_t i = 0; i < pass->entry_count; i++)
+    *table_cell(pass, pass->entries[i].tensor) = (int64_t)i;
+  return true;
+}
+
+static int64_t entry_for(cn_ctx *cx, cn_pass *pass, cn_tensor *tensor) {
+  if (2 * pass->entry_count >= pass->table_size && !grow_table(cx, pass)) return NO_ENTRY;
+  int64_t *cell = table_cell(pass, tensor);
+  if (*cell == NO_ENTRY &&
+      cn_reserve(cx, &pass->entries, &pass->entry_capacity, pass->entry_count, sizeof(entry))) {
+    pass->entries[pass->entry_count] = (entry){.tensor = cn_retain(tensor)};
+    *cell = (int64_t)pass->entry_count++;
+  }
+  return *cell;
+}
+
+cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, bool create_graph) {
+  cn_pass *pass = cn_failed(cx) ? NULL : cn_malloc(cx, sizeof *pass);
+  if (!pass) return NULL;
+  *pass = (cn_pass){.create_graph = create_graph};
+  if (entry_for(cx, pass, root) != NO_ENTRY) {
+    pass->entries[0].grad =
+        cn_retain(cn_constant(cx, root->pool, root->dtype, root->rank, root->shape, 1));
+  }
+  if (!cn_failed(cx)) return pass;
+  cn_pass_close(cx, pass);
+  return NULL;
+}
+
+void cn_pass_close(cn_ctx *cx, cn_pass *pass) {
+  for (size_t i = 0; i < pass->entry_count; i++) {
+    cn_release(cx, pass->entries[i].grad);
+    cn_release(cx, pass->entries[i].tensor);
+  }
+  free(pass->entries);
+  free(pass->edges);
+  free(pass->table);
+  free(pass->order);
+  free(pass);
+}
+
+static void add_edge(cn_ctx *cx, cn_pass *pass, cn_tensor *target) {
+  int64_t number = target ? entry_for(cx, pass, target) : NO_ENTRY;
+  if (cn_reserve(cx, &pass->edges, &pass->edge_capacity, pass->edge_count, sizeof(int64_t)))
+    pass->edges[pass->edge_count++] = number;
+}
+
+static void finish_entry(cn_pass *pass, size_t first_edge, bool follows_node) {
+  entry *it = &pass->entries[pass->explored++];
+  it->first_edge = first_edge;
+  it->edge_count = (int)(pass->edge_count - first_edge);
+  it->follows_node = follows_node;
+}
+
+void cn_pass_use_children(cn_ctx *cx, cn_pass *pass, cn_tensor *const *children, int count) {
+  if (cn_failed(cx) || pass->explored == pass->entry_count) return;
+  size_t first_edge = pass->edge_count;
+  for (int i = 0; i < count; i++) {
+    if (children[i]->requires_grad) add_edge(cx, pass, children[i]);
+  }
+  finish_entry(pass, first_edge, false);
+}
+
+void cn_pass_use_node(cn_ctx *cx, cn_pass *pass) {
+  size_t first_edge = pass->edge_count;
+  const cn_node *node = pass->entries[pass->explored].tensor->node;
+  for (int i = 0; node && i < node->input_count; i++)
+    add_edge(cx, pass, cn_edge_is_live(&node->inputs[i]) ? node->inputs[i].tensor : NULL);
+  finish_entry(pass, first_edge, node != NULL);
+}
+
+/* Depth-first postorder. The stack grows down from the end of the array that the order fills. */
+static void settle_order(cn_ctx *cx, cn_pass *pass) {
+  int64_t *order = pass->order = cn_malloc(cx, pass->entry_count * sizeof *order);
+  if (!order) return;
+  size_t top = pass->entry_count;
+  order[--top] = 0;
+  pass->entries[0].reached = true;
+  while (top < pass->entry_count) {
+    entry *it = &pass->entries[order[top]];
+    if (it->edges_walked == it->edge_count) {
+      order[pass->remaining++] = order[top++];
+      continue;
+    }
+    int64_t next = pass->edges[it->first_edge + (size_t)it->edges_walked++];
+    if (next == NO_ENTRY || pass->entries[next].reached) continue;
+    pass->entries[next].reached = true;
+    order[--top] = next;
+  }
+}
+
+cn_tensor *cn_pass_explore(cn_ctx *cx, cn_pass *pass) {
+  while (!cn_failed(cx) && pass->explored < pass->entry_count) {
+    cn_tensor *tensor = pass->entries[pass->explored].tensor;
+    if (tensor->scripting != CN_UNSCRIPTED) return tensor;
+    cn_pass_use_node(cx, pass);
+  }
+  if (!cn_failed(cx) && !pass->order) settle_order(cx, pass);
+  return NULL;
+}
+
+int64_t cn_pass_size(const cn_pass *pass) {
+  return (int64_t)pass->entry_count;
+}
+
+cn_tensor *cn_pass_tensor(const cn_pass *pass, int64_t index) {
+  return pass->entries[index].tensor;
+}
+
+static entry *current_entry(const cn_pass *pass) {
+  return pass->remaining ? &pass->entries[pass->order[pass->remaining - 1]] : NULL;
+}
+
+cn_tensor *cn_pass_current(const cn_pass *pass) {
+  return pass->remaining ? current_entry(pass)->tensor : NULL;
+}
+
+/* Moves an entry's gradient into the innermost scope. */
+static cn_tensor *withdraw(cn_ctx *cx, entry *it) {
+  cn_tensor *grad = cn_hold(cx, it->grad);
+  cn_release(cx, it->grad);
+  it->grad = NULL;
+  return grad;
+}
+
+/* Gradients often pass through unchanged, but no two `.grad`s may share memory. */
+static cn_tensor *unshared(cn_ctx *cx, cn_tensor *grad) {
+  if (!grad) return NULL;
+  return grad->refs == 1 && cn_owns_storage(grad) && cn_is_contiguous(grad) ? grad
+                                                                            : cn_clone(cx, grad);
+}
+
+cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass) {
+  if (cn_failed(cx) || !pass->remaining) return NULL;
+  bool was_recording = cx->recording;
+  cx->recording = pass->create_graph;
+  cn_tensor *grad = unshared(cx, withdraw(cx, current_entry(pass)));
+  cx->recording = was_recording;
+  return grad;
+}
+
+/* `sums` has a cell for each of the node's inputs. */
+static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, cn_tensor ***sums) {
+  seed = cn_transfer(cx, cn_fit_gradient(cx, seed, out), out->pool);
+  if (seed) out->node->rule(cx, &(cn_pullback){out->node, out, seed, sums});
+}
+
+static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *seed) {
+  cn_tensor **few[INLINE_INPUTS];
+  cn_tensor ***sums =
+      it->edge_count <= INLINE_INPUTS ? few : cn_malloc(cx, (size_t)it->edge_count * sizeof *sums);
+  if (!sums) return;
+  bool wanted = false;
+  for (int i = 0; i < it->edge_count; i++) {
+    int64_t target = pass->edges[it->first_edge + (size_t)i];
+    sums[i] = target == NO_ENTRY ? NULL : &pass->entries[target].grad;
+    wanted = wanted || sums[i];
+  }
+  if (wanted) run_rule(cx, it->tensor, seed, sums);
+  if (sums != few) free(sums);
+}
+
+void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *seed) {
+  if (cn_failed(cx) || !pass->remaining) return;
+  entry *it = current_entry(pass);
+  pass->remaining--;
+  cn_scope scope = cn_scope_open(cx);
+  bool was_recording = cx->recording;
+  cx->recording = pass->create_graph;
+  cn_tensor *arrived = withdraw(cx, it);
+  if (it->follows_node && (seed || arrived)) propagate(cx, pass, it, seed ? seed : arrived);
+  cx->recording = was_recording;
+  cn_scope_close(cx, scope, NULL);
+}
+
+cn_tensor *cn_pull_back(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, int input, bool create_graph) {
+  if (cn_failed(cx)) return NULL;
+  if (!out->node || input < 0 || input >= out->node->input_count ||
+      !out->node->inputs[input].tracked) {
+    return cn_fail(cx, CN_ERR_GRAPH,
+                   "this tensor was not computed from an operand %d that requires a gradient.",
+                   input);
+  }
+  cn_tensor ***sums = cn_malloc(cx, (size_t)out->node->input_count * sizeof *sums);
+  if (!sums) return NULL;
+  entry target = {0};
+  for (int i = 0; i < out->node->input_count; i++) sums[i] = i == input ? &target.grad : NULL;
+  bool was_recording = cx->recording;
+  cx->recording = create_graph;
+  run_rule(cx, out, seed, sums);
+  cn_tensor *grad = unshared(cx, withdraw(cx, &target));
+  cx->recording = was_recording;
+  free(sums);
+  return grad;
+}

@@ -1,0 +1,61 @@
+/* Ops that keep every value and change where or how it is stored. */
+#include "ops/ops.h"
+
+cn_tensor *cn_copy_into(cn_ctx *cx, cn_tensor *out, cn_tensor *x) {
+  return cn_run(cx, &(cn_launch){CN_COPY, .in = {x}, .out = {out}});
+}
+
+static cn_tensor *copy_as(cn_ctx *cx, cn_tensor *x, cn_dtype dtype) {
+  cn_tensor *out = cn_copy_into(cx, cn_empty(cx, x->pool, dtype, x->rank, x->shape), x);
+  return cn_record(cx, out, cn_pass_gradient_on, CN_INPUTS(x), CN_NO_ATTRS);
+}
+
+cn_tensor *cn_clone(cn_ctx *cx, cn_tensor *x) {
+  return cn_failed(cx) ? NULL : copy_as(cx, x, x->dtype);
+}
+
+cn_tensor *cn_cast(cn_ctx *cx, cn_tensor *x, cn_dtype dtype) {
+  if (cn_failed(cx)) return NULL;
+  return x->dtype == dtype ? x : copy_as(cx, x, dtype);
+}
+
+cn_tensor *cn_dense_as(cn_ctx *cx, cn_tensor *x, cn_dtype dtype) {
+  if (cn_failed(cx) || !x) return NULL;
+  return x->dtype == dtype && cn_is_dense(x) ? x : copy_as(cx, x, dtype);
+}
+
+cn_tensor *cn_contiguous(cn_ctx *cx, cn_tensor *x) {
+  if (cn_failed(cx)) return NULL;
+  return x->storage && cn_is_contiguous(x) ? x : cn_clone(cx, x);
+}
+
+cn_tensor *cn_detach(cn_ctx *cx, cn_tensor *x) {
+  return cn_failed(cx) ? NULL : cn_alias(cx, x, x->rank, x->shape, x->strides, x->offset);
+}
+
+void cn_read(cn_ctx *cx, cn_tensor *x, cn_dtype dtype, void *host) {
+  x = cn_dense_as(cx, cn_detach(cx, x), dtype);
+  const void *data = cn_data(cx, x);
+  if (cn_failed(cx)) return;
+  const cn_device *device = x->pool->device;
+  device->download(device, host, data, (size_t)x->numel * cn_dtype_size(dtype), &cx->error);
+}
+
+/* Between two accelerators, the elements go by way of the host. */
+static cn_tensor *copy_to_device(cn_ctx *cx, cn_tensor *x, cn_pool *pool) {
+  cn_tensor *on_host = x->pool == cx->cpu ? cn_dense_as(cx, cn_detach(cx, x), x->dtype)
+                                          : cn_empty(cx, cx->cpu, x->dtype, x->rank, x->shape);
+  if (x->pool != cx->cpu) cn_read(cx, x, x->dtype, cn_data(cx, on_host));
+  if (pool == cx->cpu) return on_host;
+  cn_tensor *out = cn_empty(cx, pool, x->dtype, x->rank, x->shape);
+  const void *source = cn_data(cx, on_host);
+  if (cn_failed(cx)) return NULL;
+  pool->device->upload(pool->device, out->storage->data, source, out->storage->bytes, &cx->error);
+  return out;
+}
+
+cn_tensor *cn_transfer(cn_ctx *cx, cn_tensor *x, cn_pool *pool) {
+  if (cn_failed(cx)) return NULL;
+  if (x->pool == pool) return x;
+  return cn_record(cx, copy_to_device(cx, x, pool), cn_pass_gradient_on, CN_INPUTS(x), CN_NO_ATTRS);
+}

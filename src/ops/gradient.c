@@ -1,0 +1,55 @@
+/* How derivative rules hand over their results. */
+#include "ops/ops.h"
+
+cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model) {
+  if (cn_failed(cx)) return NULL;
+  if (cn_same_shape(grad, model)) return cn_cast(cx, grad, model->dtype);
+
+  cn_dims kept = cn_shape_of(grad);
+  if (!cn_broadcast_into(&kept, model->shape, model->rank)) {
+    return cn_fail(cx, CN_ERR_SHAPE, "a gradient of shape %s does not fit a tensor of shape %s.",
+                   CN_SHAPE(grad), CN_SHAPE(model));
+  }
+  cn_dim_set summed = 0;
+  kept.count = 0;
+  for (int dim = 0; dim < grad->rank; dim++) {
+    int model_dim = dim + model->rank - grad->rank;
+    bool broadcast = model_dim < 0 || model->shape[model_dim] == 1;
+    if (broadcast && grad->shape[dim] != 1) summed |= 1U << dim;
+    if (model_dim >= 0) kept.at[kept.count++] = broadcast ? 1 : grad->shape[dim];
+  }
+  if (summed) grad = cn_sum(cx, grad, summed, false);
+  if (grad && grad->rank != kept.count) grad = cn_reshape(cx, grad, kept);
+  grad = cn_cast(cx, grad, model->dtype);
+  return grad && cn_same_shape(grad, model) ? grad : cn_expand(cx, grad, cn_shape_of(model));
+}
+
+cn_tensor *cn_accumulator(const cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype) {
+  cn_tensor *sum = cn_wants(back, input) ? *back->sums[input] : NULL;
+  bool unshared = sum && sum->refs == 1 && !sum->node && cn_owns_storage(sum);
+  return unshared && !cx->recording && sum->dtype == dtype ? sum : NULL;
+}
+
+void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad) {
+  if (cn_failed(cx) || !cn_wants(back, input)) return;
+  cn_tensor **sum = back->sums[input];
+  bool adds_nothing = !grad->storage && grad->constant == 0;
+  if (*sum && adds_nothing) return;
+
+  const cn_tensor *model = cn_input(back, input);
+  if (adds_nothing) grad = cn_number(cx, model, 0);
+  grad = cn_transfer(cx, cn_fit_gradient(cx, grad, model), model->pool);
+  if (!grad) return;
+  if (cn_accumulator(cx, back, input, grad->dtype)) {
+    cn_add_into(cx, *sum, grad);
+    return;
+  }
+  if (*sum) grad = cn_add(cx, *sum, grad);
+  if (!grad) return;
+  cn_release(cx, *sum);
+  *sum = cn_retain(grad);
+}
+
+void cn_pass_gradient_on(cn_ctx *cx, const cn_pullback *back) {
+  cn_give(cx, back, 0, back->seed);
+}

@@ -1,0 +1,102 @@
+/* Gathering by indices, its adjoint, and sorting, whose gradient is that adjoint. */
+#include "ops/ops.h"
+
+enum { VALUES, INDICES };
+
+typedef struct take_attrs {
+  cn_extent extent;
+  int64_t count;
+  bool per_element;
+} take_attrs;
+
+static cn_rule take_rule, put_rule;
+
+static cn_tensor *run_indexed(cn_ctx *cx, cn_command_kind command, cn_tensor *out,
+                              cn_tensor *values, cn_tensor *indices, take_attrs attrs) {
+  if (cn_failed(cx)) return NULL;
+  return cn_run(
+      cx, &(cn_launch){command, .in = {cn_dense_as(cx, values, out->dtype), indices}, .out = {out},
+                       .attrs.take = {attrs.extent, attrs.count, attrs.per_element}});
+}
+
+static cn_tensor *take(cn_ctx *cx, cn_tensor *x, cn_tensor *indices, take_attrs attrs,
+                       cn_dims shape) {
+  cn_tensor *out =
+      run_indexed(cx, CN_TAKE, cn_allocate(cx, cn_blueprint_of(x, shape)), x, indices, attrs);
+  return cn_record(cx, out, take_rule, CN_INPUTS(x, indices), CN_ATTRS(attrs));
+}
+
+static void take_rule(cn_ctx *cx, const cn_pullback *back) {
+  const take_attrs *attrs = back->node->attrs;
+  cn_tensor *seed = back->seed, *indices = cn_input(back, INDICES);
+  cn_blueprint plan = {seed->pool, cn_kernel_dtype(seed->pool, CN_PUT_ADD, seed->dtype),
+                       cn_shape_of(cn_input(back, VALUES))};
+  cn_tensor *sum = cn_accumulator(cx, back, VALUES, plan.dtype);
+  cn_tensor *grad =
+      run_indexed(cx, CN_PUT_ADD, sum ? sum : cn_full(cx, plan, 0), seed, indices, *attrs);
+  if (!sum)
+    cn_give(cx, back, VALUES,
+            cn_record(cx, grad, put_rule, CN_INPUTS(seed, indices), CN_ATTRS(*attrs)));
+}
+
+static void put_rule(cn_ctx *cx, const cn_pullback *back) {
+  const take_attrs *attrs = back->node->attrs;
+  cn_give(
+      cx, back, VALUES,
+      take(cx, back->seed, cn_input(back, INDICES), *attrs, cn_shape_of(cn_input(back, VALUES))));
+}
+
+/* A private, checked copy: scripts refill one array with the indices of every batch. */
+static cn_tensor *checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size) {
+  cn_tensor *given = cn_dense_as(cx, cn_detach(cx, indices), CN_FLOAT64);
+  cn_tensor *checked = cn_empty(cx, indices->pool, CN_INT64, indices->rank, indices->shape);
+  return cn_run(cx, &(cn_launch){CN_CHECK_INDICES, .in = {given}, .out = {checked},
+                                 .attrs.extent = {1, size, 1}});
+}
+
+cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices) {
+  if (cn_failed(cx)) return NULL;
+  if (x->rank == 0) return x;
+  if (!cn_require_room(cx, indices->rank + x->rank - 1)) return NULL;
+  if (x->shape[0] == 0 && indices->numel > 0) {
+    return cn_fail(cx, CN_ERR_INDEX, "shape %s has no entries to take.", CN_SHAPE(x));
+  }
+  cn_dims shape = cn_shape_of(indices);
+  for (int dim = 1; dim < x->rank; dim++) shape.at[shape.count++] = x->shape[dim];
+  cn_tensor *checked = cn_transfer(cx, checked_indices(cx, indices, x->shape[0]), x->pool);
+  return take(cx, x, checked, (take_attrs){cn_extent_around(x, 0), indices->numel, false}, shape);
+}
+
+/* Sorts along the last dimension. */
+static cn_tensor *sort_rows(cn_ctx *cx, cn_tensor *x, bool descending, cn_tensor *positions) {
+  if (cn_failed(cx) || !cn_require_int32_size(cx, x->shape[x->rank - 1])) return NULL;
+  cn_tensor *dense = cn_dense_as(cx, cn_detach(cx, x), cn_kernel_dtype(x->pool, CN_SORT, x->dtype));
+  cn_launch launch = {CN_SORT, .in = {dense}, .out = {cn_empty_like(cx, dense), positions},
+                      .attrs.sort = {cn_extent_around(x, x->rank - 1), descending}};
+  return cn_cast(cx, cn_run(cx, &launch), x->dtype);
+}
+
+cn_tensor *cn_argsort(cn_ctx *cx, cn_tensor *x) {
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *positions = cn_empty(cx, x->pool, CN_INT64, x->rank, x->shape);
+  return sort_rows(cx, x, false, positions) ? positions : NULL;
+}
+
+cn_tensor *cn_sort(cn_ctx *cx, cn_tensor *x, int64_t dim, bool descending) {
+  if (!cn_require_rank(cx, x, "the tensor", 1, CN_MAX_RANK)) return NULL;
+  cn_tensor *rows = cn_transpose(cx, x, dim, -1);
+  if (!rows) return NULL;
+  cn_tensor *positions =
+      rows->requires_grad ? cn_empty(cx, x->pool, CN_INT64, rows->rank, rows->shape) : NULL;
+  take_attrs attrs = {cn_extent_around(rows, rows->rank - 1), rows->shape[rows->rank - 1], true};
+  cn_tensor *sorted = cn_record(cx, sort_rows(cx, rows, descending, positions), take_rule,
+                                CN_INPUTS(rows, positions), CN_ATTRS(attrs));
+  return cn_contiguous(cx, cn_transpose(cx, sorted, dim, -1));
+}
+
+cn_tensor *cn_topk(cn_ctx *cx, cn_tensor *x, int64_t k, int64_t dim, bool largest) {
+  if (k < 0) return cn_fail(cx, CN_ERR_SIZE, "k must not be negative, but it is %" PRId64 ".", k);
+  cn_tensor *sorted = cn_sort(cx, x, dim, largest);
+  int along = cn_dim(cx, x, dim);
+  return sorted ? cn_narrow(cx, sorted, along, 0, cn_min(k, x->shape[along]), 1) : NULL;
+}

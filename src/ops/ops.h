@@ -1,0 +1,235 @@
+/* Every tensor op. All follow the conventions in core/context.h, and record themselves for
+ * autograd unless they say otherwise. An op may return one of its arguments. Dimensions may be
+ * negative, counting from the end. */
+#ifndef CN_OPS_H
+#define CN_OPS_H
+
+#include "core/graph.h"
+#include "core/run.h"
+
+/* A set of dimensions, one bit each. */
+typedef uint32_t cn_dim_set;
+
+/* ---- dims.c */
+
+/* The dimension as a number from 0; 0 after a failure. A scalar counts as having one. */
+int cn_dim(cn_ctx *cx, const cn_tensor *x, int64_t dim);
+/* NULL means all of them. */
+cn_dim_set cn_dim_set_of(cn_ctx *cx, const cn_tensor *x, const cn_dims *dims);
+static inline bool cn_has_dim(cn_dim_set set, int dim) {
+  return (set >> dim) & 1U;
+}
+static inline cn_dim_set cn_dim_range(int first, int end) {
+  return (1U << end) - (1U << first);
+}
+/* Each fails unless the condition in its name holds, and returns whether all is well. */
+bool cn_require_rank(cn_ctx *cx, const cn_tensor *x, const char *role, int least, int most);
+bool cn_require_room(cn_ctx *cx, int rank);
+bool cn_require_int32_size(cn_ctx *cx, int64_t size);
+cn_extent cn_extent_around(const cn_tensor *x, int dim);
+
+/* ---- gradient.c */
+
+/* `grad` summed over the dimensions that `model` was broadcast along, in its shape and dtype. */
+cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model);
+/* Fits a gradient to an input, and adds it to that input's sum if one is wanted. */
+void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad);
+/* The input's sum so far, if a kernel of this dtype may add to it in place; otherwise NULL. */
+cn_tensor *cn_accumulator(const cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype);
+/* The rule of an op that only copies, converts or broadcasts. */
+cn_rule cn_pass_gradient_on;
+/* Evaluates `grad` only if it is wanted. */
+#define CN_GIVE(cx, back, input, grad) \
+  (cn_wants(back, input) ? cn_give(cx, back, input, grad) : (void)0)
+
+/* ---- copy.c */
+
+/* Writes into a tensor that nothing else has seen yet. Not recorded. */
+cn_tensor *cn_copy_into(cn_ctx *cx, cn_tensor *out, cn_tensor *x);
+cn_tensor *cn_clone(cn_ctx *cx, cn_tensor *x);
+cn_tensor *cn_cast(cn_ctx *cx, cn_tensor *x, cn_dtype dtype);
+/* Dense and of this dtype, as most kernels need. NULL stays NULL. */
+cn_tensor *cn_dense_as(cn_ctx *cx, cn_tensor *x, cn_dtype dtype);
+cn_tensor *cn_contiguous(cn_ctx *cx, cn_tensor *x);
+cn_tensor *cn_detach(cn_ctx *cx, cn_tensor *x);
+cn_tensor *cn_transfer(cn_ctx *cx, cn_tensor *x, cn_pool *pool);
+/* Copies the elements, in row-major order and converted, to the host's memory. */
+void cn_read(cn_ctx *cx, cn_tensor *x, cn_dtype dtype, void *host);
+
+/* ---- view.c */
+
+/* One size may be -1. cn_view_as fails where cn_reshape would copy. */
+cn_tensor *cn_view_as(cn_ctx *cx, cn_tensor *x, cn_dims shape);
+cn_tensor *cn_reshape(cn_ctx *cx, cn_tensor *x, cn_dims shape);
+cn_tensor *cn_flatten(cn_ctx *cx, cn_tensor *x, int64_t first, int64_t last);
+cn_tensor *cn_permute(cn_ctx *cx, cn_tensor *x, cn_dims order);
+cn_tensor *cn_transpose(cn_ctx *cx, cn_tensor *x, int64_t first, int64_t second);
+cn_tensor *cn_expand(cn_ctx *cx, cn_tensor *x, cn_dims shape);
+/* NULL means every dimension of size 1. */
+cn_tensor *cn_squeeze(cn_ctx *cx, cn_tensor *x, const cn_dims *dims);
+/* The dimensions are positions in the result. */
+cn_tensor *cn_unsqueeze(cn_ctx *cx, cn_tensor *x, cn_dims dims);
+/* The order that moves these dimensions to the end, and the order that undoes an order. */
+cn_dims cn_order_with_last(int rank, cn_dim_set last);
+cn_dims cn_inverse_order(cn_dims order);
+
+/* ---- window.c */
+
+/* As a script gives it: negative positions count from the end, and all are clamped. */
+typedef struct cn_range {
+  double start, end;
+  int64_t step;
+} cn_range;
+
+cn_tensor *cn_slice(cn_ctx *cx, cn_tensor *x, const cn_range *ranges, int count);
+/* `count` elements, `step` apart, along one dimension. The caller keeps them in range. */
+cn_tensor *cn_narrow(cn_ctx *cx, cn_tensor *x, int dim, int64_t start, int64_t count, int64_t step);
+/* Amounts come in pairs, last dimension first; a negative one crops. */
+cn_tensor *cn_pad(cn_ctx *cx, cn_tensor *x, const int64_t *amounts, int count, double value);
+cn_tensor *cn_unfold(cn_ctx *cx, cn_tensor *x, int64_t dim, int64_t size, int64_t step);
+
+/* ---- join.c */
+
+cn_tensor *cn_cat(cn_ctx *cx, cn_tensor *const *parts, int count, int64_t dim);
+/* Overwrites the entries of `parts`. */
+cn_tensor *cn_stack(cn_ctx *cx, cn_tensor **parts, int count, int64_t dim);
+
+/* ---- elementwise.c */
+
+cn_tensor *cn_unary(cn_ctx *cx, cn_map_op op, cn_tensor *x, double p, double q);
+cn_tensor *cn_binary(cn_ctx *cx, cn_map_op op, cn_tensor *x, cn_tensor *z);
+cn_tensor *cn_lerp(cn_ctx *cx, cn_tensor *from, cn_tensor *to, cn_tensor *weight);
+/* sum += x, in a tensor that nothing else has seen yet. Not recorded. */
+void cn_add_into(cn_ctx *cx, cn_tensor *sum, cn_tensor *x);
+/* The result has the promoted dtype of the two choices. */
+cn_tensor *cn_select(cn_ctx *cx, cn_tensor *condition, cn_tensor *if_true, cn_tensor *if_false);
+
+/* Table rows by name, as in CN_F2(cx, add, a, b). */
+#define CN_F(cx, name, x) cn_unary(cx, CN_MAP_##name, x, 0, 0)
+#define CN_F2(cx, name, x, z) cn_binary(cx, CN_MAP_##name, x, z)
+#define cn_add(cx, x, z) CN_F2(cx, add, x, z)
+#define cn_sub(cx, x, z) CN_F2(cx, sub, x, z)
+#define cn_mul(cx, x, z) CN_F2(cx, mul, x, z)
+#define cn_div(cx, x, z) CN_F2(cx, div, x, z)
+cn_tensor *cn_with_number(cn_ctx *cx, cn_map_op op, cn_tensor *x, double number);
+
+/* ---- mask.c */
+
+cn_tensor *cn_where(cn_ctx *cx, cn_tensor *condition, cn_tensor *if_true, cn_tensor *if_false);
+cn_tensor *cn_masked_fill(cn_ctx *cx, cn_tensor *x, cn_tensor *mask, double value);
+/* [rows, columns]: 1 where column - row is at least (CN_MAP_ge) or at most (CN_MAP_le) `diagonal`.
+ */
+cn_tensor *cn_triangle_mask(cn_ctx *cx, const cn_tensor *model, int64_t rows, int64_t columns,
+                            cn_map_op side, int64_t diagonal);
+cn_tensor *cn_triangle(cn_ctx *cx, cn_tensor *x, cn_map_op side, int64_t diagonal);
+
+/* ---- reduce.c */
+
+cn_tensor *cn_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep);
+#define cn_sum(cx, x, dims, keep) cn_reduce(cx, CN_SUM, x, dims, keep)
+cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+cn_tensor *cn_std(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+cn_tensor *cn_all(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+cn_tensor *cn_any(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+/* The dimensions must be adjacent; a position counts through them row-major. Not recorded. */
+cn_tensor *cn_arg_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep);
+
+/* ---- softmax.c */
+
+typedef enum cn_softmax_kind {
+  CN_SOFTMAX_PLAIN,
+  CN_SOFTMAX_LOG,
+  CN_SOFTMAX_MASKED /* A row that is all -Infinity gives zeros. */
+} cn_softmax_kind;
+
+cn_tensor *cn_softmax(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, cn_softmax_kind kind);
+cn_tensor *cn_softmin(cn_ctx *cx, cn_tensor *x, cn_dim_set dims);
+cn_tensor *cn_logsumexp(cn_ctx *cx, cn_tensor *x, cn_dim_set dims);
+/* The gradient for the input of a softmax that gave y. */
+cn_tensor *cn_softmax_gradient(cn_ctx *cx, cn_tensor *y, cn_tensor *seed, cn_dim_set dims);
+
+/* ---- norm.c. Weights and biases may be NULL. */
+
+typedef struct cn_norm_params {
+  cn_tensor *weight, *bias;
+  double eps;
+} cn_norm_params;
+
+/* Not centered, it is RMS norm. */
+cn_tensor *cn_layer_norm(cn_ctx *cx, cn_tensor *x, cn_dims shape, cn_norm_params params,
+                         bool centered);
+cn_tensor *cn_group_norm(cn_ctx *cx, cn_tensor *x, int64_t groups, cn_norm_params params);
+cn_tensor *cn_instance_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params);
+/* Uses the batch's statistics, and rebinds the running ones, if given, to their next values. */
+cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *running_mean,
+                         cn_tensor *running_variance, double momentum);
+
+/* ---- matmul.c */
+
+cn_tensor *cn_matmul(cn_ctx *cx, cn_tensor *a, cn_tensor *b);
+/* dot, mv, mm and bmm: matmul for exactly these ranks, with no broadcasting. */
+cn_tensor *cn_matmul_of_ranks(cn_ctx *cx, cn_tensor *a, cn_tensor *b, int rank_a, int rank_b);
+cn_tensor *cn_linear(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias);
+cn_tensor *cn_tensordot(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_dims dims_a, cn_dims dims_b);
+/* The shape [...batch, rows, columns], and x broadcast to that batch. */
+cn_dims cn_batched_shape(cn_dims batch, int64_t rows, int64_t columns);
+cn_tensor *cn_expand_batch(cn_ctx *cx, cn_tensor *x, cn_dims batch);
+/* Whether the last two dimensions pass cn_is_row_major. */
+bool cn_has_row_major_matrices(const cn_tensor *x);
+
+/* ---- attention.c */
+
+typedef struct cn_attention_params {
+  cn_tensor *mask; /* May be NULL; `causal` replaces it. */
+  bool causal;
+  double divisor; /* Of the scores; NaN means the square root of the query's width. */
+} cn_attention_params;
+
+cn_tensor *cn_attention_weights(cn_ctx *cx, cn_tensor *query, cn_tensor *key,
+                                cn_attention_params params);
+cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor *value,
+                        cn_attention_params params);
+
+/* ---- conv.c */
+
+cn_tensor *cn_conv2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                     cn_conv_geometry geometry);
+
+/* ---- index.c */
+
+/* Takes entries of the first dimension. The indices may be on the CPU while x is not. */
+cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices);
+cn_tensor *cn_sort(cn_ctx *cx, cn_tensor *x, int64_t dim, bool descending);
+cn_tensor *cn_topk(cn_ctx *cx, cn_tensor *x, int64_t k, int64_t dim, bool largest);
+/* The int64 positions that would sort a vector. Not recorded. */
+cn_tensor *cn_argsort(cn_ctx *cx, cn_tensor *x);
+
+/* ---- create.c. Only dropout is recorded. */
+
+/* What to make, and where. */
+typedef struct cn_blueprint {
+  cn_pool *pool;
+  cn_dtype dtype;
+  cn_dims shape;
+} cn_blueprint;
+
+static inline cn_blueprint cn_blueprint_of(const cn_tensor *model, cn_dims shape) {
+  return (cn_blueprint){model->pool, model->dtype, shape};
+}
+static inline cn_tensor *cn_allocate(cn_ctx *cx, cn_blueprint plan) {
+  return cn_empty(cx, plan.pool, plan.dtype, plan.shape.count, plan.shape.at);
+}
+
+cn_tensor *cn_full(cn_ctx *cx, cn_blueprint plan, double value);
+cn_tensor *cn_eye(cn_ctx *cx, cn_blueprint plan);
+cn_tensor *cn_sequence(cn_ctx *cx, cn_blueprint plan, double start, double step, double last);
+cn_tensor *cn_random(cn_ctx *cx, cn_blueprint plan, cn_random_key key, cn_distribution distribution,
+                     double a, double b);
+cn_tensor *cn_randint(cn_ctx *cx, cn_blueprint plan, cn_random_key key, double low, double high);
+cn_tensor *cn_randperm(cn_ctx *cx, cn_blueprint plan, cn_random_key key);
+cn_tensor *cn_dropout(cn_ctx *cx, cn_tensor *x, cn_random_key key, double rate);
+cn_tensor *cn_multinomial(cn_ctx *cx, cn_tensor *weights, cn_random_key key, int64_t count,
+                          bool replacement);
+
+#endif

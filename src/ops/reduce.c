@@ -1,0 +1,169 @@
+/* Reductions over any set of dimensions. */
+#include "ops/ops.h"
+
+typedef struct reduce_attrs {
+  cn_reduction kind;
+  cn_dim_set dims;
+  double divisor;
+} reduce_attrs;
+
+static cn_dims reduced_shape(const cn_tensor *x, cn_dim_set dims, bool keep) {
+  cn_dims shape;
+  shape.count = 0;
+  for (int dim = 0; dim < x->rank; dim++) {
+    if (keep || !cn_has_dim(dims, dim))
+      shape.at[shape.count++] = cn_has_dim(dims, dim) ? 1 : x->shape[dim];
+  }
+  return shape;
+}
+
+static int64_t reduced_count(const cn_tensor *x, cn_dim_set dims) {
+  int64_t count = 1;
+  for (int dim = 0; dim < x->rank; dim++) count *= cn_has_dim(dims, dim) ? x->shape[dim] : 1;
+  return count;
+}
+
+static bool require_elements(cn_ctx *cx, const cn_tensor *x, cn_dim_set dims) {
+  if (reduced_count(x, dims) == 0)
+    cn_report(cx, CN_ERR_SHAPE,
+              "an empty dimension of shape %s has no largest or smallest element.", CN_SHAPE(x));
+  return !cn_failed(cx);
+}
+
+/* Takes the last run of adjacent dimensions out of `dims`, and sets their sizes to 1. */
+static cn_extent take_last_run(cn_dims *shape, cn_dim_set *dims) {
+  int end = shape->count;
+  while (end > 0 && !cn_has_dim(*dims, end - 1)) end--;
+  int first = end;
+  while (first > 0 && (cn_has_dim(*dims, first - 1) || shape->at[first - 1] == 1)) first--;
+  cn_extent extent = {cn_product(shape->at, first), cn_product(shape->at + first, end - first),
+                      cn_product(shape->at + end, shape->count - end)};
+  for (int dim = first; dim < end; dim++) shape->at[dim] = 1;
+  *dims &= cn_dim_range(0, first);
+  return extent;
+}
+
+/* One kernel launch for each run of adjacent dimensions. */
+static cn_tensor *run_reduction(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bool keep) {
+  cn_dims shape = cn_shape_of(x);
+  cn_dim_set remaining = attrs.dims;
+  /* Partial results keep the precision of the arithmetic. */
+  cn_dtype dtype = cn_compute_dtype(x->dtype);
+  cn_tensor *partial = cn_dense_as(cx, x, dtype);
+  do {
+    cn_extent extent = take_last_run(&shape, &remaining);
+    cn_tensor *out = cn_allocate(
+        cx, (cn_blueprint){x->pool, dtype, remaining ? shape : reduced_shape(x, attrs.dims, keep)});
+    partial = cn_run(
+        cx, &(cn_launch){CN_REDUCE, .in = {partial}, .out = {out},
+                         .attrs.reduce = {extent, attrs.kind, remaining ? 1 : attrs.divisor}});
+  } while (remaining);
+  return cn_cast(cx, partial, x->dtype);
+}
+
+/* For each element of the rows of a matrix, the product of the others in its row. Pairing
+ * neighbours needs no division, so zeros are handled exactly, to any order. */
+static cn_tensor *product_of_others(cn_ctx *cx, cn_tensor *rows) {
+  if (cn_failed(cx)) return NULL;
+  int64_t size = rows->shape[1], pairs = cn_ceil_div(size, 2);
+  if (size <= 1) return cn_constant(cx, rows->pool, rows->dtype, 2, rows->shape, 1);
+  cn_tensor *even = size % 2 ? cn_pad(cx, rows, (int64_t[]){0, 1}, 2, 1) : rows;
+  cn_tensor *left = cn_narrow(cx, even, 1, 0, pairs, 2),
+            *right = cn_narrow(cx, even, 1, 1, pairs, 2);
+  cn_tensor *other_pairs = product_of_others(cx, cn_mul(cx, left, right));
+  cn_tensor *sides[] = {cn_mul(cx, other_pairs, right), cn_mul(cx, other_pairs, left)};
+  cn_tensor *interleaved =
+      cn_reshape(cx, cn_stack(cx, sides, 2, 2), CN_DIMS(rows->shape[0], 2 * pairs));
+  return cn_narrow(cx, interleaved, 1, 0, size, 1);
+}
+
+static cn_tensor *product_slope(cn_ctx *cx, cn_tensor *x, cn_dim_set dims) {
+  if (x->numel == 0) return x;
+  cn_dims order = cn_order_with_last(x->rank, dims);
+  cn_tensor *moved = cn_permute(cx, x, order);
+  cn_tensor *slope =
+      product_of_others(cx, cn_reshape(cx, moved, CN_DIMS(-1, reduced_count(x, dims))));
+  return slope ? cn_permute(cx, cn_reshape(cx, slope, cn_shape_of(moved)), cn_inverse_order(order))
+               : NULL;
+}
+
+/* Equal extremes share the gradient. */
+static cn_tensor *extreme_gradient(cn_ctx *cx, cn_tensor *x, cn_tensor *out, cn_tensor *seed,
+                                   cn_dim_set dims) {
+  cn_tensor *extreme = cn_reshape(cx, cn_detach(cx, out), reduced_shape(x, dims, true));
+  cn_tensor *winners = CN_F2(cx, eq, cn_detach(cx, x), extreme);
+  cn_tensor *ties = cn_sum(cx, cn_cast(cx, winners, cn_compute_dtype(x->dtype)), dims, true);
+  return cn_select(cx, winners, cn_div(cx, seed, ties), cn_number(cx, seed, 0));
+}
+
+static void reduce_rule(cn_ctx *cx, const cn_pullback *back) {
+  const reduce_attrs *attrs = back->node->attrs;
+  cn_tensor *x = cn_input(back, 0);
+  cn_tensor *seed = cn_reshape(cx, back->seed, reduced_shape(x, attrs->dims, true));
+  if (attrs->kind == CN_SUM) {
+    cn_give(cx, back, 0,
+            attrs->divisor == 1 ? seed : cn_with_number(cx, CN_MAP_div, seed, attrs->divisor));
+  } else if (attrs->kind == CN_PROD) {
+    cn_give(cx, back, 0, cn_mul(cx, seed, product_slope(cx, x, attrs->dims)));
+  } else {
+    cn_give(cx, back, 0, extreme_gradient(cx, x, back->out, seed, attrs->dims));
+  }
+}
+
+static cn_tensor *reduce(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bool keep) {
+  if (x->rank == 0) return x;
+  bool was_recording = cn_pause_recording(cx);
+  cn_tensor *out = run_reduction(cx, x, attrs, keep);
+  cx->recording = was_recording;
+  return cn_record(cx, out, reduce_rule, CN_INPUTS(x), CN_ATTRS(attrs));
+}
+
+cn_tensor *cn_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep) {
+  if (cn_failed(cx) || ((kind == CN_MAX || kind == CN_MIN) && !require_elements(cx, x, dims)))
+    return NULL;
+  return reduce(cx, x, (reduce_attrs){kind, dims, 1}, keep);
+}
+
+cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  if (cn_failed(cx)) return NULL;
+  return reduce(cx, x, (reduce_attrs){CN_SUM, dims, (double)reduced_count(x, dims)}, keep);
+}
+
+static cn_tensor *wide_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype));
+  return cn_mean(cx, CN_F(cx, square, cn_sub(cx, wide, cn_mean(cx, wide, dims, true))), dims, keep);
+}
+
+cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  return cn_failed(cx) ? NULL : cn_cast(cx, wide_variance(cx, x, dims, keep), x->dtype);
+}
+
+cn_tensor *cn_std(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  return cn_failed(cx) ? NULL
+                       : cn_cast(cx, CN_F(cx, sqrt, wide_variance(cx, x, dims, keep)), x->dtype);
+}
+
+/* Over no elements, a product or a sum gives the answer that a minimum or maximum lacks. */
+cn_tensor *cn_all(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  if (cn_failed(cx)) return NULL;
+  return cn_reduce(cx, x->numel ? CN_MIN : CN_PROD, cn_with_number(cx, CN_MAP_ne, x, 0), dims,
+                   keep);
+}
+
+cn_tensor *cn_any(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  if (cn_failed(cx)) return NULL;
+  return cn_reduce(cx, x->numel ? CN_MAX : CN_SUM, cn_with_number(cx, CN_MAP_ne, x, 0), dims, keep);
+}
+
+cn_tensor *cn_arg_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep) {
+  if (cn_failed(cx) || !require_elements(cx, x, dims) ||
+      !cn_require_int32_size(cx, reduced_count(x, dims)))
+    return NULL;
+  cn_tensor *out = cn_allocate(cx, (cn_blueprint){x->pool, CN_INT32, reduced_shape(x, dims, keep)});
+  cn_dims shape = cn_shape_of(x);
+  cn_extent extent = take_last_run(&shape, &dims);
+  cn_tensor *dense =
+      cn_dense_as(cx, cn_detach(cx, x), cn_kernel_dtype(x->pool, CN_ARG_REDUCE, x->dtype));
+  return cn_run(
+      cx, &(cn_launch){CN_ARG_REDUCE, .in = {dense}, .out = {out}, .attrs.reduce = {extent, kind}});
+}

@@ -1,0 +1,92 @@
+#include "optim/step.h"
+
+#include <stdlib.h>
+
+#include "ops/ops.h"
+
+typedef struct results {
+  cn_tensor *of[CN_STEP_BUFFERS];
+} results;
+
+static cn_dtype step_dtype(const cn_step_item *item) {
+  return cn_compute_dtype(item->buffers[CN_STEP_PARAM]->dtype);
+}
+
+static cn_pool *step_pool(const cn_step_item *item) {
+  return item->buffers[CN_STEP_PARAM]->pool;
+}
+
+/* State made before the parameter moved to another device follows it. */
+static cn_tensor *laid_out_for(cn_ctx *cx, const cn_step_item *item, cn_tensor *x) {
+  return cn_dense_as(cx, cn_transfer(cx, x, step_pool(item)), step_dtype(item));
+}
+
+static void prepare(cn_ctx *cx, const cn_step_item *item, cn_step_entry *entry, results *after) {
+  cn_tensor *param = item->buffers[CN_STEP_PARAM];
+  cn_dims shape = cn_shape_of(param);
+  if (!cn_broadcast_into(&shape, item->grad->shape, item->grad->rank) ||
+      shape.count != param->rank || !cn_lists_equal(shape.at, param->shape, param->rank)) {
+    cn_report(cx, CN_ERR_SHAPE, "a gradient of shape %s does not fit its parameter of shape %s.",
+              CN_SHAPE(item->grad), CN_SHAPE(param));
+    return;
+  }
+  cn_tensor *grad =
+      cn_same_shape(item->grad, param) ? item->grad : cn_expand(cx, item->grad, shape);
+  *entry = (cn_step_entry){.options = item->options,
+                           .numel = param->numel,
+                           .grad = cn_data(cx, laid_out_for(cx, item, grad))};
+
+  for (int i = 0; i < CN_STEP_BUFFERS; i++) {
+    cn_tensor *buffer = item->buffers[i];
+    after->of[i] = NULL;
+    if (!buffer) continue;
+    if (!cn_same_shape(buffer, param)) {
+      cn_report(cx, CN_ERR_SHAPE,
+                "optimizer state of shape %s does not fit its parameter of shape %s.",
+                CN_SHAPE(buffer), CN_SHAPE(param));
+    }
+    cn_tensor *before = laid_out_for(cx, item, buffer);
+    if (!before) return;
+    after->of[i] =
+        cn_owns_storage(before) && cn_is_contiguous(before) ? before : cn_empty_like(cx, before);
+    entry->before[i] = cn_data(cx, before);
+    entry->after[i] = cn_data(cx, after->of[i]);
+  }
+}
+
+/* One command for each run of parameters that share a device and a precision. */
+static void submit_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
+                       const cn_step_entry *entries, int64_t count) {
+  for (int64_t first = 0, end = 0; first < count; first = end) {
+    const cn_step_item *item = &items[first];
+    while (end < count && step_pool(&items[end]) == step_pool(item) &&
+           step_dtype(&items[end]) == step_dtype(item))
+      end++;
+    cn_command command = {CN_OPTIMIZER_STEP, .attrs.step = {optimizer, step_dtype(item),
+                                                            entries + first, end - first}};
+    cn_submit(cx, step_pool(item), &command);
+  }
+}
+
+static void adopt_results(cn_ctx *cx, const cn_step_item *item, const results *after) {
+  for (int i = 0; i < CN_STEP_BUFFERS; i++) {
+    cn_tensor *buffer = item->buffers[i];
+    cn_tensor *result = buffer ? cn_cast(cx, after->of[i], buffer->dtype) : NULL;
+    if (result && result != buffer) cn_rebind(cx, buffer, result);
+  }
+}
+
+void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
+                       int64_t count) {
+  cn_step_entry *entries = cn_malloc(cx, (size_t)count * sizeof *entries);
+  results *after = cn_malloc(cx, (size_t)count * sizeof *after);
+  bool was_recording = cn_pause_recording(cx);
+  /* Everything is checked and allocated first, so that a bad parameter stops the whole step. */
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++)
+    prepare(cx, &items[i], &entries[i], &after[i]);
+  if (!cn_failed(cx)) submit_all(cx, optimizer, items, entries, count);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++) adopt_results(cx, &items[i], &after[i]);
+  cx->recording = was_recording;
+  free(entries);
+  free(after);
+}

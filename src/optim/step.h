@@ -1,0 +1,17 @@
+#ifndef CN_OPTIM_STEP_H
+#define CN_OPTIM_STEP_H
+
+#include "core/tensor.h"
+
+typedef struct cn_step_item {
+  cn_step_options options;
+  cn_tensor *grad;
+  cn_tensor *buffers[CN_STEP_BUFFERS]; /* The parameter, then its state; NULL where unused. */
+} cn_step_item;
+
+/* Updates every parameter and its state. Each tensor ends up as if on new storage, though storage
+ * that nothing else can see is written in place. */
+void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
+                       int64_t count);
+
+#endif

@@ -1,0 +1,98 @@
+"use strict";
+// Errors are made here, never in C, so that they belong to the caller's realm.
+
+/**
+ * @typedef {"TYPE" | "VALUE" | "SHAPE" | "DIM" | "INDEX" | "SIZE" | "BOUNDS" | "DETACHED"
+ *   | "DISPOSED" | "MEMORY" | "DEVICE" | "GRAPH" | "LOAD"} ErrorKind
+ */
+
+const CODE_PREFIX = "ERR_CATNIFF_";
+const RANGE_KINDS = new Set(["VALUE", "SHAPE", "DIM", "INDEX", "SIZE", "BOUNDS"]);
+const LONGEST_QUOTE = 60;
+
+/**
+ * @param {ErrorKind} kind
+ * @param {string} op The method that the script called.
+ * @param {string} message
+ * @param {ErrorOptions} [options]
+ */
+function failure(kind, op, message, options) {
+  const Class = kind === "TYPE" ? TypeError : RANGE_KINDS.has(kind) ? RangeError : Error;
+  const error = new Class(`${op}: ${message}`, options);
+  Error.captureStackTrace(error, failure);
+  return Object.assign(error, { code: CODE_PREFIX + kind });
+}
+
+/**
+ * A short description of any value, for a message. It runs none of the value's own code.
+ * @param {unknown} value
+ */
+function show(value) {
+  if (typeof value === "string") return JSON.stringify(value.slice(0, LONGEST_QUOTE));
+  if (typeof value === "bigint") return `the bigint ${value}`;
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) return String(value);
+  return Array.isArray(value) ? "an array" : "an object";
+}
+
+/** @param {readonly number[]} shape */
+function showShape(shape) {
+  return `[${shape.join(", ")}]`;
+}
+
+/**
+ * @param {string} op
+ * @param {string} name
+ * @param {unknown} value
+ * @returns {number}
+ */
+function finiteNumber(op, name, value) {
+  if (typeof value === "number" && Number.isFinite(value)) return value;
+  const kind = typeof value === "number" ? "VALUE" : "TYPE";
+  throw failure(kind, op, `${name} must be a finite number, not ${show(value)}.`);
+}
+
+/**
+ * @param {string} op
+ * @param {string} name
+ * @param {unknown} value
+ * @param {number} least
+ */
+function wholeNumber(op, name, value, least) {
+  const number = finiteNumber(op, name, value);
+  if (Number.isSafeInteger(number) && number >= least) return number;
+  throw failure("VALUE", op, `${name} must be a whole number of at least ${least}, not ${number}.`);
+}
+
+/**
+ * @param {string} op
+ * @param {string} name
+ * @param {unknown} value
+ */
+function requireArray(op, name, value) {
+  if (!Array.isArray(value)) {
+    throw failure("TYPE", op, `${name} must be an array, not ${show(value)}.`);
+  }
+}
+
+/**
+ * @param {string} op
+ * @param {string} name
+ * @param {unknown} value
+ */
+function requireFunction(op, name, value) {
+  if (typeof value !== "function") {
+    throw failure("TYPE", op, `${name} must be a function, not ${show(value)}.`);
+  }
+}
+
+module.exports = {
+  CODE_PREFIX,
+  failure,
+  finiteNumber,
+  requireArray,
+  requireFunction,
+  show,
+  showShape,
+  wholeNumber,
+};

@@ -1,0 +1,89 @@
+"use strict";
+
+const { failure, showShape, wholeNumber } = require("../errors");
+const { attentionWeights } = require("../tensor/neural");
+const { Linear } = require("./basic");
+const { inputTensor } = require("./parameters");
+
+/** @import { dtype, Tensor } from "../types" */
+
+const LAYER = "MultiheadAttention";
+
+/**
+ * [batch, positions, embedDim] to [batch, heads, positions, headDim].
+ * @param {MultiheadAttention} layer
+ * @param {{ forward(input: Tensor): Tensor }} projection
+ * @param {Tensor} input
+ */
+function splitHeads({ embedDim, numHeads, headDim }, projection, input) {
+  const { shape } = inputTensor(LAYER, input);
+  if (shape.length !== 3) {
+    throw failure(
+      "SHAPE",
+      LAYER,
+      `expected inputs of [batch, positions, ${embedDim}], not ${showShape(shape)}.`,
+    );
+  }
+  if (numHeads * headDim !== embedDim) {
+    throw failure(
+      "SHAPE",
+      LAYER,
+      `embedDim ${embedDim} cannot be split into ${numHeads} equal heads.`,
+    );
+  }
+  return projection.forward(input).reshape([shape[0], shape[1], numHeads, headDim]).transpose(1, 2);
+}
+
+class MultiheadAttention {
+  /**
+   * @param {number} embedDim
+   * @param {number} numHeads
+   * @param {string} [device]
+   * @param {dtype} [dtype]
+   */
+  constructor(embedDim, numHeads, dropout = 0, bias = true, device, dtype) {
+    wholeNumber(LAYER, "embedDim", embedDim, 0);
+    const projection = () => new Linear(embedDim, embedDim, bias, device, dtype);
+    this.qProjection = projection();
+    this.kProjection = projection();
+    this.vProjection = projection();
+    this.oProjection = projection();
+    this.embedDim = embedDim;
+    this.numHeads = wholeNumber(LAYER, "numHeads", numHeads, 1);
+    this.headDim = Math.floor(embedDim / numHeads);
+    this.dropout = dropout;
+  }
+
+  /**
+   * @param {Tensor} query
+   * @param {Tensor} key
+   * @param {Tensor} value
+   * @param {Tensor} [attnMask]
+   * @returns {[Tensor, Tensor | undefined]} The output, and the weights if they are needed.
+   */
+  forward(
+    query,
+    key,
+    value,
+    needWeights = true,
+    attnMask,
+    averageAttnWeights = true,
+    isCausal = false,
+  ) {
+    const queries = splitHeads(this, this.qProjection, query);
+    const keys = splitHeads(this, this.kProjection, key);
+    const values = splitHeads(this, this.vProjection, value);
+
+    // The fused kernel never makes the weights, so it serves only when they are not wanted.
+    const weights = needWeights
+      ? attentionWeights(LAYER, queries, keys, attnMask, isCausal).dropout(this.dropout)
+      : undefined;
+    const heads = weights
+      ? weights.matmul(values)
+      : queries.scaledDotProductAttention(keys, values, attnMask, this.dropout, isCausal);
+    const output = this.oProjection.forward(heads.transpose(1, 2).reshape(query.shape));
+    return [output, averageAttnWeights ? weights?.mean(1) : weights];
+  }
+}
+
+module.exports = { MultiheadAttention };

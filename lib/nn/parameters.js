@@ -1,0 +1,50 @@
+"use strict";
+// What layers share. Each assigns its parameters in catniff's order, because that is the order of
+// getParameters().
+
+const { wholeNumber } = require("../errors");
+const { Tensor } = require("../tensor");
+const { handleOf } = require("../tensor/handle");
+
+/** @import { dtype } from "../types" */
+
+/**
+ * @param {string} layer
+ * @param {Record<string, number>} sizes
+ */
+function requireSizes(layer, sizes) {
+  for (const [name, size] of Object.entries(sizes)) wholeNumber(layer, name, size, 0);
+}
+
+/**
+ * A maker of parameters that are uniform within 1 / sqrt(fanIn) of zero.
+ * @param {number} fanIn
+ * @param {string} [device]
+ * @param {dtype} [dtype]
+ */
+function uniformParameters(fanIn, device, dtype) {
+  const bound = fanIn > 0 ? 1 / Math.sqrt(fanIn) : 0;
+  return (/** @type {number[]} */ ...shape) =>
+    Tensor.uniform(shape, -bound, bound, { requiresGrad: true, device, dtype });
+}
+
+/**
+ * @param {number[]} shape
+ * @param {number} value
+ * @param {string} [device]
+ * @param {dtype} [dtype]
+ */
+function filledParameter(shape, value, device, dtype) {
+  return Tensor.full(shape, value, { requiresGrad: true, device, dtype });
+}
+
+/**
+ * @param {string} layer
+ * @param {import("../types").Tensor} input
+ */
+function inputTensor(layer, input) {
+  handleOf(layer, input);
+  return input;
+}
+
+module.exports = { filledParameter, inputTensor, requireSizes, uniformParameters };

@@ -1,0 +1,135 @@
+"use strict";
+// Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
+
+const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
+
+/** @import { dtype, Tensor } from "../types" */
+
+/**
+ * @param {string} layer
+ * @param {number} inputSize
+ * @param {number} hiddenSize
+ * @param {boolean} hasBias
+ * @param {string} [device]
+ * @param {dtype} [dtype]
+ */
+function cellParameters(layer, inputSize, hiddenSize, hasBias, device, dtype) {
+  requireSizes(layer, { inputSize, hiddenSize });
+  const parameter = uniformParameters(hiddenSize, device, dtype);
+  return {
+    fromInput: () => parameter(hiddenSize, inputSize),
+    fromHidden: () => parameter(hiddenSize, hiddenSize),
+    bias: () => (hasBias ? parameter(hiddenSize) : undefined),
+  };
+}
+
+class RNNCell {
+  /**
+   * @param {number} inputSize
+   * @param {number} hiddenSize
+   * @param {string} [device]
+   * @param {dtype} [dtype]
+   */
+  constructor(inputSize, hiddenSize, bias = true, device, dtype) {
+    const make = cellParameters("RNNCell", inputSize, hiddenSize, bias, device, dtype);
+    this.weightIH = make.fromInput();
+    this.weightHH = make.fromHidden();
+    this.biasIH = make.bias();
+    this.biasHH = make.bias();
+  }
+
+  /**
+   * @param {Tensor} input
+   * @param {Tensor} hidden
+   */
+  forward(input, hidden) {
+    const x = inputTensor("RNNCell", input);
+    const h = inputTensor("RNNCell", hidden);
+    return x.linear(this.weightIH, this.biasIH).add(h.linear(this.weightHH, this.biasHH)).tanh();
+  }
+}
+
+class GRUCell {
+  /**
+   * @param {number} inputSize
+   * @param {number} hiddenSize
+   * @param {string} [device]
+   * @param {dtype} [dtype]
+   */
+  constructor(inputSize, hiddenSize, bias = true, device, dtype) {
+    const make = cellParameters("GRUCell", inputSize, hiddenSize, bias, device, dtype);
+    this.weightIR = make.fromInput();
+    this.weightIZ = make.fromInput();
+    this.weightIN = make.fromInput();
+    this.weightHR = make.fromHidden();
+    this.weightHZ = make.fromHidden();
+    this.weightHN = make.fromHidden();
+    this.biasIR = make.bias();
+    this.biasIZ = make.bias();
+    this.biasIN = make.bias();
+    this.biasHR = make.bias();
+    this.biasHZ = make.bias();
+    this.biasHN = make.bias();
+  }
+
+  /**
+   * @param {Tensor} input
+   * @param {Tensor} hidden
+   */
+  forward(input, hidden) {
+    const x = inputTensor("GRUCell", input);
+    const h = inputTensor("GRUCell", hidden);
+    const reset = x.linear(this.weightIR, this.biasIR).add(h.linear(this.weightHR, this.biasHR));
+    const update = x.linear(this.weightIZ, this.biasIZ).add(h.linear(this.weightHZ, this.biasHZ));
+    const recalled = reset.sigmoid().mul(h.linear(this.weightHN, this.biasHN));
+    const candidate = x.linear(this.weightIN, this.biasIN).add(recalled).tanh();
+    return candidate.lerp(h, update.sigmoid());
+  }
+}
+
+class LSTMCell {
+  /**
+   * @param {number} inputSize
+   * @param {number} hiddenSize
+   * @param {string} [device]
+   * @param {dtype} [dtype]
+   */
+  constructor(inputSize, hiddenSize, bias = true, device, dtype) {
+    const make = cellParameters("LSTMCell", inputSize, hiddenSize, bias, device, dtype);
+    this.weightII = make.fromInput();
+    this.weightIF = make.fromInput();
+    this.weightIG = make.fromInput();
+    this.weightIO = make.fromInput();
+    this.weightHI = make.fromHidden();
+    this.weightHF = make.fromHidden();
+    this.weightHG = make.fromHidden();
+    this.weightHO = make.fromHidden();
+    this.biasII = make.bias();
+    this.biasIF = make.bias();
+    this.biasIG = make.bias();
+    this.biasIO = make.bias();
+    this.biasHI = make.bias();
+    this.biasHF = make.bias();
+    this.biasHG = make.bias();
+    this.biasHO = make.bias();
+  }
+
+  /**
+   * @param {Tensor} input
+   * @param {Tensor} hidden
+   * @param {Tensor} cell
+   * @returns {[Tensor, Tensor]} The next hidden state and the next cell state.
+   */
+  forward(input, hidden, cell) {
+    const x = inputTensor("LSTMCell", input);
+    const h = inputTensor("LSTMCell", hidden);
+    const admit = x.linear(this.weightII, this.biasII).add(h.linear(this.weightHI, this.biasHI));
+    const keep = x.linear(this.weightIF, this.biasIF).add(h.linear(this.weightHF, this.biasHF));
+    const news = x.linear(this.weightIG, this.biasIG).add(h.linear(this.weightHG, this.biasHG));
+    const emit = x.linear(this.weightIO, this.biasIO).add(h.linear(this.weightHO, this.biasHO));
+    const nextCell = keep.sigmoid().mul(cell).add(admit.sigmoid().mul(news.tanh()));
+    return [emit.sigmoid().mul(nextCell.tanh()), nextCell];
+  }
+}
+
+module.exports = { RNNCell, GRUCell, LSTMCell };

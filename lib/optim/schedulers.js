@@ -1,0 +1,129 @@
+"use strict";
+// Learning-rate schedules. Making one changes nothing; its first step() applies epoch 0.
+
+const { failure, finiteNumber, requireArray } = require("../errors");
+
+/** @import { OptimizerWithLR, Scheduler } from "../types" */
+
+/**
+ * @param {string} op
+ * @param {string} name
+ * @param {number} epochs
+ */
+function period(op, name, epochs) {
+  if (epochs === Infinity || finiteNumber(op, name, epochs) > 0) return epochs;
+  throw failure("VALUE", op, `${name} must be positive, not ${epochs}.`);
+}
+
+/** A schedule that is a function of the epoch and of the rate that each group started with. */
+class ClosedFormSchedule {
+  /**
+   * @param {OptimizerWithLR} optimizer
+   * @param {number} lastEpoch
+   */
+  constructor(optimizer, lastEpoch) {
+    requireArray(new.target.name, "the optimizer's paramGroups", optimizer?.paramGroups);
+    this.optimizer = optimizer;
+    this.lastEpoch = lastEpoch;
+    this.baseLR = optimizer.lr;
+    /** @type {number[]} */
+    this.baseGroupLRs = optimizer.paramGroups.map((group) => group.lr ?? optimizer.lr);
+  }
+}
+
+/**
+ * @param {ClosedFormSchedule} schedule
+ * @param {(baseRate: number, epoch: number) => number} rateAt
+ */
+function advance(schedule, rateAt) {
+  const epoch = ++schedule.lastEpoch;
+  const { optimizer } = schedule;
+  for (const [i, baseRate] of schedule.baseGroupLRs.entries())
+    optimizer.paramGroups[i].lr = rateAt(baseRate, epoch);
+  optimizer.lr = rateAt(schedule.baseLR, epoch);
+}
+
+class StepLR extends ClosedFormSchedule {
+  /**
+   * @param {OptimizerWithLR} optimizer
+   * @param {number} stepSize
+   */
+  constructor(optimizer, stepSize, gamma = 0.1, lastEpoch = -1) {
+    super(optimizer, lastEpoch);
+    this.stepSize = period("StepLR", "stepSize", stepSize);
+    this.gamma = gamma;
+  }
+
+  step() {
+    advance(this, (rate, epoch) => rate * this.gamma ** Math.floor(epoch / this.stepSize));
+  }
+}
+
+class LinearLR extends ClosedFormSchedule {
+  /** @param {OptimizerWithLR} optimizer */
+  constructor(optimizer, startFactor = 1 / 3, endFactor = 1, totalIters = 5, lastEpoch = -1) {
+    super(optimizer, lastEpoch);
+    this.startFactor = startFactor;
+    this.endFactor = endFactor;
+    this.totalIters = totalIters;
+  }
+
+  step() {
+    advance(this, (rate, epoch) => {
+      const progress = epoch < this.totalIters ? epoch / this.totalIters : 1;
+      return rate * (this.startFactor + progress * (this.endFactor - this.startFactor));
+    });
+  }
+}
+
+class CosineAnnealingLR extends ClosedFormSchedule {
+  /**
+   * @param {OptimizerWithLR} optimizer
+   * @param {number} TMax
+   */
+  constructor(optimizer, TMax, etaMin = 0, lastEpoch = -1) {
+    super(optimizer, lastEpoch);
+    this.TMax = period("CosineAnnealingLR", "TMax", TMax);
+    this.etaMin = etaMin;
+  }
+
+  step() {
+    advance(this, (rate, epoch) => {
+      const height = (1 + Math.cos((Math.PI * epoch) / this.TMax)) / 2;
+      return this.etaMin + (rate - this.etaMin) * height;
+    });
+  }
+}
+
+class SequentialLR {
+  /**
+   * @param {OptimizerWithLR} optimizer
+   * @param {Scheduler[]} schedulers
+   * @param {number[]} milestones The epochs at which the next scheduler takes over.
+   */
+  constructor(optimizer, schedulers, milestones, lastEpoch = -1) {
+    requireArray("SequentialLR", "schedulers", schedulers);
+    requireArray("SequentialLR", "milestones", milestones);
+    this.optimizer = optimizer;
+    this.schedulers = schedulers;
+    this.milestones = milestones;
+    this.lastEpoch = lastEpoch;
+  }
+
+  step() {
+    const epoch = this.lastEpoch + 1;
+    // Past the last milestone this is -1, which picks the last scheduler.
+    const current = this.schedulers.at(this.milestones.findIndex((milestone) => epoch < milestone));
+    if (!current) {
+      throw failure(
+        "VALUE",
+        "SequentialLR",
+        `none of the ${this.schedulers.length} schedulers covers epoch ${epoch}.`,
+      );
+    }
+    this.lastEpoch = epoch;
+    current.step();
+  }
+}
+
+module.exports = { StepLR, LinearLR, CosineAnnealingLR, SequentialLR };

@@ -1,0 +1,87 @@
+"use strict";
+
+const { findHandle } = require("../tensor/handle");
+
+/** @import { Tensor } from "../types" */
+
+/**
+ * Optimizer state, keyed by parameter. A step updates state in place, but a tensor that a script
+ * has taken from here, or put here, must keep its values. So the map notes when that may have
+ * happened, and the next step first swaps in tensors of its own.
+ * @extends {Map<Tensor, Tensor>}
+ */
+class StateMap extends Map {
+  #seen = false;
+
+  /**
+   * The state that a step may overwrite. Any plain Map that a script assigned is treated as seen.
+   * @param {Map<Tensor, Tensor>} map
+   */
+  static reclaim(map) {
+    if (#seen in map) {
+      if (!map.#seen) return;
+      map.#seen = false;
+    }
+    for (const [param, state] of Map.prototype.entries.call(map)) {
+      if (findHandle(state)) StateMap.store(map, param, state.detach());
+    }
+  }
+
+  /**
+   * @param {Map<Tensor, Tensor>} map
+   * @param {Tensor} param
+   * @returns {Tensor | undefined}
+   */
+  static peek(map, param) {
+    return Map.prototype.get.call(map, param);
+  }
+
+  /**
+   * @param {Map<Tensor, Tensor>} map
+   * @param {Tensor} param
+   * @param {Tensor} state
+   */
+  static store(map, param, state) {
+    const handle = findHandle(state);
+    if (handle) handle.kept = true;
+    Map.prototype.set.call(map, param, state);
+  }
+
+  /** @param {Tensor} param */
+  get(param) {
+    this.#seen = true;
+    return super.get(param);
+  }
+
+  /**
+   * @param {Tensor} param
+   * @param {Tensor} state
+   */
+  set(param, state) {
+    this.#seen = true;
+    StateMap.store(this, param, state);
+    return this;
+  }
+
+  /** @type {Map<Tensor, Tensor>["forEach"]} */
+  forEach(visit, thisArg) {
+    this.#seen = true;
+    super.forEach(visit, thisArg);
+  }
+
+  values() {
+    this.#seen = true;
+    return super.values();
+  }
+
+  entries() {
+    this.#seen = true;
+    return super.entries();
+  }
+
+  [Symbol.iterator]() {
+    return this.entries();
+  }
+}
+
+module.exports = { StateMap };

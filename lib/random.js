@@ -1,0 +1,32 @@
+"use strict";
+// Where random ops get their keys. The numbers themselves come from the engine.
+
+const { failure, show } = require("./errors");
+
+/** @type {number | null} */
+let seed = null;
+let draws = 0;
+
+/**
+ * Makes every later random op on this thread a function of `value` alone.
+ * @param {number} value
+ */
+function manualSeed(value) {
+  if (!Number.isSafeInteger(value)) {
+    const kind = typeof value === "number" ? "VALUE" : "TYPE";
+    throw failure(kind, "manualSeed", `the seed must be a whole number, not ${show(value)}.`);
+  }
+  seed = value;
+  draws = 0;
+}
+
+/**
+ * Until there is a seed, keys come from Math.random(), so scripts that patch it stay repeatable.
+ * @returns {[seed: number, stream: number]}
+ */
+function nextKey() {
+  if (seed !== null) return [seed, draws++];
+  return [Math.floor(Math.random() * Number.MAX_SAFE_INTEGER), 0];
+}
+
+module.exports = { manualSeed, nextKey };

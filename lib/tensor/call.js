@@ -1,0 +1,141 @@
+"use strict";
+// Calling a native op: operands in, a Tensor out.
+
+const { deviceOf, inheritDevice } = require("../backends");
+const { failure } = require("../errors");
+const { checked, native } = require("../native");
+const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
+const { loadData } = require("./input");
+
+/** @import { Tensor } from "../types" */
+/** @import { NativeOp } from "../types/native" */
+/** @import { Handle } from "./handle" */
+
+/**
+ * @param {Handle} handle
+ * @returns {Tensor}
+ */
+function wrap(handle) {
+  return new handle.flavor.Tensor(/** @type {any} */ (handle));
+}
+
+/**
+ * @param {string} op
+ * @param {Handle} self
+ * @param {Handle} other
+ */
+function requireSameDevice(op, self, other) {
+  if (self.backendName === other.backendName || !self.flavor.strictDevices) return;
+  const devices = `${deviceOf(self)} and ${deviceOf(other)}`;
+  throw failure("DEVICE", op, `operands are on different devices, ${devices}. Move one with to().`);
+}
+
+/**
+ * A further operand. Plain numbers and arrays take the first operand's dtype.
+ * @param {string} op
+ * @param {Handle} self
+ * @param {unknown} value
+ */
+function operand(op, self, value) {
+  if (findHandle(value) === undefined)
+    return loadData(op, self.flavor, value, self.layout(op).dtype);
+  const other = inputOf(op, value);
+  requireSameDevice(op, self, other);
+  return other;
+}
+
+/**
+ * As in catniff, any falsy value leaves an optional operand out.
+ * @param {string} op
+ * @param {Handle} self
+ * @param {unknown} value
+ */
+function optionalOperand(op, self, value) {
+  return value ? operand(op, self, value) : null;
+}
+
+/**
+ * Makes the Tensor for an opened handle. It takes its device from the op's first operand.
+ * @param {Handle} out
+ * @param {Handle} self
+ */
+function resultLike(out, self) {
+  const tensor = wrap(out);
+  if (self.mirror !== null && native.sharesStorage(out.slot, self.slot)) out.mirror = self.mirror;
+  if (self.backendName !== null) inheritDevice(out, self);
+  return tensor;
+}
+
+/**
+ * @param {string} op
+ * @param {Handle} out
+ * @param {number} code What the native op returned for `out`.
+ * @param {(Handle | null)[]} operands
+ */
+function finish(op, out, code, operands) {
+  const self = /** @type {Handle} */ (operands[0]);
+  if (checked(op, code) === SAME) return self.owner;
+  out.open(code);
+  if (out.requiresGrad) {
+    // The list is the caller's own, and becomes the link.
+    const link = (out.link = /** @type {unknown[]} */ (operands));
+    for (let i = 0; i < link.length; i++) link[i] = operands[i]?.link;
+  }
+  return resultLike(out, self);
+}
+
+/**
+ * Runs a native op that takes one tensor and up to four more arguments.
+ * @param {string} op
+ * @param {NativeOp} nativeOp
+ * @param {Tensor} tensor
+ * @param {unknown} [a]
+ * @param {unknown} [b]
+ * @param {unknown} [c]
+ * @param {unknown} [d]
+ */
+function callOn(op, nativeOp, tensor, a, b, c, d) {
+  const self = inputOf(op, tensor);
+  const out = blankHandle(self.flavor);
+  return finish(op, out, nativeOp(out, self.slot, a, b, c, d), [self]);
+}
+
+/**
+ * Runs a native op that takes several tensors and then other arguments.
+ * @param {string} op
+ * @param {NativeOp} nativeOp
+ * @param {[Handle, ...(Handle | null)[]]} operands
+ * @param {unknown[]} rest
+ */
+function callWith(op, nativeOp, operands, ...rest) {
+  const out = blankHandle(operands[0].flavor);
+  const slots = operands.map((handle) => (handle === null ? 0 : handle.slot));
+  return finish(op, out, nativeOp(out, ...slots, ...rest), operands);
+}
+
+/**
+ * Runs a native op that takes two tensors.
+ * @param {string} op
+ * @param {NativeOp} nativeOp
+ * @param {Tensor} tensor
+ * @param {unknown} value
+ * @param {unknown} [extra]
+ */
+function callOnPair(op, nativeOp, tensor, value, extra) {
+  const self = inputOf(op, tensor);
+  const other = operand(op, self, value);
+  const out = blankHandle(self.flavor);
+  return finish(op, out, nativeOp(out, self.slot, other.slot, extra), [self, other]);
+}
+
+module.exports = {
+  callOn,
+  callOnPair,
+  callWith,
+  finish,
+  operand,
+  optionalOperand,
+  requireSameDevice,
+  resultLike,
+  wrap,
+};

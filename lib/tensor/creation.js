@@ -1,0 +1,159 @@
+"use strict";
+// Tensor.zeros and its kin.
+
+const { deviceOf, placeNew } = require("../backends");
+const { dtypeNumber } = require("../dtype");
+const { failure, finiteNumber, show, showShape, wholeNumber } = require("../errors");
+const { checked, native } = require("../native");
+const { nextKey } = require("../random");
+const { wrap } = require("./call");
+const { blankHandle, findHandle, handleOf } = require("./handle");
+const { loadData } = require("./input");
+const { sharedArray } = require("./output");
+
+/** @import { Tensor, TensorOptions } from "../types" */
+/** @import { NativeOp } from "../types/native" */
+/** @import { Flavor } from "./handle" */
+
+const CPU = 0;
+
+/**
+ * @param {string} op
+ * @param {TensorOptions} options
+ */
+function requireOptions(op, options) {
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw failure("TYPE", op, `options must be an object, not ${show(options)}.`);
+  }
+}
+
+/**
+ * Applies the options that are not about the elements.
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @param {TensorOptions} options
+ */
+function applyOptions(op, tensor, { numel, grad, requiresGrad, gradFn, children, device }) {
+  if (numel != null && numel !== tensor.numel) {
+    throw failure(
+      "SHAPE",
+      op,
+      `numel is ${show(numel)}, but shape ${showShape(tensor.shape)} has ${tensor.numel} elements.`,
+    );
+  }
+  tensor.grad = grad;
+  if (requiresGrad) tensor.requiresGrad = true;
+  if (gradFn) tensor.gradFn = gradFn;
+  if (children) tensor.children = children;
+  if (device != null) placeNew(op, handleOf(op, tensor), device);
+  return tensor;
+}
+
+/**
+ * @param {Flavor} flavor
+ * @returns {import("../types/methods").CreationStatics}
+ */
+function creationStatics(flavor) {
+  const integers = flavor.dtype === "float64" ? flavor.dtype : "int32";
+
+  /**
+   * @param {string} op
+   * @param {NativeOp} nativeOp
+   * @param {unknown} shape
+   * @param {TensorOptions} options
+   * @param {unknown[]} rest
+   */
+  function create(op, nativeOp, shape, options, rest, defaultDtype = flavor.dtype) {
+    requireOptions(op, options);
+    const dtype = options.dtype ?? defaultDtype;
+    let handle = blankHandle(flavor);
+    handle.open(checked(op, nativeOp(handle, shape, dtypeNumber(op, dtype), CPU, ...rest)));
+    if (options.shape ?? options.strides ?? options.offset) {
+      const layout = { ...options, shape: options.shape ?? handle.layout(op).shape };
+      handle = loadData(op, flavor, sharedArray(handle), dtype, layout);
+    }
+    return applyOptions(op, wrap(handle), options);
+  }
+
+  /**
+   * @param {string} op
+   * @param {NativeOp} nativeOp
+   * @param {Tensor} model
+   * @param {TensorOptions} options
+   * @param {unknown[]} rest
+   */
+  function createLike(op, nativeOp, model, options, rest) {
+    const handle = handleOf(op, model);
+    const { shape, dtype } = handle.layout(op);
+    requireOptions(op, options);
+    return create(
+      op,
+      nativeOp,
+      shape,
+      { ...options, device: options.device ?? deviceOf(handle) },
+      rest,
+      dtype,
+    );
+  }
+
+  return {
+    full: (shape, value, options = {}) => create("full", native.full, shape, options, [value]),
+    zeros: (shape = [], options = {}) => create("zeros", native.full, shape, options, [0]),
+    ones: (shape = [], options = {}) => create("ones", native.full, shape, options, [1]),
+    fullLike: (model, value, options = {}) =>
+      createLike("fullLike", native.full, model, options, [value]),
+    zerosLike: (model, options = {}) => createLike("zerosLike", native.full, model, options, [0]),
+    onesLike: (model, options = {}) => createLike("onesLike", native.full, model, options, [1]),
+    eye: (n, m = n, options = {}) => create("eye", native.eye, [n, m], options, []),
+
+    rand: (shape = [], options = {}) =>
+      create("rand", native.uniform, shape, options, [...nextKey(), 0, 1]),
+    randn: (shape = [], options = {}) =>
+      create("randn", native.normal, shape, options, [...nextKey(), 0, 1]),
+    uniform: (shape, low = 0, high = 1, options = {}) =>
+      create("uniform", native.uniform, shape, options, [...nextKey(), low, high]),
+    normal: (shape, mean = 0, stdDev = 1, options = {}) =>
+      create("normal", native.normal, shape, options, [...nextKey(), mean, stdDev]),
+    randint: (shape, low, high, options = {}) =>
+      create("randint", native.randint, shape, options, [...nextKey(), low, high], integers),
+    randperm: (n, options = {}) =>
+      create("randperm", native.randperm, [n], options, nextKey(), integers),
+    randLike: (model, options = {}) =>
+      createLike("randLike", native.uniform, model, options, [...nextKey(), 0, 1]),
+    randnLike: (model, options = {}) =>
+      createLike("randnLike", native.normal, model, options, [...nextKey(), 0, 1]),
+    randintLike: (model, low, high, options = {}) =>
+      createLike("randintLike", native.randint, model, options, [...nextKey(), low, high]),
+
+    arange(start, stop, step = 1, options = {}) {
+      const first = stop === undefined ? 0 : finiteNumber("arange", "start", start);
+      const end = finiteNumber("arange", "stop", stop ?? start);
+      const count = Math.ceil((end - first) / finiteNumber("arange", "step", step));
+      if (!(count >= 0 && step !== 0)) {
+        throw failure("VALUE", "arange", `steps of ${step} never lead from ${first} to ${end}.`);
+      }
+      return create("arange", native.sequence, [count], options, [
+        first,
+        step,
+        first + step * (count - 1),
+      ]);
+    },
+    linspace(start, stop, steps, options = {}) {
+      const distance =
+        finiteNumber("linspace", "stop", stop) - finiteNumber("linspace", "start", start);
+      const gaps = wholeNumber("linspace", "steps", steps, 1) - 1;
+      return create("linspace", native.sequence, [steps], options, [
+        start,
+        distance / gaps,
+        gaps > 0 ? stop : start,
+      ]);
+    },
+    forceTensor(value) {
+      return findHandle(value)
+        ? /** @type {Tensor} */ (value)
+        : wrap(loadData("forceTensor", flavor, value, flavor.dtype));
+    },
+  };
+}
+
+module.exports = { applyOptions, creationStatics, requireOptions };

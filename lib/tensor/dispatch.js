@@ -1,0 +1,54 @@
+"use strict";
+// Lets a backend take over single ops. These wrappers go on the prototype only once a script
+// registers a backend, so until then no op pays for them.
+
+const { backendOf } = require("../backends");
+const { handleOf } = require("./handle");
+
+/** @import { Tensor } from "../types" */
+
+const REDUCTIONS = ["sum", "prod", "mean", "max", "min"];
+// prettier-ignore
+const OPS = [
+  ...REDUCTIONS, "softmax", "dot", "mm", "bmm", "mv", "matmul", "clip",
+  "add", "sub", "mul", "div", "pow", "remainder", "maximum", "minimum", "atan2",
+  "eq", "ne", "lt", "le", "gt", "ge", "logicalAnd", "logicalOr", "logicalXor", "logicalNot",
+  "bitwiseAnd", "bitwiseOr", "bitwiseXor", "bitwiseNot", "bitwiseLeftShift", "bitwiseRightShift",
+  "neg", "abs", "sign", "reciprocal", "square", "sqrt", "rsqrt", "deg2rad", "rad2deg",
+  "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc", "erfinv",
+  "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+  "relu", "sigmoid", "softplus", "softsign", "silu", "mish",
+  "round", "floor", "ceil", "trunc", "frac",
+];
+
+/**
+ * @param {string} name
+ * @param {Function} builtIn
+ */
+function dispatching(name, builtIn) {
+  const reduces = REDUCTIONS.includes(name);
+  /**
+   * @this {Tensor}
+   * @param {unknown[]} args
+   */
+  return function (...args) {
+    /** @type {any} */
+    const backend = backendOf(handleOf(name, this));
+    if (typeof backend?.[name] !== "function") return builtIn.apply(this, args);
+    return reduces ? backend[name](this, args[0], args[1] ?? false) : backend[name](this, ...args);
+  };
+}
+
+/**
+ * @param {any} prototype
+ * @param {Readonly<Record<string, string>>} aliases
+ */
+function dispatchingMethods(prototype, aliases) {
+  const methods = Object.fromEntries(OPS.map((name) => [name, dispatching(name, prototype[name])]));
+  for (const [alias, name] of Object.entries(aliases)) {
+    if (name in methods && prototype[alias] === prototype[name]) methods[alias] = methods[name];
+  }
+  return methods;
+}
+
+module.exports = { dispatchingMethods };

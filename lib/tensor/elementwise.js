@@ -1,0 +1,124 @@
+"use strict";
+// One method for each public row of src/core/elementwise.def, and the ops that select by a mask.
+
+const { failure, show } = require("../errors");
+const { native } = require("../native");
+const { callOn, callOnPair, callWith, operand } = require("./call");
+const { inputOf } = require("./handle");
+
+/** @import { Tensor } from "../types" */
+/** @import { BinaryName, ElementwiseMethods, UnaryName } from "../types/methods" */
+
+/** @type {UnaryName[]} */
+// prettier-ignore
+const UNARY = [
+  "neg", "abs", "sign", "reciprocal", "square", "sqrt", "rsqrt", "deg2rad", "rad2deg",
+  "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc", "erfinv",
+  "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+  "relu", "selu", "sigmoid", "hardsigmoid", "softplus", "softsign", "silu", "hardswish", "mish",
+  "round", "floor", "ceil", "trunc", "frac", "logicalNot", "bitwiseNot",
+];
+
+/** @type {BinaryName[]} */
+// prettier-ignore
+const BINARY = [
+  "add", "sub", "mul", "div", "pow", "remainder", "maximum", "minimum", "copysign", "atan2",
+  "logaddexp", "eq", "ne", "lt", "le", "gt", "ge", "logicalAnd", "logicalOr", "logicalXor",
+  "bitwiseAnd", "bitwiseOr", "bitwiseXor", "bitwiseLeftShift", "bitwiseRightShift",
+];
+
+const NO_TENSOR = 0;
+
+/**
+ * A number operand goes straight into the kernel, and never becomes a tensor.
+ * @param {string} op
+ * @param {import("../types/native").NativeOp} nativeOp
+ * @param {Tensor} tensor
+ * @param {unknown} other
+ */
+function binary(op, nativeOp, tensor, other) {
+  if (typeof other === "number") return callOn(op, nativeOp, tensor, NO_TENSOR, other);
+  return callOnPair(op, nativeOp, tensor, other);
+}
+
+/** @type {Omit<ElementwiseMethods, UnaryName | BinaryName> & ThisType<Tensor>} */
+const elementwiseMethods = {
+  clip(min, max) {
+    return callOn("clip", native.clip, this, min ?? -Infinity, max ?? Infinity);
+  },
+  hardtanh(min = -1, max = 1) {
+    return callOn("hardtanh", native.clip, this, min, max);
+  },
+  relu6() {
+    return callOn("relu6", native.clip, this, 0, 6);
+  },
+  leakyRelu(negativeSlope = 0.01) {
+    return callOn("leakyRelu", native.leakyRelu, this, negativeSlope, 0);
+  },
+  elu(alpha = 1) {
+    return callOn("elu", native.elu, this, alpha, 0);
+  },
+  celu(alpha = 1) {
+    return callOn("celu", native.celu, this, alpha, 0);
+  },
+  gelu(approximate = "none") {
+    if (approximate !== "none" && approximate !== "tanh") {
+      throw failure(
+        "VALUE",
+        "gelu",
+        `approximate must be "none" or "tanh", not ${show(approximate)}.`,
+      );
+    }
+    return callOn("gelu", approximate === "tanh" ? native.geluTanh : native.gelu, this, 0, 0);
+  },
+  lerp(end, weight) {
+    const self = inputOf("lerp", this);
+    return callWith("lerp", native.lerp, [
+      self,
+      operand("lerp", self, end),
+      operand("lerp", self, weight),
+    ]);
+  },
+  where(x, y) {
+    const self = inputOf("where", this);
+    return callWith("where", native.where, [
+      self,
+      operand("where", self, x),
+      operand("where", self, y),
+    ]);
+  },
+  maskedFill(mask, value) {
+    return callOnPair("maskedFill", native.maskedFill, this, mask, value);
+  },
+  triu(diagonal = 0) {
+    return callOn("triu", native.triu, this, diagonal);
+  },
+  tril(diagonal = 0) {
+    return callOn("tril", native.tril, this, diagonal);
+  },
+};
+
+for (const name of UNARY) {
+  const nativeOp = native[name];
+  Object.assign(elementwiseMethods, {
+    /** @this {Tensor} */
+    [name]() {
+      return callOn(name, nativeOp, this, 0, 0);
+    },
+  });
+}
+
+for (const name of BINARY) {
+  const nativeOp = native[name];
+  Object.assign(elementwiseMethods, {
+    /**
+     * @this {Tensor}
+     * @param {unknown} other
+     */
+    [name](other) {
+      return binary(name, nativeOp, this, other);
+    },
+  });
+}
+
+module.exports = { elementwiseMethods };

@@ -1,0 +1,224 @@
+"use strict";
+// A Tensor is only a public face. Its state is in a Handle, which the engine refers to weakly.
+
+const { DTYPES } = require("../dtype");
+const { failure, show } = require("../errors");
+const { checked, native } = require("../native");
+
+/** @import { dtype, MemoryBuffer, Tensor } from "../types" */
+
+/**
+ * What differs between the package's entry points.
+ * @typedef {object} Flavor
+ * @property {typeof import("../types").Tensor} Tensor
+ * @property {dtype} dtype The default.
+ * @property {boolean} strictDevices Whether unknown or mixed devices are errors.
+ */
+
+/**
+ * @typedef {object} Layout
+ * @property {dtype} dtype
+ * @property {number} deviceNumber
+ * @property {number} offset
+ * @property {number} numel
+ * @property {number[]} shape
+ * @property {number[]} strides
+ * @property {MemoryBuffer | null} array What `.value` last returned.
+ */
+
+/**
+ * An assigned `.value` that cannot be storage, and the typed array that it is copied to.
+ * @typedef {{ source: ArrayLike<number>, storage: MemoryBuffer }} Mirror
+ */
+
+/**
+ * The part of the graph that a script has read or replaced.
+ * @typedef {{ gradFn: Function, children: Tensor[] }} Script
+ */
+
+const HANDLE = Symbol("handle");
+const MAX_RANK = 16;
+const DISPOSED_SLOT = -1;
+
+// What a native op returns: SAME, or its result's slot above two flags.
+const SAME = 0;
+const REQUIRES_GRAD = 1;
+const COLLECT = 2;
+const FLAG_BITS = 2;
+
+const DESCRIPTION_HEADER = 5;
+const description = new Float64Array(DESCRIPTION_HEADER + 2 * MAX_RANK);
+
+/** @type {Handle[][]} The handles made in each open tidy(). */
+const scopes = [];
+let collectionIsDue = false;
+
+/**
+ * @param {number} start
+ * @param {number} count
+ */
+function describedList(start, count) {
+  const list = [];
+  for (let i = 0; i < count; i++) list.push(description[start + i]);
+  return /** @type {number[]} */ (Object.freeze(list));
+}
+
+class Handle {
+  /** @param {Flavor} flavor */
+  constructor(flavor) {
+    this.slot = DISPOSED_SLOT;
+    this.flavor = flavor;
+    this.owner = /** @type {Tensor} */ (/** @type {unknown} */ (null));
+    this.requiresGrad = false;
+    /**
+     * Holds the links of the operands and, once pinned, this handle. Through these, a result keeps
+     * the leaves and the scripts' closures of its graph alive, but no other intermediate. C cannot
+     * do that: a closure captures its own tensor, and would never be collected.
+     * @type {unknown[] | null}
+     */
+    this.link = null;
+    /** @type {Script | null} */
+    this.script = null;
+    /** @type {string | null} The name of a user's backend; null on a built-in device. */
+    this.backendName = null;
+    /** @type {Mirror | null} */
+    this.mirror = null;
+    /** @type {Layout | null} */
+    this.knownLayout = null;
+    /** No tidy() disposes it. */
+    this.kept = false;
+  }
+
+  /** @param {number} code What a native op returned for this handle. */
+  open(code) {
+    this.slot = code >> FLAG_BITS;
+    this.requiresGrad = (code & REQUIRES_GRAD) !== 0;
+    collectionIsDue = (code & COLLECT) !== 0;
+    if (scopes.length > 0) scopes[scopes.length - 1].push(this);
+  }
+
+  /**
+   * @param {string} op
+   * @returns {Layout}
+   */
+  layout(op) {
+    if (this.knownLayout !== null) return this.knownLayout;
+    checked(op, native.describe(this.slot, description));
+    const rank = description[4];
+    return (this.knownLayout = {
+      dtype: DTYPES[description[0]],
+      deviceNumber: description[1],
+      offset: description[2],
+      numel: description[3],
+      shape: describedList(DESCRIPTION_HEADER, rank),
+      strides: describedList(DESCRIPTION_HEADER + rank, rank),
+      array: null,
+    });
+  }
+
+  /** Call this after the engine has put the tensor on other storage. */
+  forgetStorage() {
+    this.knownLayout = null;
+    this.mirror = null;
+  }
+
+  /** Keeps this handle alive for as long as any result computed from it. */
+  pin() {
+    this.link ??= [];
+    if (this.link.at(-1) !== this) this.link.push(this);
+  }
+
+  dispose() {
+    if (this.slot === DISPOSED_SLOT) return;
+    native.dispose(this.slot);
+    this.slot = DISPOSED_SLOT;
+    this.link = null;
+    this.script = null;
+    this.forgetStorage();
+  }
+
+  get disposed() {
+    return this.slot === DISPOSED_SLOT;
+  }
+}
+
+/**
+ * A handle for the next result. Any collection happens first, so that it does not age the handle.
+ * That can free slots: read an operand's slot only after this.
+ * @param {Flavor} flavor
+ */
+function blankHandle(flavor) {
+  if (collectionIsDue) {
+    collectionIsDue = false;
+    native.collect();
+  }
+  return new Handle(flavor);
+}
+
+/**
+ * @param {any} value
+ * @returns {Handle | undefined}
+ */
+function findHandle(value) {
+  return value?.[HANDLE];
+}
+
+/**
+ * A tensor's handle, for looking at its properties.
+ * @param {string} op
+ * @param {unknown} tensor
+ */
+function handleOf(op, tensor) {
+  const handle = findHandle(tensor);
+  if (handle !== undefined) return handle;
+  throw failure("TYPE", op, `expected a Tensor, not ${show(tensor)}.`);
+}
+
+/**
+ * @param {string} op
+ * @param {Mirror} mirror
+ */
+function refreshMirror(op, { source, storage }) {
+  if (!(source.length >= storage.length)) {
+    throw failure(
+      "BOUNDS",
+      op,
+      `a tensor's value shrank from ${storage.length} elements to ${source.length}.`,
+    );
+  }
+  for (let i = 0; i < storage.length; i++) {
+    const element = source[i];
+    if (typeof element !== "number") {
+      throw failure(
+        "TYPE",
+        op,
+        `element ${i} of a tensor's value is ${show(element)}, not a number.`,
+      );
+    }
+    storage[i] = element;
+  }
+}
+
+/**
+ * A tensor's handle, for an op that reads its elements.
+ * @param {string} op
+ * @param {unknown} tensor
+ */
+function inputOf(op, tensor) {
+  const handle = handleOf(op, tensor);
+  if (handle.mirror !== null) refreshMirror(op, handle.mirror);
+  return handle;
+}
+
+module.exports = {
+  HANDLE,
+  Handle,
+  MAX_RANK,
+  SAME,
+  blankHandle,
+  findHandle,
+  handleOf,
+  inputOf,
+  refreshMirror,
+  scopes,
+};

@@ -1,0 +1,137 @@
+"use strict";
+// The Tensor class, put together from the groups of methods in this folder.
+
+const { addGrad, autogradMethods } = require("../autograd");
+const { Registry, deviceMethods, onFirstBackend } = require("../backends");
+const { callbackMethods, callbackStatics } = require("./callbacks");
+const { applyOptions, creationStatics, requireOptions } = require("./creation");
+const { dispatchingMethods } = require("./dispatch");
+const { elementwiseMethods } = require("./elementwise");
+const { formatMethods } = require("./format");
+const { HANDLE, Handle } = require("./handle");
+const { helpers } = require("./helpers");
+const { loadData } = require("./input");
+const { neuralMethods } = require("./neural");
+const { properties, storageMethods } = require("./properties");
+const { reductionMethods } = require("./reductions");
+const { shapeMethods } = require("./shapes");
+
+/** @import { Tensor as PublicTensor, TensorOptions, TensorValue } from "../types" */
+/** @import { Flavor } from "./handle" */
+
+/** @type {import("../types/methods").Aliases} */
+const ALIASES = {
+  swapaxes: "transpose",
+  swapdims: "transpose",
+  subtract: "sub",
+  multiply: "mul",
+  divide: "div",
+  greaterEqual: "ge",
+  lessEqual: "le",
+  greater: "gt",
+  less: "lt",
+  equal: "eq",
+  notEqual: "ne",
+  negative: "neg",
+  absolute: "abs",
+  arcsin: "asin",
+  arccos: "acos",
+  arctan: "atan",
+  arctan2: "atan2",
+  arcsinh: "asinh",
+  arccosh: "acosh",
+  arctanh: "atanh",
+  swish: "silu",
+  fix: "trunc",
+  clamp: "clip",
+};
+
+const FLAVOR = Symbol("flavor");
+
+class Tensor {
+  /**
+   * @param {TensorValue | Handle} value A handle, when an op wraps its result.
+   * @param {TensorOptions} [options]
+   */
+  constructor(value, options) {
+    const self = /** @type {PublicTensor} */ (/** @type {unknown} */ (this));
+    const handle =
+      value instanceof Handle ? value : load(Reflect.get(new.target, FLAVOR), value, options);
+    handle.owner = self;
+    /** @type {any} */ (this)[HANDLE] = handle;
+    // An own property, so that `delete t.grad` works and nothing else holds the gradient.
+    self.grad = undefined;
+    if (options !== undefined) applyOptions("Tensor", self, options);
+  }
+}
+
+/**
+ * @param {Flavor} flavor
+ * @param {TensorValue} value
+ * @param {TensorOptions} [options]
+ */
+function load(flavor, value, options = {}) {
+  requireOptions("Tensor", options);
+  return loadData("Tensor", flavor, value, options.dtype ?? flavor.dtype, options);
+}
+
+/**
+ * Adds members that behave as a class's own do: replaceable, and not enumerable.
+ * @param {object} target
+ * @param {object} members
+ */
+function define(target, members) {
+  for (const key of Reflect.ownKeys(members)) {
+    Object.defineProperty(target, key, {
+      value: Reflect.get(members, key),
+      writable: true,
+      configurable: true,
+    });
+  }
+}
+
+/**
+ * Gives a class the statics that each entry point has its own copy of.
+ * @param {Function} Class
+ * @param {Omit<Flavor, "Tensor">} defaults
+ */
+function defineFlavor(Class, defaults) {
+  /** @type {Flavor} */
+  const flavor = { Tensor: /** @type {Flavor["Tensor"]} */ (Class), ...defaults };
+  define(Class, { [FLAVOR]: flavor, ...creationStatics(flavor) });
+  Object.assign(Class, {
+    training: false,
+    noGrad: false,
+    createGraph: false,
+    backends: new Registry(),
+  });
+  return flavor.Tensor;
+}
+
+const { prototype } = Tensor;
+for (const [name, descriptor] of Object.entries(properties)) {
+  Object.defineProperty(prototype, name, { ...descriptor, configurable: true });
+}
+for (const group of [
+  storageMethods,
+  elementwiseMethods,
+  shapeMethods,
+  reductionMethods,
+  neuralMethods,
+  callbackMethods,
+  autogradMethods,
+  deviceMethods,
+  formatMethods,
+]) {
+  define(prototype, group);
+}
+for (const [alias, name] of Object.entries(ALIASES))
+  define(prototype, { [alias]: Reflect.get(prototype, name) });
+if (Symbol.dispose) define(prototype, { [Symbol.dispose]: storageMethods.dispose });
+define(Tensor, { ...helpers, ...callbackStatics, addGrad });
+onFirstBackend(() => define(prototype, dispatchingMethods(prototype, ALIASES)));
+
+module.exports = {
+  Tensor: defineFlavor(Tensor, { dtype: "float32", strictDevices: true }),
+  defineFlavor,
+};

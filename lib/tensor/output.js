@@ -1,0 +1,123 @@
+"use strict";
+// A tensor's elements as the script sees them: copied out by val(), or shared through `.value`.
+
+const v8 = require("node:v8");
+
+const { allocateArray, dtypeOfArray, shownAs } = require("../dtype");
+const { failure, show, showShape } = require("../errors");
+const { checked, native } = require("../native");
+const { refreshMirror } = require("./handle");
+const { isList } = require("./input");
+
+/** @import { MemoryBuffer, TensorValue } from "../types" */
+/** @import { Handle } from "./handle" */
+
+const SCRATCH_LENGTH = 4096;
+const scratch = new Float64Array(SCRATCH_LENGTH);
+
+// V8 ends the process, rather than throwing, when plain arrays outgrow these.
+const LONGEST_PLAIN_ARRAY = 2 ** 26;
+const BYTES_PER_ARRAY = 64;
+
+/**
+ * The elements in row-major order, in an array of their own.
+ * @param {string} op
+ * @param {Handle} handle
+ */
+function readFlat(op, handle) {
+  const flat = allocateArray(op, "float64", handle.layout(op).numel);
+  checked(op, native.read(handle.slot, flat));
+  return flat;
+}
+
+/**
+ * @param {string} op
+ * @param {number[]} shape
+ * @param {number} bytesPerElement
+ */
+function requireHeapRoom(op, shape, bytesPerElement) {
+  let entries = 1;
+  let bytes = 0;
+  for (const size of shape) {
+    bytes += entries * BYTES_PER_ARRAY;
+    entries *= size;
+  }
+  bytes += entries * bytesPerElement;
+  if (bytes < 2 ** 24) return;
+  if (
+    Math.max(...shape) > LONGEST_PLAIN_ARRAY ||
+    bytes > v8.getHeapStatistics().total_available_size
+  ) {
+    throw failure(
+      "MEMORY",
+      op,
+      `shape ${showShape(shape)} is too large for the JS heap. Read .value, or a slice.`,
+    );
+  }
+}
+
+/**
+ * @param {ArrayLike<number>} flat
+ * @param {number[]} shape
+ * @returns {TensorValue}
+ */
+function nest(flat, shape) {
+  let position = 0;
+  /** @type {(depth: number) => TensorValue[]} */
+  const build = (depth) => {
+    const list = new Array(shape[depth]);
+    const innermost = depth === shape.length - 1;
+    for (let i = 0; i < list.length; i++) list[i] = innermost ? flat[position++] : build(depth + 1);
+    return list;
+  };
+  return shape.length === 0 ? flat[0] : build(0);
+}
+
+/**
+ * @param {string} op
+ * @param {Handle} handle
+ */
+function readNested(op, handle) {
+  const { shape, numel } = handle.layout(op);
+  requireHeapRoom(op, shape, Float64Array.BYTES_PER_ELEMENT);
+  if (numel > SCRATCH_LENGTH) return nest(readFlat(op, handle), shape);
+  checked(op, native.read(handle.slot, scratch));
+  return nest(scratch, shape);
+}
+
+/**
+ * The whole storage as a typed array. On first use, the storage moves into that array for good.
+ * @param {Handle} handle
+ * @returns {MemoryBuffer}
+ */
+function sharedArray(handle) {
+  if (handle.mirror !== null) return /** @type {MemoryBuffer} */ (handle.mirror.source);
+  const layout = handle.layout("value");
+  if (layout.array !== null) return layout.array;
+  const found = checked("value", native.storageArray(handle.slot));
+  if (typeof found !== "number") return (layout.array = found);
+  const array = allocateArray("value", layout.dtype, found);
+  checked("value", native.expose(handle.slot, array, shownAs(layout.dtype) !== layout.dtype));
+  return (layout.array = array);
+}
+
+/**
+ * Puts a script's array under the tensor's present shape, strides and offset.
+ * @param {string} op
+ * @param {Handle} handle
+ * @param {unknown} value
+ */
+function assignArray(op, handle, value) {
+  const { dtype } = handle.layout(op);
+  if (!isList(value))
+    throw failure("TYPE", op, `expected an array of numbers, not ${show(value)}.`);
+  const source = /** @type {MemoryBuffer} */ (value);
+  const usable = dtypeOfArray(source) === shownAs(dtype);
+  const mirror = usable ? null : { source, storage: allocateArray(op, dtype, source.length) };
+  if (mirror) refreshMirror(op, mirror);
+  checked(op, native.assignArray(handle.slot, mirror?.storage ?? source, shownAs(dtype) !== dtype));
+  handle.forgetStorage();
+  handle.mirror = mirror;
+}
+
+module.exports = { assignArray, readFlat, readNested, requireHeapRoom, sharedArray };

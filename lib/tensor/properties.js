@@ -1,0 +1,153 @@
+"use strict";
+// A tensor's properties, and the methods that copy it, refill it or end its life.
+
+const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd");
+const { deviceOf, relabel } = require("../backends");
+const { dtypeNumber } = require("../dtype");
+const { failure, show } = require("../errors");
+const { checked, native } = require("../native");
+const { callOn, operand, requireSameDevice, resultLike } = require("./call");
+const { findHandle, handleOf, inputOf } = require("./handle");
+const { loadData } = require("./input");
+const { assignArray, readFlat, readNested, sharedArray } = require("./output");
+
+/** @import { Tensor } from "../types" */
+
+/**
+ * A property that describes the tensor's memory. Assigning it anything new throws.
+ * @param {"shape" | "strides" | "offset" | "numel" | "dtype"} name
+ * @param {string} alternative
+ * @returns {PropertyDescriptor & ThisType<Tensor>}
+ */
+function layoutProperty(name, alternative) {
+  return {
+    get() {
+      return handleOf(name, this).layout(name)[name];
+    },
+    set(value) {
+      if (String(value) === String(this[name])) return;
+      const given = Array.isArray(value) ? `[${value.map(show).join(", ")}]` : show(value);
+      throw failure("TYPE", name, `cannot be changed to ${given}. Use ${alternative}.`);
+    },
+  };
+}
+
+const NEW_VIEW = "new Tensor(t.value, { shape, strides, offset })";
+
+/** @type {PropertyDescriptorMap & ThisType<Tensor>} */
+const properties = {
+  shape: layoutProperty("shape", "reshape()"),
+  strides: layoutProperty("strides", NEW_VIEW),
+  offset: layoutProperty("offset", NEW_VIEW),
+  numel: layoutProperty("numel", "slice()"),
+  dtype: layoutProperty("dtype", "cast()"),
+  value: {
+    get() {
+      return sharedArray(handleOf("value", this));
+    },
+    set(value) {
+      const handle = handleOf("value", this);
+      if (typeof value === "number" && this.shape.length === 0) this.replace(value);
+      else assignArray("value", handle, value);
+    },
+  },
+  data: {
+    get() {
+      return this.val();
+    },
+    // Scripts that kept something of their own under this name still can.
+    set(value) {
+      Object.defineProperty(this, "data", {
+        value,
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
+    },
+  },
+  device: {
+    get() {
+      return deviceOf(handleOf("device", this));
+    },
+    set(name) {
+      relabel("device", handleOf("device", this), name);
+    },
+  },
+  requiresGrad: {
+    get() {
+      return handleOf("requiresGrad", this).requiresGrad;
+    },
+    set(wanted) {
+      setRequiresGrad(handleOf("requiresGrad", this), Boolean(wanted));
+    },
+  },
+  gradFn: {
+    get() {
+      return scriptOf("gradFn", handleOf("gradFn", this)).gradFn;
+    },
+    set(gradFn) {
+      setGradFn(handleOf("gradFn", this), gradFn);
+    },
+  },
+  children: {
+    get() {
+      return scriptOf("children", handleOf("children", this)).children;
+    },
+    set(children) {
+      setChildren(handleOf("children", this), children);
+    },
+  },
+};
+
+/** @type {import("../types/methods").StorageMethods & ThisType<Tensor>} */
+const storageMethods = {
+  val() {
+    return readNested("val", inputOf("val", this));
+  },
+  clone() {
+    return callOn("clone", native.clone, this);
+  },
+  detach() {
+    return callOn("detach", native.detach, this);
+  },
+  withGrad(requiresGrad) {
+    const leaf = callOn("withGrad", native.detach, this);
+    leaf.requiresGrad = requiresGrad;
+    return leaf;
+  },
+  cast(dtype) {
+    const number = dtypeNumber("cast", dtype);
+    return dtype === this.dtype ? this : callOn("cast", native.cast, this, number);
+  },
+  handleOther(other, forceSameDevice = true) {
+    const self = handleOf("handleOther", this);
+    const given = findHandle(other);
+    if (!given) return resultLike(operand("handleOther", self, other), self);
+    if (forceSameDevice) requireSameDevice("handleOther", self, given);
+    return /** @type {Tensor} */ (other);
+  },
+  replace(other, allowShapeMismatch = false) {
+    const self = handleOf("replace", this);
+    let source = operand("replace", self, other);
+    const { shape } = self.layout("replace");
+    if (allowShapeMismatch && String(shape) !== String(source.layout("replace").shape)) {
+      source = loadData(
+        "replace",
+        self.flavor,
+        readFlat("replace", source),
+        source.layout("replace").dtype,
+        { shape },
+      );
+    }
+    const { mirror } = source;
+    checked("replace", native.replace(self.slot, source.slot));
+    self.forgetStorage();
+    self.mirror = mirror;
+    return this;
+  },
+  dispose() {
+    handleOf("dispose", this).dispose();
+  },
+};
+
+module.exports = { properties, storageMethods };

@@ -1,0 +1,49 @@
+"use strict";
+
+const { native } = require("../native");
+const { callOn } = require("./call");
+
+/** @import { Tensor } from "../types" */
+/** @import { ReductionMethods } from "../types/methods" */
+
+const REDUCTIONS = /** @type {const} */ ([
+  "sum",
+  "prod",
+  "mean",
+  "max",
+  "min",
+  "all",
+  "any",
+  "var",
+  "std",
+  "argmax",
+  "argmin",
+]);
+const SOFTMAXES = /** @type {const} */ (["softmax", "softmin", "logSoftmax", "logsumexp"]);
+
+const reductionMethods = /** @type {ReductionMethods} */ ({});
+
+for (const name of REDUCTIONS) {
+  const nativeOp = native[name];
+  Object.assign(reductionMethods, {
+    /**
+     * @this {Tensor}
+     * @param {unknown} dims
+     */
+    [name](dims, keepDims = false) {
+      return callOn(name, nativeOp, this, dims, keepDims);
+    },
+  });
+}
+
+for (const name of SOFTMAXES) {
+  const nativeOp = native[name];
+  Object.assign(reductionMethods, {
+    /** @this {Tensor} */
+    [name](dim = -1) {
+      return callOn(name, nativeOp, this, dim);
+    },
+  });
+}
+
+module.exports = { reductionMethods };

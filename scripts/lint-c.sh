@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# clang-format and clang-tidy over all C and CUDA code. With --fix, only reformats.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+if [[ "${1:-}" == --fix ]]; then
+  files '*.c' '*.h' '*.cu' '*.cuh' '*.cc' | xargs clang-format -i
+  exit
+fi
+files '*.c' '*.h' '*.cu' '*.cuh' '*.cc' | xargs clang-format --dry-run --Werror
+
+node_headers=$(node -p 'path.resolve(fs.realpathSync(process.execPath), "../../include/node")')
+tidy() {
+  xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc \
+    -isystem "$node_headers" -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers "$@"
+}
+files '*.c' | grep -v '^src/cpu/kernels/' | tidy
+files 'src/cpu/kernels/*.c' | tidy -DCN_REAL_BITS=64 -DCN_ISA=baseline
+if [[ $(uname -m) == x86_64 ]]; then
+  files 'src/cpu/kernels/*.c' | tidy -DCN_REAL_BITS=32 -DCN_ISA=avx2 -mavx2 -mfma
+fi

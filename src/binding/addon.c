@@ -1,0 +1,85 @@
+/* The addon's entry point: one instance for each Node environment, and one way in for each call. */
+#include <stdlib.h>
+
+#include "binding/exposure.h"
+#include "cpu/cpu.h"
+#include "platform/platform.h"
+
+typedef struct cn_bound_export {
+  cn_instance *instance;
+  const cn_export *export;
+} cn_bound_export;
+
+static const cn_export *const export_lists[] = {cn_op_exports, cn_creation_exports, cn_data_exports,
+                                                cn_training_exports, cn_system_exports};
+
+static napi_value dispatch(napi_env env, napi_callback_info info) {
+  napi_value args[CN_MAX_ARGUMENTS + 1];
+  size_t count = CN_MAX_ARGUMENTS + 1;
+  void *data;
+  if (napi_get_cb_info(env, info, &count, args, NULL, &data) != napi_ok) return NULL;
+  const cn_export *export = ((cn_bound_export *)data)->export;
+  cn_instance *instance = ((cn_bound_export *)data)->instance;
+  cn_ctx *cx = &instance->cx;
+  cn_call call = {instance, cx, env, export->variant, export->op ? args + 1 : args};
+
+  cx->epoch++;
+  cn_scope scope = cn_scope_open(cx);
+  napi_value answer =
+      export->op ? cn_adopt(&call, args[0], export->op(&call)) : export->function(&call);
+  cn_scope_close(cx, scope, NULL);
+  if (!cn_failed(cx)) return answer;
+  instance->last_error = cx->error;
+  cx->error.code = CN_OK;
+  return cn_js_number(&call, CN_RESULT_FAILED);
+}
+
+/* Also runs when a worker is terminated, so nothing may be left for a finalizer of its own. */
+static void destroy_instance(napi_env env, void *data, void *hint) {
+  cn_instance *instance = data;
+  while (instance->pass_count > 0)
+    cn_pass_close(&instance->cx, instance->passes[--instance->pass_count].pass);
+  cn_handles_destroy(instance);
+  if (instance->collector.v8) napi_delete_reference(env, instance->collector.v8);
+  cn_ctx_destroy(&instance->cx);
+  free(instance->passes);
+  free(instance->exports);
+  free(instance);
+  cn_trim_heap();
+}
+
+static bool define_exports(cn_instance *instance, napi_value exports) {
+  size_t count = 0;
+  for (int list = 0; list < CN_COUNT_OF(export_lists); list++) {
+    for (const cn_export *export = export_lists[list]; export->name; export ++) count++;
+  }
+  cn_bound_export *bound = instance->exports = cn_malloc(&instance->cx, count * sizeof *bound);
+  for (int list = 0; bound && list < CN_COUNT_OF(export_lists); list++) {
+    for (const cn_export *export = export_lists[list]; export->name; export ++, bound++) {
+      *bound = (cn_bound_export){instance, export};
+      napi_value function;
+      if (napi_create_function(instance->env, export->name, NAPI_AUTO_LENGTH, dispatch, bound,
+                               &function) != napi_ok ||
+          napi_set_named_property(instance->env, exports, export->name, function) != napi_ok) {
+        return false;
+      }
+    }
+  }
+  return bound != NULL;
+}
+
+NAPI_MODULE_INIT() {
+  cn_instance *instance = calloc(1, sizeof *instance);
+  if (instance && napi_set_instance_data(env, instance, destroy_instance, NULL) == napi_ok) {
+    instance->env = env;
+    cn_collector_init(&instance->collector);
+    cn_host host = {cn_refresh_exposure, cn_forget_exposure, cn_collect_for_allocation};
+    if (cn_ctx_init(&instance->cx, host, cn_cpu_device()) && define_exports(instance, exports))
+      return exports;
+  } else {
+    free(instance);
+  }
+  napi_throw_error(env, cn_error_name(CN_ERR_MEMORY),
+                   "catniff-native: not enough memory to start.");
+  return NULL;
+}

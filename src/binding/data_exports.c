@@ -1,0 +1,97 @@
+/* Reading and changing a tensor's elements and properties. */
+#include "binding/exposure.h"
+#include "ops/ops.h"
+
+enum { DESCRIPTION_HEADER = 5 };
+
+static int device_number(const cn_ctx *cx, const cn_pool *pool) {
+  int number = 0;
+  while (cx->pools[number] != pool) number++;
+  return number;
+}
+
+/* Fills a Float64Array with dtype, device, offset, numel, rank, shape and strides. */
+static napi_value describe(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  size_t length;
+  double *out = cn_read_typed_array(call, call->args[1], &length);
+  if (!x || length < DESCRIPTION_HEADER + 2 * CN_MAX_RANK) return NULL;
+  *out++ = x->dtype;
+  *out++ = device_number(call->cx, x->pool);
+  *out++ = (double)x->offset;
+  *out++ = (double)x->numel;
+  *out++ = x->rank;
+  for (int dim = 0; dim < x->rank; dim++) *out++ = (double)x->shape[dim];
+  for (int dim = 0; dim < x->rank; dim++) *out++ = (double)x->strides[dim];
+  return NULL;
+}
+
+/* Copies the elements, row-major, to the start of a Float64Array. */
+static napi_value read_numbers(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0);
+  size_t length;
+  void *out = cn_read_typed_array(call, call->args[1], &length);
+  if (x && length < (size_t)x->numel)
+    cn_report(call->cx, CN_ERR_SIZE, "the elements of shape %s do not fit.", CN_SHAPE(x));
+  cn_read(call->cx, x, CN_FLOAT64, out);
+  return NULL;
+}
+
+/* The storage's array if it has one, and otherwise the length that one would need. */
+static napi_value storage_array(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  if (!x) return NULL;
+  size_t length = x->storage->bytes / cn_dtype_size(x->dtype);
+  return x->storage->exposure ? cn_exposed_array(call, x->storage)
+                              : cn_js_number(call, (double)length);
+}
+
+static napi_value expose(cn_call *call) {
+  cn_expose(call, CN_TENSOR_ARG(0), call->args[1], CN_FLAG_ARG(2));
+  return NULL;
+}
+
+/* Puts an array under a tensor's present strides and offset. */
+static napi_value assign_array(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0);
+  if (!x) return NULL;
+  cn_tensor *flat = cn_share_array(call, call->args[1], x->dtype, CN_FLAG_ARG(2));
+  cn_tensor *view =
+      cn_check_bounds(call->cx, cn_alias(call->cx, flat, x->rank, x->shape, x->strides, x->offset));
+  if (view) cn_rebind(call->cx, x, view);
+  return NULL;
+}
+
+static napi_value replace(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0), *source = CN_TENSOR_ARG(1);
+  if (cn_failed(call->cx)) return NULL;
+  if (!cn_same_shape(x, source)) {
+    return cn_fail(call->cx, CN_ERR_SHAPE, "cannot put values of shape %s in a tensor of shape %s.",
+                   CN_SHAPE(source), CN_SHAPE(x));
+  }
+  cn_rebind(call->cx, x, source);
+  return NULL;
+}
+
+static napi_value shares_storage(cn_call *call) {
+  const cn_tensor *a = CN_TENSOR_ARG(0), *b = CN_TENSOR_ARG(1);
+  return cn_js_number(call, a && b && a->storage == b->storage);
+}
+
+static napi_value dispose(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  if (x) cn_handle_release(call->instance, x->slot);
+  return NULL;
+}
+
+const cn_export cn_data_exports[] = {
+    {"describe", .function = describe},
+    {"read", .function = read_numbers},
+    {"storageArray", .function = storage_array},
+    {"expose", .function = expose},
+    {"assignArray", .function = assign_array},
+    {"replace", .function = replace},
+    {"sharesStorage", .function = shares_storage},
+    {"dispose", .function = dispose},
+    {NULL},
+};

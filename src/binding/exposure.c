@@ -1,0 +1,94 @@
+#include "binding/exposure.h"
+
+#include <stdlib.h>
+
+typedef struct exposure {
+  napi_ref array;
+  size_t length;
+  bool widened;
+} exposure;
+
+static exposure *new_exposure(cn_call *call, napi_value array, size_t length, bool widened) {
+  exposure *it = cn_failed(call->cx) ? NULL : cn_malloc(call->cx, sizeof *it);
+  if (!it) return NULL;
+  *it = (exposure){.length = length, .widened = widened};
+  if (napi_create_reference(call->env, array, 1, &it->array) == napi_ok) return it;
+  free(it);
+  return cn_fail(call->cx, CN_ERR_MEMORY, "cannot keep a reference to the array.");
+}
+
+static void free_exposure(napi_env env, exposure *it) {
+  napi_delete_reference(env, it->array);
+  free(it);
+}
+
+void cn_forget_exposure(cn_ctx *cx, cn_storage *storage) {
+  free_exposure(cn_instance_of(cx)->env, storage->exposure);
+}
+
+cn_tensor *cn_share_array(cn_call *call, napi_value array, cn_dtype dtype, bool widened) {
+  size_t length;
+  cn_read_typed_array(call, array, &length);
+  exposure *it = new_exposure(call, array, length, widened);
+  if (!it) return NULL;
+  size_t bytes = length * cn_dtype_size(dtype);
+  cn_storage *storage =
+      widened ? cn_storage_new(call->cx, call->cx->cpu, bytes) : cn_storage_over(call->cx, bytes);
+  if (!storage) {
+    free_exposure(call->env, it);
+    return NULL;
+  }
+  storage->exposure = it;
+  storage->refreshed_at = 0;
+  return cn_tensor_over(call->cx, storage, dtype);
+}
+
+void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened) {
+  size_t length;
+  void *data = cn_read_typed_array(call, array, &length);
+  if (cn_failed(call->cx)) return;
+  cn_storage *storage = tensor->storage;
+  if (storage->exposure || storage->pool != call->cx->cpu ||
+      length * cn_dtype_size(tensor->dtype) != storage->bytes) {
+    cn_report(call->cx, CN_ERR_DEVICE, "this storage cannot move into an array of %zu elements.",
+              length);
+    return;
+  }
+  storage->exposure = new_exposure(call, array, length, widened);
+  if (!storage->exposure) return;
+  if (widened) {
+    for (size_t i = 0; i < length; i++)
+      ((float *)data)[i] = cn_half_to_float(((const uint16_t *)storage->data)[i]);
+  } else {
+    if (length) memcpy(data, storage->data, storage->bytes);
+    cn_storage_drop_block(storage);
+  }
+}
+
+napi_value cn_exposed_array(cn_call *call, const cn_storage *storage) {
+  const exposure *it = storage->exposure;
+  napi_value array = NULL;
+  if (it) napi_get_reference_value(call->env, it->array, &array);
+  return array;
+}
+
+void cn_refresh_exposure(cn_ctx *cx, cn_storage *storage) {
+  napi_env env = cn_instance_of(cx)->env;
+  const exposure *it = storage->exposure;
+  napi_value array;
+  size_t length = 0;
+  void *data = NULL;
+  if (napi_get_reference_value(env, it->array, &array) == napi_ok)
+    napi_get_typedarray_info(env, array, NULL, &length, &data, NULL, NULL);
+  if (length < it->length) {
+    cn_report(cx, CN_ERR_DETACHED,
+              "the typed array behind a tensor had %zu elements and now has %zu: its buffer was "
+              "transferred, detached or shrunk.",
+              it->length, length);
+  } else if (it->widened) {
+    for (size_t i = 0; data && i < it->length; i++)
+      ((uint16_t *)storage->data)[i] = cn_half_from_float(((const float *)data)[i]);
+  } else {
+    storage->data = data;
+  }
+}

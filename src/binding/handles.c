@@ -1,0 +1,102 @@
+#include <stdlib.h>
+
+#include "binding/instance.h"
+
+/* A slot shares a small integer with two flags on its way to JS. */
+enum { MAX_SLOTS = 1 << 28 };
+/* V8 moves an object to the old generation when it survives its second scavenge. */
+enum { SCAVENGES_TO_AGE = 2 };
+
+static void push(cn_handles *table, int32_t *list, int32_t slot) {
+  table->slots[slot].next = *list;
+  *list = slot;
+}
+
+int32_t cn_handle_open(cn_instance *instance, napi_value object, cn_tensor *tensor) {
+  cn_handles *table = &instance->handles;
+  if (!table->free) {
+    size_t fresh = table->count ? table->count : 1;
+    if (fresh == MAX_SLOTS)
+      cn_report(&instance->cx, CN_ERR_MEMORY, "more than %d tensors are alive.", MAX_SLOTS);
+    if (cn_failed(&instance->cx) ||
+        !cn_reserve(&instance->cx, &table->slots, &table->capacity, fresh, sizeof(cn_handle)))
+      return 0;
+    table->count = fresh + 1;
+    table->slots[fresh] = (cn_handle){0};
+    table->free = (int32_t)fresh;
+  }
+  napi_ref reference;
+  if (napi_create_reference(instance->env, object, 0, &reference) != napi_ok) {
+    cn_report(&instance->cx, CN_ERR_MEMORY, "cannot make a handle for the result.");
+    return 0;
+  }
+  int32_t slot = table->free;
+  table->free = table->slots[slot].next;
+  table->slots[slot] = (cn_handle){.tensor = cn_retain(tensor), .object = reference};
+  push(table, &table->young, slot);
+  tensor->slot = slot;
+  return slot;
+}
+
+cn_tensor *cn_handle_tensor(const cn_instance *instance, int64_t slot) {
+  const cn_handles *table = &instance->handles;
+  return slot > 0 && (size_t)slot < table->count ? table->slots[slot].tensor : NULL;
+}
+
+void cn_handle_release(cn_instance *instance, int32_t slot) {
+  cn_handle *handle = &instance->handles.slots[slot];
+  cn_tensor *tensor = handle->tensor;
+  if (!tensor) return;
+  napi_delete_reference(instance->env, handle->object);
+  handle->tensor = NULL;
+  tensor->slot = 0;
+  cn_release(&instance->cx, tensor);
+}
+
+static napi_value object_or_release(cn_instance *instance, int32_t slot) {
+  const cn_handle *handle = &instance->handles.slots[slot];
+  napi_value object = NULL;
+  if (handle->tensor &&
+      napi_get_reference_value(instance->env, handle->object, &object) == napi_ok && !object) {
+    cn_handle_release(instance, slot);
+  }
+  return object;
+}
+
+napi_value cn_handle_object(cn_instance *instance, cn_tensor *tensor) {
+  return tensor->slot ? object_or_release(instance, tensor->slot) : NULL;
+}
+
+static void sweep(cn_instance *instance, int32_t *list, int scavenges) {
+  cn_handles *table = &instance->handles;
+  /* Looking at a handle keeps it alive until the scope closes, and a collection may come next. */
+  napi_handle_scope scope;
+  if (napi_open_handle_scope(instance->env, &scope) != napi_ok) return;
+  int32_t slot = *list;
+  *list = 0;
+  while (slot) {
+    object_or_release(instance, slot);
+    cn_handle *handle = &table->slots[slot];
+    int32_t next = handle->next;
+    handle->scavenges_survived += scavenges;
+    int32_t *destination = handle->scavenges_survived >= SCAVENGES_TO_AGE ? &table->old : list;
+    push(table, handle->tensor ? destination : &table->free, slot);
+    slot = next;
+  }
+  napi_close_handle_scope(instance->env, scope);
+}
+
+void cn_sweep_after_scavenge(cn_instance *instance) {
+  sweep(instance, &instance->handles.young, 1);
+}
+
+void cn_sweep_all(cn_instance *instance) {
+  sweep(instance, &instance->handles.old, 0);
+  sweep(instance, &instance->handles.young, 0);
+}
+
+void cn_handles_destroy(cn_instance *instance) {
+  for (size_t slot = 1; slot < instance->handles.count; slot++)
+    cn_handle_release(instance, (int32_t)slot);
+  free(instance->handles.slots);
+}

@@ -1,0 +1,42 @@
+/* The table that ties each JS handle to its tensor.
+ *
+ * JS passes tensors by slot number. The table refers to handles weakly and has no finalizers,
+ * which would never run inside a synchronous loop; instead it is swept.
+ */
+#ifndef CN_BINDING_HANDLES_H
+#define CN_BINDING_HANDLES_H
+
+#include <node_api.h>
+
+#include "core/tensor.h"
+
+typedef struct cn_instance cn_instance;
+
+typedef struct cn_handle {
+  cn_tensor *tensor; /* NULL once released, though the slot is reused only after a sweep. */
+  napi_ref object;
+  int32_t next; /* In the young, old or free list; 0 ends it. */
+  int32_t scavenges_survived;
+} cn_handle;
+
+typedef struct cn_handles {
+  cn_handle *slots; /* Slot 0 is never used. */
+  size_t count, capacity;
+  int32_t young, old, free;
+} cn_handles;
+
+/* Gives `tensor`, which has no handle, to the JS object. Returns its slot, or 0 after a failure. */
+int32_t cn_handle_open(cn_instance *instance, napi_value object, cn_tensor *tensor);
+/* NULL if the slot holds nothing. */
+cn_tensor *cn_handle_tensor(const cn_instance *instance, int64_t slot);
+/* The tensor's JS handle; NULL if it has none or that was collected. The caller holds the tensor.
+ */
+napi_value cn_handle_object(cn_instance *instance, cn_tensor *tensor);
+void cn_handle_release(cn_instance *instance, int32_t slot);
+
+/* Each releases the tensors of collected handles. */
+void cn_sweep_after_scavenge(cn_instance *instance);
+void cn_sweep_all(cn_instance *instance);
+void cn_handles_destroy(cn_instance *instance);
+
+#endif

@@ -1,0 +1,268 @@
+/* The ops that take tensors. lib/types/native.d.ts lists each export's arguments. */
+#include <stdlib.h>
+
+#include "binding/call.h"
+#include "ops/ops.h"
+
+#define OP(name) static cn_tensor *name(cn_call *call)
+#define CX (call->cx)
+#define X CN_TENSOR_ARG(0)
+#define OPTIONAL_ARG(index) cn_optional_tensor_arg(call, index)
+
+OP(unary) {
+  return cn_unary(CX, (cn_map_op)call->variant, X, CN_NUMBER_ARG(1, "the first argument"),
+                  CN_NUMBER_ARG(2, "the second argument"));
+}
+
+/* The second operand is a slot, or 0 followed by a number, which first takes x's dtype. */
+OP(binary) {
+  cn_tensor *x = X, *z = OPTIONAL_ARG(1);
+  if (x && !z) z = cn_number(CX, x, cn_round_to(x->dtype, CN_NUMBER_ARG(2, "the operand")));
+  return cn_binary(CX, (cn_map_op)call->variant, x, z);
+}
+
+OP(lerp) {
+  return cn_lerp(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2));
+}
+OP(where) {
+  return cn_where(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2));
+}
+OP(masked_fill) {
+  return cn_masked_fill(CX, X, CN_TENSOR_ARG(1), CN_NUMBER_ARG(2, "the value"));
+}
+OP(triangle) {
+  return cn_triangle(CX, X, (cn_map_op)call->variant, CN_INTEGER_ARG(1, "the diagonal"));
+}
+
+OP(copy) {
+  return cn_clone(CX, X);
+}
+OP(contiguous) {
+  return cn_contiguous(CX, X);
+}
+OP(detach) {
+  return cn_detach(CX, X);
+}
+OP(cast) {
+  return cn_cast(CX, cn_detach(CX, X), cn_read_dtype(call, call->args[1]));
+}
+
+OP(view) {
+  return cn_view_as(CX, X, CN_DIMS_ARG(1, "the shape"));
+}
+OP(reshape) {
+  cn_tensor *x = X;
+  cn_dims shape = CN_DIMS_ARG(1, "the shape");
+  return cn_reshape(CX, cn_contiguous(CX, x), shape);
+}
+OP(expand) {
+  return cn_expand(CX, X, CN_DIMS_ARG(1, "the shape"));
+}
+OP(flatten) {
+  return cn_flatten(CX, X, CN_INTEGER_ARG(1, "startDim"), CN_INTEGER_ARG(2, "endDim"));
+}
+OP(permute) {
+  return cn_permute(CX, X, CN_DIMS_ARG(1, "dims"));
+}
+OP(transpose) {
+  return cn_transpose(CX, X, CN_INTEGER_ARG(1, "dim1"), CN_INTEGER_ARG(2, "dim2"));
+}
+OP(unsqueeze) {
+  return cn_unsqueeze(CX, X, CN_DIMS_ARG(1, "dim"));
+}
+OP(unfold) {
+  return cn_unfold(CX, X, CN_INTEGER_ARG(1, "dim"), CN_INTEGER_ARG(2, "size"),
+                   CN_INTEGER_ARG(3, "step"));
+}
+
+OP(transpose_matrix) {
+  cn_tensor *x = X;
+  return cn_require_rank(CX, x, "the tensor", 2, 2) ? cn_transpose(CX, x, 0, 1) : NULL;
+}
+
+/* NULL if the argument was left out. */
+static const cn_dims *optional_dims(cn_call *call, int index, cn_dims *dims) {
+  if (cn_is_missing(call, call->args[index])) return NULL;
+  *dims = CN_DIMS_ARG(index, "dims");
+  return dims;
+}
+
+OP(squeeze) {
+  return cn_squeeze(CX, X, optional_dims(call, 1, &(cn_dims){0}));
+}
+
+static cn_range read_range(cn_call *call, napi_value list) {
+  cn_range range = {0, INFINITY, 1};
+  uint32_t length = cn_is_missing(call, list) ? 0 : cn_read_length(call, list, "a range", 3);
+  for (uint32_t i = 0; i < length; i++) {
+    napi_value entry = cn_read_element(call, list, i);
+    if (cn_is_missing(call, entry) && entry) continue;
+    if (i == 0) range.start = cn_read_number(call, entry, "a range's start");
+    if (i == 1) range.end = cn_read_number(call, entry, "a range's end");
+    if (i == 2) range.step = cn_read_integer(call, entry, "a range's step");
+  }
+  return range;
+}
+
+OP(slice) {
+  cn_tensor *x = X;
+  cn_range ranges[CN_MAX_RANK];
+  uint32_t count = cn_read_length(call, call->args[1], "ranges", CN_MAX_RANK);
+  for (uint32_t i = 0; i < count; i++)
+    ranges[i] = read_range(call, cn_read_element(call, call->args[1], i));
+  return cn_slice(CX, x, ranges, (int)count);
+}
+
+OP(pad) {
+  cn_tensor *x = X;
+  int64_t amounts[2 * CN_MAX_RANK];
+  uint32_t count = cn_read_length(call, call->args[1], "pad", 2 * CN_MAX_RANK);
+  for (uint32_t i = 0; i < count; i++)
+    amounts[i] = cn_read_integer(call, cn_read_element(call, call->args[1], i), "pad");
+  return cn_pad(CX, x, amounts, (int)count, CN_NUMBER_ARG(2, "the value"));
+}
+
+enum { CAT, STACK };
+
+OP(join) {
+  int count;
+  cn_tensor **parts = cn_tensor_list_arg(call, 0, &count);
+  int64_t dim = CN_INTEGER_ARG(1, "dim");
+  if (count == 0) cn_report(CX, CN_ERR_VALUE, "there are no tensors to join.");
+  cn_tensor *out =
+      call->variant == STACK ? cn_stack(CX, parts, count, dim) : cn_cat(CX, parts, count, dim);
+  free(parts);
+  return out;
+}
+
+OP(take) {
+  return cn_index(CX, X, CN_TENSOR_ARG(1));
+}
+OP(sort) {
+  return cn_sort(CX, X, CN_INTEGER_ARG(1, "dim"), CN_FLAG_ARG(2));
+}
+OP(topk) {
+  return cn_topk(CX, X, CN_INTEGER_ARG(1, "k"), CN_INTEGER_ARG(2, "dim"), CN_FLAG_ARG(3));
+}
+
+/* Defines an op that has x and `dims`, read from its first two arguments. */
+#define OP_OVER_DIMS(name, expression)                                             \
+  OP(name) {                                                                       \
+    cn_tensor *x = X;                                                              \
+    cn_dim_set dims = cn_dim_set_of(CX, x, optional_dims(call, 1, &(cn_dims){0})); \
+    return (expression);                                                           \
+  }
+#define KEEP CN_FLAG_ARG(2)
+
+OP_OVER_DIMS(reduce, cn_reduce(CX, (cn_reduction)call->variant, x, dims, KEEP))
+OP_OVER_DIMS(mean, cn_mean(CX, x, dims, KEEP))
+OP_OVER_DIMS(variance, cn_variance(CX, x, dims, KEEP))
+OP_OVER_DIMS(deviation, cn_std(CX, x, dims, KEEP))
+OP_OVER_DIMS(all, cn_all(CX, x, dims, KEEP))
+OP_OVER_DIMS(any, cn_any(CX, x, dims, KEEP))
+OP_OVER_DIMS(softmax, cn_softmax(CX, x, dims, (cn_softmax_kind)call->variant))
+OP_OVER_DIMS(softmin, cn_softmin(CX, x, dims))
+OP_OVER_DIMS(logsumexp, cn_logsumexp(CX, x, dims))
+
+OP(arg_reduce) {
+  cn_tensor *x = X;
+  const cn_dims *dim =
+      cn_is_missing(call, call->args[1]) ? NULL : &CN_DIMS(CN_INTEGER_ARG(1, "dim"));
+  return cn_arg_reduce(CX, (cn_reduction)call->variant, x, cn_dim_set_of(CX, x, dim), KEEP);
+}
+
+/* The variant's two digits are the operands' ranks. */
+OP(matmul_of_ranks) {
+  return cn_matmul_of_ranks(CX, X, CN_TENSOR_ARG(1), call->variant / 10, call->variant % 10);
+}
+OP(matmul) {
+  return cn_matmul(CX, X, CN_TENSOR_ARG(1));
+}
+OP(linear) {
+  return cn_linear(CX, X, CN_TENSOR_ARG(1), OPTIONAL_ARG(2));
+}
+OP(tensordot) {
+  return cn_tensordot(CX, X, CN_TENSOR_ARG(1), CN_DIMS_ARG(2, "axes"), CN_DIMS_ARG(3, "axes"));
+}
+
+static void read_pair(cn_call *call, int index, const char *name, int64_t pair[2]) {
+  cn_dims given = CN_DIMS_ARG(index, name);
+  if (given.count != 1 && given.count != 2)
+    cn_report(CX, CN_ERR_VALUE, "%s must be one number or two, not %s.", name, CN_LIST(given));
+  pair[0] = given.at[0];
+  pair[1] = given.at[given.count == 2 ? 1 : 0];
+}
+
+OP(conv2d) {
+  cn_tensor *x = X, *weight = CN_TENSOR_ARG(1), *bias = OPTIONAL_ARG(2);
+  cn_conv_geometry geometry = {.groups = CN_INTEGER_ARG(6, "groups")};
+  read_pair(call, 3, "stride", geometry.stride);
+  read_pair(call, 4, "padding", geometry.padding);
+  read_pair(call, 5, "dilation", geometry.dilation);
+  return cn_conv2d(CX, x, weight, bias, geometry);
+}
+
+static cn_norm_params norm_params(cn_call *call, int eps_index) {
+  return (cn_norm_params){OPTIONAL_ARG(1), OPTIONAL_ARG(2), CN_NUMBER_ARG(eps_index, "eps")};
+}
+
+OP(layer_norm) {
+  return cn_layer_norm(CX, X, CN_DIMS_ARG(4, "normalizedShape"), norm_params(call, 3),
+                       call->variant);
+}
+OP(group_norm) {
+  return cn_group_norm(CX, X, CN_INTEGER_ARG(4, "numGroups"), norm_params(call, 3));
+}
+OP(instance_norm) {
+  return cn_instance_norm(CX, X, norm_params(call, 3));
+}
+OP(batch_norm) {
+  return cn_batch_norm(CX, X, norm_params(call, 5), OPTIONAL_ARG(3), OPTIONAL_ARG(4),
+                       CN_NUMBER_ARG(6, "momentum"));
+}
+
+static cn_attention_params attention_params(cn_call *call, int first) {
+  double divisor =
+      cn_is_missing(call, call->args[first + 2]) ? NAN : CN_NUMBER_ARG(first + 2, "scale");
+  return (cn_attention_params){OPTIONAL_ARG(first), CN_FLAG_ARG(first + 1), divisor};
+}
+
+OP(attention) {
+  return cn_attention(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), attention_params(call, 3));
+}
+OP(attention_weights) {
+  return cn_attention_weights(CX, X, CN_TENSOR_ARG(1), attention_params(call, 2));
+}
+
+/* clang-format off */
+const cn_export cn_op_exports[] = {
+#define UNARY(name, keep, value, chain) {#name, unary, .variant = CN_MAP_##name},
+#define BINARY(name, keep, value, chain_x, chain_z) {#name, binary, .variant = CN_MAP_##name},
+#include "core/elementwise.def"
+    {"lerp", lerp}, {"where", where}, {"maskedFill", masked_fill},
+    {"triu", triangle, .variant = CN_MAP_ge}, {"tril", triangle, .variant = CN_MAP_le},
+
+    {"clone", copy}, {"contiguous", contiguous}, {"detach", detach}, {"cast", cast},
+    {"view", view}, {"reshape", reshape}, {"expand", expand}, {"flatten", flatten},
+    {"permute", permute}, {"transpose", transpose}, {"t", transpose_matrix},
+    {"squeeze", squeeze}, {"unsqueeze", unsqueeze}, {"slice", slice}, {"unfold", unfold},
+    {"pad", pad}, {"cat", join, .variant = CAT}, {"stack", join, .variant = STACK},
+    {"index", take}, {"sort", sort}, {"topk", topk},
+
+    {"sum", reduce, .variant = CN_SUM}, {"prod", reduce, .variant = CN_PROD},
+    {"max", reduce, .variant = CN_MAX}, {"min", reduce, .variant = CN_MIN},
+    {"argmax", arg_reduce, .variant = CN_MAX}, {"argmin", arg_reduce, .variant = CN_MIN},
+    {"mean", mean}, {"var", variance}, {"std", deviation}, {"all", all}, {"any", any},
+    {"softmax", softmax, .variant = CN_SOFTMAX_PLAIN},
+    {"logSoftmax", softmax, .variant = CN_SOFTMAX_LOG},
+    {"softmin", softmin}, {"logsumexp", logsumexp},
+
+    {"dot", matmul_of_ranks, .variant = 11}, {"mv", matmul_of_ranks, .variant = 21},
+    {"mm", matmul_of_ranks, .variant = 22}, {"bmm", matmul_of_ranks, .variant = 33},
+    {"matmul", matmul}, {"linear", linear}, {"tensordot", tensordot}, {"conv2d", conv2d},
+    {"layerNorm", layer_norm, .variant = true}, {"rmsNorm", layer_norm, .variant = false},
+    {"groupNorm", group_norm}, {"instanceNorm", instance_norm}, {"batchNorm", batch_norm},
+    {"attention", attention}, {"attentionWeights", attention_weights},
+    {NULL},
+};
+/* clang-format on */

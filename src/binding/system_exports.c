@@ -1,0 +1,85 @@
+/* Settings, statistics and collection. */
+#include "binding/call.h"
+#include "cpu/cpu.h"
+
+static napi_value js_string(cn_call *call, const char *text) {
+  napi_value string = NULL;
+  napi_create_string_utf8(call->env, text, NAPI_AUTO_LENGTH, &string);
+  return string;
+}
+
+static napi_value simd_name(cn_call *call) {
+  return js_string(call, cn_cpu_simd_name());
+}
+
+static napi_value blas_name(cn_call *call) {
+  return js_string(call, cn_cpu_blas_name());
+}
+
+static napi_value thread_count(cn_call *call) {
+  return cn_js_number(call, cn_thread_count());
+}
+
+static napi_value set_thread_count(cn_call *call) {
+  int64_t count = CN_INTEGER_ARG(0, "the count");
+  if (count < 1 || count > CN_MAX_THREADS) {
+    cn_report(call->cx, CN_ERR_VALUE, "the count must be from 1 to %d, not %" PRId64 ".",
+              CN_MAX_THREADS, count);
+  }
+  if (!cn_failed(call->cx)) cn_set_thread_count((int)count);
+  return NULL;
+}
+
+static napi_value set_collector(cn_call *call) {
+  napi_ref *v8 = &call->instance->collector.v8;
+  if (*v8) napi_delete_reference(call->env, *v8);
+  if (napi_create_reference(call->env, call->args[0], 1, v8) != napi_ok) *v8 = NULL;
+  return NULL;
+}
+
+static napi_value collect(cn_call *call) {
+  cn_collect(call->instance);
+  return NULL;
+}
+
+/* (device, Float64Array): writes live, pooled and peak bytes, and the number of tensors. */
+static napi_value memory_stats(cn_call *call) {
+  cn_sweep_all(call->instance);
+  const cn_pool *pool =
+      call->cx->pools[cn_clamp(CN_INTEGER_ARG(0, "the device"), 0, call->cx->pool_count - 1)];
+  const double stats[] = {(double)pool->live_bytes, (double)pool->pooled_bytes,
+                          (double)pool->peak_bytes, (double)call->cx->tensor_count};
+  size_t length;
+  void *out = cn_read_typed_array(call, call->args[1], &length);
+  if (length >= (size_t)CN_COUNT_OF(stats)) memcpy(out, stats, sizeof stats);
+  return NULL;
+}
+
+/* These describe the last call that failed. */
+static napi_value error_code(cn_call *call) {
+  return js_string(call, cn_error_name(call->instance->last_error.code));
+}
+
+static napi_value error_message(cn_call *call) {
+  return js_string(call, call->instance->last_error.message);
+}
+
+/* Fails if a CATNIFF_* variable is wrong. */
+static napi_value check_settings(cn_call *call) {
+  cn_cpu_check_settings(&call->cx->error);
+  return NULL;
+}
+
+const cn_export cn_system_exports[] = {
+    {"simdName", .function = simd_name},
+    {"blasName", .function = blas_name},
+    {"threadCount", .function = thread_count},
+    {"setThreadCount", .function = set_thread_count},
+    {"setCollector", .function = set_collector},
+    {"collect", .function = collect},
+    {"memoryStats", .function = memory_stats},
+    {"errorCode", .function = error_code},
+    {"errorMessage", .function = error_message},
+    {"checkSettings", .function = check_settings},
+    {NULL},
+};

@@ -1,0 +1,220 @@
+/* The graph as scripts see it, the backward pass that lib/autograd.js steps, and optimizer steps.
+ */
+#include <stdlib.h>
+
+#include "binding/call.h"
+#include "ops/ops.h"
+#include "optim/step.h"
+
+static napi_value set_requires_grad(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0);
+  if (x) x->requires_grad = CN_FLAG_ARG(1);
+  return NULL;
+}
+
+static napi_value mark_scripted(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0);
+  if (x && x->scripting != CN_GRAPH_ASSIGNED)
+    x->scripting = CN_FLAG_ARG(1) ? CN_GRAPH_ASSIGNED : CN_GRAPH_READ;
+  return NULL;
+}
+
+static napi_value operand_count(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  return cn_js_number(call, x && x->node ? x->node->input_count : 0);
+}
+
+/* (blank, tensor, i): the operand's own handle if it has one, and otherwise an op's result. */
+static napi_value operand(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(1);
+  int64_t i = CN_INTEGER_ARG(2, "the operand");
+  bool tracked = x && x->node && i >= 0 && i < x->node->input_count && x->node->inputs[i].tracked;
+  cn_tensor *input = tracked ? x->node->inputs[i].tensor : NULL;
+  napi_value handle = input ? cn_handle_object(call->instance, input) : NULL;
+  return handle ? handle : cn_adopt(call, call->args[0], input);
+}
+
+static cn_tensor *pull_back(cn_call *call) {
+  return cn_pull_back(call->cx, CN_TENSOR_ARG(0), CN_TENSOR_ARG(1),
+                      (int)CN_INTEGER_ARG(2, "the operand"), CN_FLAG_ARG(3));
+}
+
+static cn_tensor *fit_gradient(cn_call *call) {
+  return cn_clone(call->cx, cn_fit_gradient(call->cx, CN_TENSOR_ARG(1), CN_TENSOR_ARG(0)));
+}
+
+static napi_value open_pass(cn_call *call) {
+  cn_instance *instance = call->instance;
+  if (!cn_reserve(call->cx, &instance->passes, &instance->pass_capacity, instance->pass_count,
+                  sizeof(cn_open_pass)))
+    return NULL;
+  cn_pass *pass = cn_pass_open(call->cx, CN_TENSOR_ARG(0), CN_FLAG_ARG(1));
+  if (pass) instance->passes[instance->pass_count++] = (cn_open_pass){pass, false};
+  return NULL;
+}
+
+static cn_open_pass *innermost(cn_call *call) {
+  cn_instance *instance = call->instance;
+  return instance->pass_count ? &instance->passes[instance->pass_count - 1]
+                              : cn_fail(call->cx, CN_ERR_GRAPH, "no pass is open.");
+}
+
+static napi_value close_pass(cn_call *call) {
+  const cn_open_pass *open = innermost(call);
+  if (!open) return NULL;
+  cn_pass_close(call->cx, open->pass);
+  call->instance->pass_count--;
+  return NULL;
+}
+
+static napi_value scripted_handle(cn_call *call, cn_tensor *tensor) {
+  napi_value handle = cn_handle_object(call->instance, tensor);
+  if (handle || tensor->scripting != CN_GRAPH_ASSIGNED) return handle;
+  return cn_fail(call->cx, CN_ERR_DISPOSED,
+                 "a tensor of shape %s with its own gradFn or children was disposed, but the graph "
+                 "still needs it.",
+                 CN_SHAPE(tensor));
+}
+
+/* (children?): takes the children of the handle that it returned last, and returns the next
+ * handle whose children it needs. */
+static napi_value plan_pass(cn_call *call) {
+  const cn_open_pass *open = innermost(call);
+  if (!open) return NULL;
+  cn_pass *pass = open->pass;
+  if (!cn_is_missing(call, call->args[0])) {
+    int count;
+    cn_tensor **children = cn_tensor_list_arg(call, 0, &count);
+    cn_pass_use_children(call->cx, pass, children, count);
+    free(children);
+  }
+  for (cn_tensor *tensor; (tensor = cn_pass_explore(call->cx, pass));) {
+    napi_value handle = scripted_handle(call, tensor);
+    if (handle) return handle;
+    cn_pass_use_node(call->cx, pass);
+  }
+  return NULL;
+}
+
+static void append_handle(cn_call *call, napi_value list, uint32_t *length, cn_tensor *tensor) {
+  napi_value handle = cn_handle_object(call->instance, tensor);
+  if (handle) napi_set_element(call->env, list, (*length)++, handle);
+}
+
+/* (list): fills it with the handles on the pass's tensors. */
+static napi_value list_pass_handles(cn_call *call) {
+  const cn_open_pass *open = innermost(call);
+  uint32_t length = 0;
+  for (int64_t i = 0; open && i < cn_pass_size(open->pass); i++)
+    append_handle(call, call->args[0], &length, cn_pass_tensor(open->pass, i));
+  return NULL;
+}
+
+/* (list): fills it with every handle that requires a gradient. */
+static napi_value list_gradient_owners(cn_call *call) {
+  const cn_handles *table = &call->instance->handles;
+  uint32_t length = 0;
+  for (int age = 0; age < 2; age++) {
+    for (int32_t slot = age ? table->old : table->young; slot; slot = table->slots[slot].next) {
+      cn_tensor *tensor = table->slots[slot].tensor;
+      if (tensor && tensor->requires_grad) append_handle(call, call->args[0], &length, tensor);
+    }
+  }
+  return NULL;
+}
+
+static napi_value collect_before_pass(cn_call *call) {
+  const cn_open_pass *open = innermost(call);
+  size_t held_bytes = 0;
+  for (int64_t i = 0; open && i < cn_pass_size(open->pass); i++) {
+    const cn_tensor *tensor = cn_pass_tensor(open->pass, i);
+    if (tensor->slot && tensor->node)
+      held_bytes += (size_t)tensor->numel * cn_dtype_size(tensor->dtype);
+  }
+  cn_collect_before_backward(call->instance, held_bytes);
+  return NULL;
+}
+
+/* (seed?): sends on the gradient of the handle that it returned last, and runs until the next
+ * tensor that has a handle. */
+static napi_value advance_pass(cn_call *call) {
+  cn_open_pass *open = innermost(call);
+  if (!open) return NULL;
+  if (open->paused) cn_pass_step(call->cx, open->pass, cn_optional_tensor_arg(call, 0));
+  open->paused = true;
+  for (cn_tensor *tensor; !cn_failed(call->cx) && (tensor = cn_pass_current(open->pass));) {
+    napi_value handle = scripted_handle(call, tensor);
+    if (handle) return handle;
+    cn_pass_step(call->cx, open->pass, NULL);
+  }
+  return NULL;
+}
+
+static cn_tensor *take_gradient(cn_call *call) {
+  const cn_open_pass *open = innermost(call);
+  return open ? cn_pass_take_gradient(call->cx, open->pass) : NULL;
+}
+
+/* One parameter's numbers in the table that lib/optim/step.js fills. */
+enum {
+  GRAD,
+  PARAM,
+  LR = PARAM + CN_STEP_BUFFERS,
+  WEIGHT_DECAY,
+  BETA1,
+  BETA2,
+  EPS,
+  STEP,
+  NESTEROV,
+  ROW_LENGTH
+};
+
+static cn_step_item read_step_item(cn_call *call, cn_optimizer optimizer, const double *row) {
+  cn_step_item item = {
+      {row[LR], row[WEIGHT_DECAY], row[BETA1], row[BETA2], row[EPS], row[STEP], row[NESTEROV] != 0},
+      .grad = cn_optional_tensor_in_slot(call, cn_wrap_int32(row[GRAD])),
+  };
+  for (int i = 0; i < CN_STEP_BUFFERS; i++)
+    item.buffers[i] = cn_optional_tensor_in_slot(call, cn_wrap_int32(row[PARAM + i]));
+  bool has_state =
+      optimizer == CN_SGD || (item.buffers[CN_STEP_MOMENTUM] && item.buffers[CN_STEP_VELOCITY]);
+  if (!item.grad || !item.buffers[CN_STEP_PARAM] || !has_state)
+    cn_report(call->cx, CN_ERR_TYPE, "an operand is missing.");
+  return item;
+}
+
+/* (table, rows) */
+static napi_value step(cn_call *call) {
+  size_t length;
+  const double *table = cn_read_typed_array(call, call->args[0], &length);
+  int64_t count = cn_clamp(CN_INTEGER_ARG(1, "the count"), 0, (int64_t)length / ROW_LENGTH);
+  cn_optimizer optimizer = (cn_optimizer)call->variant;
+  cn_step_item *items = cn_malloc(call->cx, (size_t)count * sizeof *items);
+  if (!items) return NULL;
+  for (int64_t i = 0; i < count; i++)
+    items[i] = read_step_item(call, optimizer, table + i * ROW_LENGTH);
+  cn_optimizer_step(call->cx, optimizer, items, count);
+  free(items);
+  return NULL;
+}
+
+const cn_export cn_training_exports[] = {
+    {"setRequiresGrad", .function = set_requires_grad},
+    {"markScripted", .function = mark_scripted},
+    {"operandCount", .function = operand_count},
+    {"operand", .function = operand},
+    {"pullBack", pull_back},
+    {"fitGradient", fit_gradient},
+    {"listGradientOwners", .function = list_gradient_owners},
+    {"openPass", .function = open_pass},
+    {"planPass", .function = plan_pass},
+    {"listPassHandles", .function = list_pass_handles},
+    {"collectBeforePass", .function = collect_before_pass},
+    {"advancePass", .function = advance_pass},
+    {"takeGradient", take_gradient},
+    {"closePass", .function = close_pass},
+    {"stepSgd", .function = step, .variant = CN_SGD},
+    {"stepAdam", .function = step, .variant = CN_ADAM},
+    {"stepAdamW", .function = step, .variant = CN_ADAMW},
+    {NULL},
+};

@@ -1,0 +1,40 @@
+"use strict";
+// Runs code in a fresh Node process, for what is fixed at load time or could end the process.
+
+const { spawnSync } = require("node:child_process");
+const path = require("node:path");
+
+const ROOT = path.join(__dirname, "..", "..");
+// Only there to turn a hang into a failure.
+const TIME_LIMIT_MS = 600_000;
+
+/**
+ * Runs Node in the package's root, where the package can be required by its own name. A variable
+ * that is undefined in `env` is removed.
+ */
+function runNode(args, env = {}) {
+  const { status, signal, stdout, stderr } = spawnSync(process.execPath, args, {
+    cwd: ROOT,
+    env: { ...process.env, ...env },
+    encoding: "utf8",
+    maxBuffer: 2 ** 26,
+    timeout: TIME_LIMIT_MS,
+  });
+  return { status, signal, stdout, stderr };
+}
+
+/**
+ * Calls `fn` in a child process, and returns its awaited result through JSON. `fn` travels as
+ * source text: it sees its arguments and `require`, but nothing else from the file that it is in.
+ */
+function inChild(fn, { args = [], env, flags = [] } = {}) {
+  const call = `Promise.resolve((${fn})(...${JSON.stringify(args)}))`;
+  const source = `"use strict"; ${call}.then((result) => console.log(JSON.stringify(result)));`;
+  const { status, signal, stdout, stderr } = runNode([...flags, "-e", source], env);
+  if (status !== 0) {
+    throw new Error(`The child process ended with ${signal ?? status}:\n${stderr.slice(-4000)}`);
+  }
+  return JSON.parse(stdout);
+}
+
+module.exports = { inChild, runNode };

@@ -1,0 +1,65 @@
+"use strict";
+// The SIMD level and the GEMM are chosen at load time, so each choice needs a process of its own.
+
+const { inChild } = require("./child");
+
+const CONFIGURATIONS = ["baseline", "default"].flatMap((simd) =>
+  ["builtin", "openblas"].map((blas) => ({ simd, blas })),
+);
+
+function environmentOf({ simd = "default", blas }) {
+  return { CATNIFF_SIMD: simd === "default" ? undefined : simd, CATNIFF_BLAS: blas };
+}
+
+let probed;
+
+/** The SIMD level that this machine gets by default, and whether it has OpenBLAS. */
+function machine() {
+  probed ??= {
+    simd: inChild(() => require("catniff-native").info().simd, { env: environmentOf({}) }),
+    hasOpenBlas: inChild(
+      () => {
+        try {
+          require("catniff-native");
+          return true;
+        } catch (error) {
+          if (/openblas/i.test(error.message)) return false;
+          throw error;
+        }
+      },
+      { env: environmentOf({ blas: "openblas" }) },
+    ),
+  };
+  return probed;
+}
+
+function runChecks(modulePath) {
+  const failures = [];
+  const checks = require(modulePath);
+  for (const { name, run } of checks) {
+    try {
+      run();
+    } catch (error) {
+      failures.push(`${name}: ${error.message}`);
+    }
+  }
+  return { info: require("catniff-native").info(), ran: checks.length, failures };
+}
+
+/** Defines a test that runs a module's list of `{ name, run }` checks under one configuration. */
+function testInConfiguration({ simd, blas }, modulePath) {
+  const title = `with ${simd} SIMD and the ${blas} GEMM`;
+  if (blas === "openblas" && !machine().hasOpenBlas && process.env.REQUIRE_OPENBLAS !== "1") {
+    test.skip(`${title} (OpenBLAS is not installed)`, () => {});
+    return;
+  }
+  test(title, () => {
+    const env = environmentOf({ simd, blas });
+    const { info, ran, failures } = inChild(runChecks, { args: [modulePath], env });
+    expect(info).toMatchObject({ simd: simd === "default" ? machine().simd : simd, blas });
+    expect(failures).toEqual([]);
+    expect(ran).toBeGreaterThan(0);
+  });
+}
+
+module.exports = { CONFIGURATIONS, environmentOf, testInConfiguration };

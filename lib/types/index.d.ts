@@ -1,0 +1,205 @@
+import type {
+  AliasMethods,
+  BinaryName,
+  CallbackStatics,
+  CreationStatics,
+  HelperStatics,
+  Operand,
+  TensorMethods,
+  UnaryName,
+} from "./methods";
+
+export * from "./nn";
+export * from "./optim";
+
+export type dtype =
+  "float64" | "float32" | "float16" | "int32" | "int16" | "int8" | "uint32" | "uint16" | "uint8";
+
+/** On runtimes that have one, float16 uses a Float16Array, which has the same methods as these. */
+export type MemoryBuffer =
+  | Float64Array
+  | Float32Array
+  | Int32Array
+  | Int16Array
+  | Int8Array
+  | Uint32Array
+  | Uint16Array
+  | Uint8Array;
+
+export type TypedArrayConstructor =
+  | Float64ArrayConstructor
+  | Float32ArrayConstructor
+  | Int32ArrayConstructor
+  | Int16ArrayConstructor
+  | Int8ArrayConstructor
+  | Uint32ArrayConstructor
+  | Uint16ArrayConstructor
+  | Uint8ArrayConstructor;
+
+export const TypedArray: Record<dtype, TypedArrayConstructor>;
+/** When two dtypes meet, the one with the higher number wins. */
+export const dtypeHiearchy: Record<dtype, number>;
+
+export type TensorValue = number | ArrayLike<TensorValue>;
+export type Callable = ((input: Tensor) => Tensor) | { forward: (input: Tensor) => Tensor };
+
+export interface TensorOptions {
+  shape?: readonly number[];
+  strides?: readonly number[];
+  offset?: number;
+  numel?: number;
+  grad?: Tensor;
+  requiresGrad?: boolean;
+  gradFn?: Function;
+  children?: Tensor[];
+  device?: string;
+  dtype?: dtype;
+}
+
+type BackendUnary = Exclude<UnaryName, "selu" | "hardsigmoid" | "hardswish">;
+type BackendBinary =
+  Exclude<BinaryName, "copysign" | "logaddexp"> | "dot" | "mm" | "bmm" | "mv" | "matmul";
+type BackendOps = Record<BackendUnary, (self: Tensor) => Tensor> &
+  Record<BackendBinary, (self: Tensor, other: Operand) => Tensor> &
+  Record<
+    "sum" | "prod" | "mean" | "max" | "min",
+    (self: Tensor, dims?: number[] | number, keepDims?: boolean) => Tensor
+  >;
+
+/** A device of your own. Ops that it leaves out run on the CPU. */
+export interface Backend extends Partial<BackendOps> {
+  /** Called with every tensor that is made on the device, or moved there in place. */
+  create?(tensor: Tensor): void;
+  /** Answers `tensor.to(name)`. */
+  transfer?(tensor: Tensor): Tensor;
+  /** catniff 0.4.0's name for `transfer`. */
+  to?(tensor: Tensor): Tensor;
+  softmax?(self: Tensor, dims?: number[] | number): Tensor;
+  clip?(self: Tensor, min: number, max: number): Tensor;
+}
+
+/** Has `[Symbol.dispose]` if the program's `lib` setting knows that symbol. */
+type Disposal = typeof Symbol extends { dispose: infer Key extends symbol }
+  ? { [K in Key]: () => void }
+  : {};
+
+export interface Tensor extends TensorMethods, AliasMethods, Disposal {}
+
+export class Tensor {
+  /** A typed array of the dtype's own kind is shared; anything else is copied. */
+  constructor(value: TensorValue, options?: TensorOptions);
+
+  /** The whole storage. Writes to it change the tensor. On a GPU, a read-only copy. */
+  get value(): MemoryBuffer;
+  set value(value: MemoryBuffer);
+  /** The same as `val()`. */
+  data: TensorValue;
+  readonly shape: number[];
+  readonly strides: number[];
+  readonly offset: number;
+  readonly numel: number;
+  readonly dtype: dtype;
+  device: string;
+  grad?: Tensor;
+  requiresGrad: boolean;
+  /** Reads this tensor's `grad` and adds to its children's. */
+  gradFn: Function;
+  children: Tensor[];
+
+  /** Turns on dropout, and batch norm's batch statistics. */
+  static training: boolean;
+  /** Makes `backward()` seed only its root. */
+  static noGrad: boolean;
+  /** Makes `backward()` record its own work, for higher derivatives. */
+  static createGraph: boolean;
+  static backends: Map<string, Backend>;
+  /** Adds to `tensor.grad`, summing over broadcast dimensions. */
+  static addGrad(tensor: Tensor, gradient: Tensor): void;
+
+  static full: CreationStatics["full"];
+  static zeros: CreationStatics["zeros"];
+  static ones: CreationStatics["ones"];
+  static fullLike: CreationStatics["fullLike"];
+  static zerosLike: CreationStatics["zerosLike"];
+  static onesLike: CreationStatics["onesLike"];
+  static eye: CreationStatics["eye"];
+  static rand: CreationStatics["rand"];
+  static randn: CreationStatics["randn"];
+  static uniform: CreationStatics["uniform"];
+  static normal: CreationStatics["normal"];
+  static randint: CreationStatics["randint"];
+  static randperm: CreationStatics["randperm"];
+  static randLike: CreationStatics["randLike"];
+  static randnLike: CreationStatics["randnLike"];
+  static randintLike: CreationStatics["randintLike"];
+  static arange: CreationStatics["arange"];
+  static linspace: CreationStatics["linspace"];
+  static forceTensor: CreationStatics["forceTensor"];
+
+  static flattenValue: HelperStatics["flattenValue"];
+  static flatten: HelperStatics["flatten"];
+  static getShape: HelperStatics["getShape"];
+  static getStrides: HelperStatics["getStrides"];
+  static shapeToSize: HelperStatics["shapeToSize"];
+  static padShape: HelperStatics["padShape"];
+  static broadcastShapes: HelperStatics["broadcastShapes"];
+  static indexToCoords: HelperStatics["indexToCoords"];
+  static coordsToIndex: HelperStatics["coordsToIndex"];
+  static coordsToUnbroadcastedIndex: HelperStatics["coordsToUnbroadcastedIndex"];
+  static normalizeDims: HelperStatics["normalizeDims"];
+  static getResultDtype: HelperStatics["getResultDtype"];
+
+  static elementWiseSelf: CallbackStatics["elementWiseSelf"];
+  static elementWiseAB: CallbackStatics["elementWiseAB"];
+  static reduce: CallbackStatics["reduce"];
+  static reduceArg: CallbackStatics["reduceArg"];
+}
+
+export interface Info {
+  simd: "avx2" | "baseline";
+  blas: "openblas" | "builtin";
+  threads: number;
+}
+
+export interface MemoryStats {
+  /** Held by tensors, including those that await collection. */
+  liveBytes: number;
+  /** Free, and kept for reuse. */
+  pooledBytes: number;
+  /** The most that `liveBytes` has been. */
+  peakBytes: number;
+  /** On all devices, including the intermediates of graphs. */
+  tensors: number;
+}
+
+export function info(): Info;
+export function memoryStats(): MemoryStats;
+export function getNumThreads(): number;
+/** For the whole process, workers included. */
+export function setNumThreads(count: number): void;
+/** Makes every later random op on this thread repeatable. */
+export function manualSeed(seed: number): void;
+/**
+ * Runs `fn`, then disposes the tensors that it made. It spares those that `fn` returns, the
+ * gradients of tensors that outlive it, and the state of optimizers and layers.
+ */
+export function tidy<T>(fn: () => T): T;
+
+/** A `device` here is "cuda", "cuda:N" or N. */
+export const cuda: {
+  isAvailable(): boolean;
+  deviceCount(): number;
+  /** The GPU's model. */
+  deviceName(device?: string | number): string;
+  /** Whether the loaded library is the test suite's emulation rather than a GPU. */
+  isEmulated(): boolean;
+  /** Waits for one device, or all that are in use, and throws any error that was deferred. */
+  synchronize(device?: string | number): void;
+  memoryStats(device?: string | number): MemoryStats;
+  /** Gives unused GPU memory back to the driver. */
+  emptyCache(): void;
+  /** Lets float32 matrix products round their inputs to TF32. */
+  allowTf32: boolean;
+};
+
+export {};

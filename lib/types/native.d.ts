@@ -1,0 +1,80 @@
+// The addon's exports, from src/binding/*_exports.c. Tensors are passed by slot, and 0 stands for
+// an optional one that is left out. A call that fails returns -1; see `checked` in lib/native.js.
+
+import type { Handle } from "../tensor/handle";
+import type { Info, MemoryBuffer } from "./index";
+import type { BinaryName, UnaryName } from "./methods";
+
+type Slot = number;
+type Failed = -1;
+type Status = Failed | undefined;
+
+/**
+ * Takes a blank handle, then its tensors, then its other arguments. It returns the result's slot
+ * and flags, or 0 if the result is its first tensor.
+ */
+export type NativeOp = (out: Handle, ...args: any[]) => number;
+
+// prettier-ignore
+type OpName =
+  | UnaryName | BinaryName | "clip" | "leakyRelu" | "elu" | "celu" | "gelu" | "geluTanh"
+  | "lerp" | "where" | "maskedFill" | "triu" | "tril"
+  | "clone" | "contiguous" | "detach" | "cast" | "transfer" | "downloadStorage"
+  | "view" | "reshape" | "expand" | "flatten" | "permute" | "transpose" | "t" | "squeeze"
+  | "unsqueeze" | "slice" | "unfold" | "pad" | "cat" | "stack" | "index" | "sort" | "topk"
+  | "sum" | "prod" | "max" | "min" | "argmax" | "argmin" | "mean" | "var" | "std" | "all" | "any"
+  | "softmax" | "logSoftmax" | "softmin" | "logsumexp"
+  | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "tensordot" | "conv2d"
+  | "layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm" | "batchNorm"
+  | "attention" | "attentionWeights"
+  | "copyArray" | "shareArray" | "full" | "eye" | "sequence" | "uniform" | "normal" | "randint"
+  | "randperm" | "dropout" | "multinomial"
+  | "pullBack" | "fitGradient" | "takeGradient";
+
+export interface Native extends Record<OpName, NativeOp> {
+  describe(slot: Slot, out: Float64Array): Status;
+  read(slot: Slot, out: MemoryBuffer): Status;
+  storageArray(slot: Slot): MemoryBuffer | number;
+  expose(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
+  assignArray(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
+  replace(target: Slot, source: Slot): Status;
+  sharesStorage(a: Slot, b: Slot): number;
+  dispose(slot: Slot): Status;
+
+  setRequiresGrad(slot: Slot, wanted: boolean): Status;
+  markScripted(slot: Slot, assigned: boolean): Status;
+  operandCount(slot: Slot): number;
+  operand(out: Handle, slot: Slot, position: number): Handle | number;
+  listGradientOwners(list: Handle[]): Status;
+  openPass(root: Slot, createGraph: boolean): Status;
+  planPass(children?: Slot[]): Handle | Status;
+  listPassHandles(list: Handle[]): Status;
+  collectBeforePass(): Status;
+  advancePass(seed: Slot): Handle | Status;
+  closePass(): Status;
+  stepSgd(table: Float64Array, rows: number): Status;
+  stepAdam(table: Float64Array, rows: number): Status;
+  stepAdamW(table: Float64Array, rows: number): Status;
+
+  loadPlugin(path: string): Status;
+  pluginIsEmulated(): number;
+  pluginDeviceCount(): number;
+  openPluginDevice(index: number): number;
+  deviceName(device: number): string;
+  deviceModel(device: number): string;
+  synchronize(device: number): Status;
+  allowTf32(allowed: boolean): Status;
+  emptyPluginPools(): Status;
+  transferInPlace(slot: Slot, device: number): Status;
+
+  simdName(): Info["simd"];
+  blasName(): Info["blas"];
+  threadCount(): number;
+  setThreadCount(count: number): Status;
+  setCollector(answer: (request: number) => number): Status;
+  collect(): Status;
+  memoryStats(device: number, out: Float64Array): Status;
+  errorCode(): string;
+  errorMessage(): string;
+  checkSettings(): Status;
+}

@@ -57,6 +57,7 @@
         "src/binding/collector.c",
         "src/binding/creation_exports.c",
         "src/binding/data_exports.c",
+        "src/binding/device_exports.c",
         "src/binding/exposure.c",
         "src/binding/handles.c",
         "src/binding/op_exports.c",

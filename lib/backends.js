@@ -1,17 +1,16 @@
 "use strict";
-// `Tensor.backends`, and moving tensors between devices.
-//
-// A user's backend is a name on a tensor whose elements are still on the CPU. It may follow
-// catniff 0.9.3 (`create` and `transfer`) or 0.4.0 (`to`, and any single ops).
+// `Tensor.backends`, and moving tensors between devices. A user's backend may follow catniff 0.9.3
+// (`create` and `transfer`) or 0.4.0 (`to`, and any single ops).
 
+const { cudaIndexOf, openCuda } = require("./cuda");
+const { CPU, CPU_NUMBER, deviceOf } = require("./devices");
 const { failure, show } = require("./errors");
 const { checked, native } = require("./native");
-const { blankHandle, handleOf, inputOf } = require("./tensor/handle");
+const { callOn } = require("./tensor/call");
+const { findHandle, handleOf, inputOf } = require("./tensor/handle");
 
 /** @import { Backend, Tensor } from "./types" */
-/** @import { Handle } from "./tensor/handle" */
-
-const CPU = "cpu";
+/** @import { Flavor, Handle } from "./tensor/handle" */
 
 /** @type {(() => void) | null} */
 let firstBackendListener = null;
@@ -27,49 +26,57 @@ function noticeBackend() {
   listener?.();
 }
 
-/** @param {Handle} handle */
-function deviceOf(handle) {
-  return handle.backendName ?? CPU;
-}
+/** A device that the engine itself computes on. */
+class BuiltInBackend {
+  /** @param {(op: string) => number} open Gives the engine's number for the device. */
+  constructor(open) {
+    this.open = open;
+  }
 
-/** @param {Handle} handle */
-function backendOf(handle) {
-  return handle.flavor.Tensor.backends.get(deviceOf(handle));
-}
+  /**
+   * @param {Tensor} tensor
+   * @param {string} op
+   */
+  create(tensor, op = "to_") {
+    const number = this.open(op);
+    const handle = inputOf(op, tensor);
+    if (handle.layout(op).deviceNumber !== number) {
+      checked(op, native.transferInPlace(handle.slot, number));
+      handle.forgetStorage();
+      if (tensor.grad && findHandle(tensor.grad)) this.create(tensor.grad, op);
+    }
+    handle.backendName = null;
+  }
 
-/**
- * @param {string} op
- * @param {Handle} handle
- * @param {string} name
- */
-function relabel(op, handle, name) {
-  if (typeof name !== "string")
-    throw failure("TYPE", op, `a device is named by a string, not ${show(name)}.`);
-  handle.backendName = name === CPU ? null : name;
-  if (name !== CPU) noticeBackend();
-}
-
-/** @type {Backend} */
-const cpuBackend = {
-  create(tensor) {
-    relabel("to_", handleOf("to_", tensor), CPU);
-  },
+  /** @param {Tensor} tensor */
   transfer(tensor) {
-    const source = inputOf("to", tensor);
-    if (source.backendName === null) return tensor;
-    const view = blankHandle(source.flavor);
-    view.open(checked("to", native.expand(view, source.slot, source.layout("to").shape)));
-    view.link = source.link && [source.link];
-    view.mirror = source.mirror;
-    return new source.flavor.Tensor(/** @type {any} */ (view));
-  },
-};
+    const number = this.open("to");
+    const handle = handleOf("to", tensor);
+    const { backendName } = handle;
+    if (backendName === null && handle.layout("to").deviceNumber === number) return tensor;
+    // The result is not on the user's backend, so it must not inherit that.
+    handle.backendName = null;
+    try {
+      return callOn("to", native.transfer, tensor, number);
+    } finally {
+      handle.backendName = backendName;
+    }
+  }
+}
+
+const cpuBackend = new BuiltInBackend(() => CPU_NUMBER);
+
+/** @param {number} index */
+function cudaBackend(index) {
+  return new BuiltInBackend((op) => openCuda(op, index));
+}
 
 /** @extends {Map<string, Backend>} */
 class Registry extends Map {
   constructor() {
     super();
     super.set(CPU, cpuBackend);
+    super.set("cuda", cudaBackend(0));
   }
 
   /**
@@ -83,22 +90,64 @@ class Registry extends Map {
 }
 
 /**
- * @param {string} op
- * @param {Handle} handle
+ * @param {Flavor} flavor
  * @param {string} name
- * @returns {Backend}
+ * @returns {Backend | undefined}
  */
-function registered(op, handle, name) {
-  const { backends } = handle.flavor.Tensor;
+function findBackend({ Tensor: { backends } }, name) {
   // The CPU stays reachable after backends.clear(), as it does in catniff.
-  const backend = backends.get(name) ?? (name === CPU ? cpuBackend : undefined);
+  const listed = backends.get(name) ?? (name === CPU ? cpuBackend : undefined);
+  if (listed) return listed;
+  const index = cudaIndexOf(name);
+  return index !== undefined && backends.get("cuda") instanceof BuiltInBackend
+    ? cudaBackend(index)
+    : undefined;
+}
+
+/**
+ * @param {string} op
+ * @param {Flavor} flavor
+ * @param {string} name
+ */
+function requireBackend(op, flavor, name) {
+  const backend = findBackend(flavor, name);
   if (backend) return backend;
-  const known = [...backends.keys()].map(show).join(", ");
+  const known = [...flavor.Tensor.backends.keys()].map(show).join(", ");
   throw failure(
     "DEVICE",
     op,
     `no backend is registered for device ${show(name)}; Tensor.backends has ${known}.`,
   );
+}
+
+/**
+ * Where the engine should make a tensor that is meant for this device.
+ * @param {string} op
+ * @param {Flavor} flavor
+ * @param {string | undefined} name
+ */
+function deviceNumberFor(op, flavor, name) {
+  const backend = name == null ? undefined : findBackend(flavor, name);
+  return backend instanceof BuiltInBackend ? backend.open(op) : CPU_NUMBER;
+}
+
+/**
+ * What assigning to `device` does: a built-in device takes the tensor, and any other is only noted.
+ * @param {string} op
+ * @param {Handle} handle
+ * @param {string} name
+ */
+function assignDevice(op, handle, name) {
+  if (typeof name !== "string")
+    throw failure("TYPE", op, `a device is named by a string, not ${show(name)}.`);
+  const backend = findBackend(handle.flavor, name);
+  if (backend instanceof BuiltInBackend) {
+    backend.create(handle.owner, op);
+    return;
+  }
+  cpuBackend.create(handle.owner, op);
+  if (name !== CPU) handle.backendName = name;
+  noticeBackend();
 }
 
 /**
@@ -108,16 +157,16 @@ function registered(op, handle, name) {
  * @param {string} name
  */
 function place(op, handle, name) {
-  const backend = registered(op, handle, name);
+  const backend = requireBackend(op, handle.flavor, name);
   if (!backend.create && backend.transfer && !backend.to) {
     throw failure("DEVICE", op, `the backend for ${show(name)} has no create().`);
   }
-  const previous = handle.backendName;
-  relabel(op, handle, name);
+  const previous = deviceOf(handle);
+  assignDevice(op, handle, name);
   try {
-    backend.create?.(handle.owner);
+    if (!(backend instanceof BuiltInBackend)) backend.create?.(handle.owner);
   } catch (error) {
-    handle.backendName = previous;
+    assignDevice(op, handle, previous);
     throw error;
   }
 }
@@ -130,28 +179,18 @@ function place(op, handle, name) {
  */
 function placeNew(op, handle, name) {
   if (name === CPU) return;
-  if (handle.flavor.strictDevices || handle.flavor.Tensor.backends.get(name)?.create)
+  if (handle.flavor.strictDevices || findBackend(handle.flavor, name)?.create)
     place(op, handle, name);
-  else relabel(op, handle, name);
-}
-
-/**
- * Puts an op's result on its operand's backend.
- * @param {Handle} out
- * @param {Handle} source
- */
-function inheritDevice(out, source) {
-  out.backendName = source.backendName;
-  backendOf(out)?.create?.(out.owner);
+  else assignDevice(op, handle, name);
 }
 
 /** @type {import("./types/methods").DeviceMethods & ThisType<Tensor>} */
 const deviceMethods = {
   to(device) {
-    const backend = registered("to", handleOf("to", this), device);
-    const move =
-      backend.transfer ?? backend.to ?? (device === CPU ? cpuBackend.transfer : undefined);
-    if (move) return move.call(backend, this);
+    const backend = requireBackend("to", handleOf("to", this).flavor, device);
+    if (backend.transfer) return backend.transfer(this);
+    if (backend.to) return backend.to(this);
+    if (device === CPU) return cpuBackend.transfer(this);
     throw failure(
       "DEVICE",
       "to",
@@ -166,11 +205,9 @@ const deviceMethods = {
 
 module.exports = {
   Registry,
-  backendOf,
+  assignDevice,
   deviceMethods,
-  deviceOf,
-  inheritDevice,
+  deviceNumberFor,
   onFirstBackend,
   placeNew,
-  relabel,
 };

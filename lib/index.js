@@ -1,5 +1,6 @@
 "use strict";
 
+const { cuda } = require("./cuda");
 const { TypedArray, dtypeHiearchy } = require("./dtype");
 const { MultiheadAttention } = require("./nn/attention");
 const { Conv2d, Embedding, Linear, Sequential } = require("./nn/basic");
@@ -62,6 +63,7 @@ module.exports = {
   LinearLR,
   CosineAnnealingLR,
   SequentialLR,
+  cuda,
   getNumThreads,
   info,
   manualSeed,

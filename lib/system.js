@@ -1,9 +1,8 @@
 "use strict";
 // What the engine runs on, and how much memory it holds.
 
+const { CPU_NUMBER } = require("./devices");
 const { checked, native } = require("./native");
-
-const CPU = 0;
 
 function getNumThreads() {
   return native.threadCount();
@@ -19,12 +18,19 @@ function info() {
   return { simd: native.simdName(), blas: native.blasName(), threads: getNumThreads() };
 }
 
-/** @returns {import("./types").MemoryStats} */
-function memoryStats() {
+/**
+ * @param {number} deviceNumber
+ * @returns {import("./types").MemoryStats}
+ */
+function memoryStatsOf(deviceNumber) {
   const stats = new Float64Array(4);
-  native.memoryStats(CPU, stats);
+  native.memoryStats(deviceNumber, stats);
   const [liveBytes, pooledBytes, peakBytes, tensors] = stats;
   return { liveBytes, pooledBytes, peakBytes, tensors };
 }
 
-module.exports = { getNumThreads, info, memoryStats, setNumThreads };
+function memoryStats() {
+  return memoryStatsOf(CPU_NUMBER);
+}
+
+module.exports = { getNumThreads, info, memoryStats, memoryStatsOf, setNumThreads };

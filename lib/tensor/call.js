@@ -1,7 +1,7 @@
 "use strict";
 // Calling a native op: operands in, a Tensor out.
 
-const { deviceOf, inheritDevice } = require("../backends");
+const { CPU_NUMBER, deviceOf, inheritBackend } = require("../devices");
 const { failure } = require("../errors");
 const { checked, native } = require("../native");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
@@ -31,14 +31,28 @@ function requireSameDevice(op, self, other) {
 }
 
 /**
+ * Loads plain data onto the same built-in device as `self`.
+ * @param {string} op
+ * @param {Handle} self
+ * @param {unknown} value
+ * @param {import("../types").dtype} dtype
+ * @param {number[]} [shape]
+ */
+function loadBeside(op, self, value, dtype, shape) {
+  const handle = loadData(op, self.flavor, value, dtype, { shape });
+  const { deviceNumber } = self.layout(op);
+  if (deviceNumber !== CPU_NUMBER) checked(op, native.transferInPlace(handle.slot, deviceNumber));
+  return handle;
+}
+
+/**
  * A further operand. Plain numbers and arrays take the first operand's dtype.
  * @param {string} op
  * @param {Handle} self
  * @param {unknown} value
  */
 function operand(op, self, value) {
-  if (findHandle(value) === undefined)
-    return loadData(op, self.flavor, value, self.layout(op).dtype);
+  if (findHandle(value) === undefined) return loadBeside(op, self, value, self.layout(op).dtype);
   const other = inputOf(op, value);
   requireSameDevice(op, self, other);
   return other;
@@ -62,7 +76,7 @@ function optionalOperand(op, self, value) {
 function resultLike(out, self) {
   const tensor = wrap(out);
   if (self.mirror !== null && native.sharesStorage(out.slot, self.slot)) out.mirror = self.mirror;
-  if (self.backendName !== null) inheritDevice(out, self);
+  if (self.backendName !== null) inheritBackend(out, self);
   return tensor;
 }
 
@@ -133,6 +147,7 @@ module.exports = {
   callOnPair,
   callWith,
   finish,
+  loadBeside,
   operand,
   optionalOperand,
   requireSameDevice,

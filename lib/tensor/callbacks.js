@@ -5,10 +5,10 @@ const { addGrad } = require("../autograd");
 const { allocateArray } = require("../dtype");
 const { requireFunction } = require("../errors");
 const { native } = require("../native");
-const { callOn, resultLike } = require("./call");
+const { callOn, loadBeside, resultLike } = require("./call");
 const { handleOf, inputOf } = require("./handle");
 const { helpers, normalizeDim } = require("./helpers");
-const { loadData, sizeOf } = require("./input");
+const { sizeOf } = require("./input");
 const { readFlat } = require("./output");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
@@ -23,7 +23,7 @@ const { readFlat } = require("./output");
  */
 function tensorLike(op, model, values, shape, dtype = model.dtype) {
   const self = handleOf(op, model);
-  return resultLike(loadData(op, self.flavor, values, dtype, { shape }), self);
+  return resultLike(loadBeside(op, self, values, dtype, shape), self);
 }
 
 /**

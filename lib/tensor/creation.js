@@ -1,7 +1,8 @@
 "use strict";
 // Tensor.zeros and its kin.
 
-const { deviceOf, placeNew } = require("../backends");
+const { deviceNumberFor, placeNew } = require("../backends");
+const { CPU_NUMBER, deviceOf } = require("../devices");
 const { dtypeNumber } = require("../dtype");
 const { failure, finiteNumber, show, showShape, wholeNumber } = require("../errors");
 const { checked, native } = require("../native");
@@ -14,8 +15,6 @@ const { sharedArray } = require("./output");
 /** @import { Tensor, TensorOptions } from "../types" */
 /** @import { NativeOp } from "../types/native" */
 /** @import { Flavor } from "./handle" */
-
-const CPU = 0;
 
 /**
  * @param {string} op
@@ -66,9 +65,11 @@ function creationStatics(flavor) {
   function create(op, nativeOp, shape, options, rest, defaultDtype = flavor.dtype) {
     requireOptions(op, options);
     const dtype = options.dtype ?? defaultDtype;
+    const rearranged = (options.shape ?? options.strides) !== undefined || Boolean(options.offset);
+    const device = rearranged ? CPU_NUMBER : deviceNumberFor(op, flavor, options.device);
     let handle = blankHandle(flavor);
-    handle.open(checked(op, nativeOp(handle, shape, dtypeNumber(op, dtype), CPU, ...rest)));
-    if (options.shape ?? options.strides ?? options.offset) {
+    handle.open(checked(op, nativeOp(handle, shape, dtypeNumber(op, dtype), device, ...rest)));
+    if (rearranged) {
       const layout = { ...options, shape: options.shape ?? handle.layout(op).shape };
       handle = loadData(op, flavor, sharedArray(handle), dtype, layout);
     }

@@ -2,7 +2,7 @@
 // Lets a backend take over single ops. These wrappers go on the prototype only once a script
 // registers a backend, so until then no op pays for them.
 
-const { backendOf } = require("../backends");
+const { backendOf } = require("../devices");
 const { handleOf } = require("./handle");
 
 /** @import { Tensor } from "../types" */

@@ -17,7 +17,7 @@ const LONGEST_SHOWN = 200;
 const EDGE = 3;
 const GAP = "...";
 
-/** @typedef {number | typeof GAP | Rows[]} Rows */
+/** @typedef {number | typeof GAP | readonly any[]} Rows The lists hold Rows too. */
 
 /**
  * @param {number} number

@@ -3,11 +3,13 @@
 
 const v8 = require("node:v8");
 
+const { CPU_NUMBER } = require("../devices");
 const { allocateArray, dtypeOfArray, shownAs } = require("../dtype");
 const { failure, show, showShape } = require("../errors");
 const { checked, native } = require("../native");
-const { refreshMirror } = require("./handle");
+const { blankHandle, refreshMirror } = require("./handle");
 const { isList } = require("./input");
+const { readOnly } = require("./read-only");
 
 /** @import { MemoryBuffer, TensorValue } from "../types" */
 /** @import { Handle } from "./handle" */
@@ -94,11 +96,21 @@ function sharedArray(handle) {
   if (handle.mirror !== null) return /** @type {MemoryBuffer} */ (handle.mirror.source);
   const layout = handle.layout("value");
   if (layout.array !== null) return layout.array;
+  if (layout.deviceNumber !== CPU_NUMBER) return (layout.array = downloadedArray(handle));
   const found = checked("value", native.storageArray(handle.slot));
   if (typeof found !== "number") return (layout.array = found);
   const array = allocateArray("value", layout.dtype, found);
   checked("value", native.expose(handle.slot, array, shownAs(layout.dtype) !== layout.dtype));
   return (layout.array = array);
+}
+
+/** @param {Handle} handle */
+function downloadedArray(handle) {
+  const copy = blankHandle(handle.flavor);
+  copy.open(checked("value", native.downloadStorage(copy, handle.slot)));
+  const array = sharedArray(copy);
+  copy.dispose();
+  return readOnly(array);
 }
 
 /**
@@ -108,7 +120,7 @@ function sharedArray(handle) {
  * @param {unknown} value
  */
 function assignArray(op, handle, value) {
-  const { dtype } = handle.layout(op);
+  const { dtype, deviceNumber } = handle.layout(op);
   if (!isList(value))
     throw failure("TYPE", op, `expected an array of numbers, not ${show(value)}.`);
   const source = /** @type {MemoryBuffer} */ (value);
@@ -117,7 +129,7 @@ function assignArray(op, handle, value) {
   if (mirror) refreshMirror(op, mirror);
   checked(op, native.assignArray(handle.slot, mirror?.storage ?? source, shownAs(dtype) !== dtype));
   handle.forgetStorage();
-  handle.mirror = mirror;
+  if (deviceNumber === CPU_NUMBER) handle.mirror = mirror;
 }
 
 module.exports = { assignArray, readFlat, readNested, requireHeapRoom, sharedArray };

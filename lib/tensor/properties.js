@@ -2,13 +2,13 @@
 // A tensor's properties, and the methods that copy it, refill it or end its life.
 
 const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd");
-const { deviceOf, relabel } = require("../backends");
+const { assignDevice } = require("../backends");
+const { deviceOf } = require("../devices");
 const { dtypeNumber } = require("../dtype");
 const { failure, show } = require("../errors");
 const { checked, native } = require("../native");
-const { callOn, operand, requireSameDevice, resultLike } = require("./call");
+const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("./call");
 const { findHandle, handleOf, inputOf } = require("./handle");
-const { loadData } = require("./input");
 const { assignArray, readFlat, readNested, sharedArray } = require("./output");
 
 /** @import { Tensor } from "../types" */
@@ -70,7 +70,7 @@ const properties = {
       return deviceOf(handleOf("device", this));
     },
     set(name) {
-      relabel("device", handleOf("device", this), name);
+      assignDevice("device", handleOf("device", this), name);
     },
   },
   requiresGrad: {
@@ -131,12 +131,12 @@ const storageMethods = {
     let source = operand("replace", self, other);
     const { shape } = self.layout("replace");
     if (allowShapeMismatch && String(shape) !== String(source.layout("replace").shape)) {
-      source = loadData(
+      source = loadBeside(
         "replace",
-        self.flavor,
+        self,
         readFlat("replace", source),
         source.layout("replace").dtype,
-        { shape },
+        shape,
       );
     }
     const { mirror } = source;

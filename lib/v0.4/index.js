@@ -9,7 +9,6 @@ class Tensor extends CurrentTensor {
    * A scalar's value is a plain number.
    * @type {any}
    */
-  // @ts-expect-error: the base class has an accessor too, though it is declared as a field.
   get value() {
     return this.shape.length === 0
       ? this.val()

@@ -10,8 +10,9 @@ typedef struct cn_bound_export {
   const cn_export *export;
 } cn_bound_export;
 
-static const cn_export *const export_lists[] = {cn_op_exports, cn_creation_exports, cn_data_exports,
-                                                cn_training_exports, cn_system_exports};
+static const cn_export *const export_lists[] = {cn_op_exports,     cn_creation_exports,
+                                                cn_data_exports,   cn_training_exports,
+                                                cn_device_exports, cn_system_exports};
 
 static napi_value dispatch(napi_env env, napi_callback_info info) {
   napi_value args[CN_MAX_ARGUMENTS + 1];
@@ -42,6 +43,9 @@ static void destroy_instance(napi_env env, void *data, void *hint) {
   cn_handles_destroy(instance);
   if (instance->collector.v8) napi_delete_reference(env, instance->collector.v8);
   cn_ctx_destroy(&instance->cx);
+  for (int i = 0; i < CN_COUNT_OF(instance->plugin_devices); i++) {
+    if (instance->plugin_devices[i]) instance->plugin->close(instance->plugin_devices[i]);
+  }
   free(instance->passes);
   free(instance->exports);
   free(instance);

@@ -12,6 +12,12 @@ napi_value cn_js_number(cn_call *call, double value) {
   return number;
 }
 
+napi_value cn_js_string(cn_call *call, const char *text) {
+  napi_value string = NULL;
+  napi_create_string_utf8(call->env, text, NAPI_AUTO_LENGTH, &string);
+  return string;
+}
+
 napi_value cn_adopt(cn_call *call, napi_value handle, cn_tensor *result) {
   int32_t code = CN_RESULT_SAME;
   if (result && !result->storage) result = cn_clone(call->cx, result);
@@ -141,6 +147,11 @@ cn_tensor *cn_optional_tensor_arg(cn_call *call, int index) {
 
 cn_tensor *cn_tensor_arg(cn_call *call, int index) {
   return read_tensor(call, call->args[index], false);
+}
+
+cn_pool *cn_pool_arg(cn_call *call, int index) {
+  return call->cx
+      ->pools[cn_clamp(CN_INTEGER_ARG(index, "the device"), 0, call->cx->pool_count - 1)];
 }
 
 cn_tensor **cn_tensor_list_arg(cn_call *call, int index, int *count) {

@@ -28,7 +28,7 @@ typedef struct cn_export {
 
 /* Each list ends with an entry that has no name. */
 extern const cn_export cn_op_exports[], cn_creation_exports[], cn_data_exports[],
-    cn_training_exports[], cn_system_exports[];
+    cn_training_exports[], cn_device_exports[], cn_system_exports[];
 
 /* What an op returns to JS: CN_RESULT_SAME, or (slot << CN_RESULT_FLAG_BITS) | flags. */
 enum {
@@ -42,6 +42,7 @@ enum {
 napi_value cn_adopt(cn_call *call, napi_value handle, cn_tensor *result);
 
 napi_value cn_js_number(cn_call *call, double value);
+napi_value cn_js_string(cn_call *call, const char *text);
 
 /* Readers. A `name` says what the value is to the script. Tensors stay alive until the call ends.
  */
@@ -63,6 +64,8 @@ void *cn_read_typed_array(cn_call *call, napi_value value, size_t *length);
 cn_tensor *cn_optional_tensor_in_slot(cn_call *call, int64_t slot);
 cn_tensor *cn_optional_tensor_arg(cn_call *call, int index);
 cn_tensor *cn_tensor_arg(cn_call *call, int index);
+/* A device, by the number of its pool. */
+cn_pool *cn_pool_arg(cn_call *call, int index);
 /* A list of slots, as an array that the caller frees. */
 cn_tensor **cn_tensor_list_arg(cn_call *call, int index, int *count);
 

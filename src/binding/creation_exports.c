@@ -39,8 +39,7 @@ static cn_tensor *from_array(cn_call *call) {
 
 /* The first three arguments of the ops below: (shape, dtype, device). */
 static cn_blueprint blueprint(cn_call *call) {
-  int64_t device = cn_clamp(CN_INTEGER_ARG(2, "the device"), 0, call->cx->pool_count - 1);
-  return (cn_blueprint){call->cx->pools[device], cn_read_dtype(call, call->args[1]),
+  return (cn_blueprint){cn_pool_arg(call, 2), cn_read_dtype(call, call->args[1]),
                         CN_DIMS_ARG(0, "the shape")};
 }
 

@@ -4,12 +4,6 @@
 
 enum { DESCRIPTION_HEADER = 5 };
 
-static int device_number(const cn_ctx *cx, const cn_pool *pool) {
-  int number = 0;
-  while (cx->pools[number] != pool) number++;
-  return number;
-}
-
 /* Fills a Float64Array with dtype, device, offset, numel, rank, shape and strides. */
 static napi_value describe(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
@@ -17,7 +11,7 @@ static napi_value describe(cn_call *call) {
   double *out = cn_read_typed_array(call, call->args[1], &length);
   if (!x || length < DESCRIPTION_HEADER + 2 * CN_MAX_RANK) return NULL;
   *out++ = x->dtype;
-  *out++ = device_number(call->cx, x->pool);
+  *out++ = cn_pool_number(call->cx, x->pool);
   *out++ = (double)x->offset;
   *out++ = (double)x->numel;
   *out++ = x->rank;
@@ -51,13 +45,14 @@ static napi_value expose(cn_call *call) {
   return NULL;
 }
 
-/* Puts an array under a tensor's present strides and offset. */
+/* Puts an array, or on a GPU a copy of it, under a tensor's present strides and offset. */
 static napi_value assign_array(cn_call *call) {
   cn_tensor *x = CN_TENSOR_ARG(0);
   if (!x) return NULL;
   cn_tensor *flat = cn_share_array(call, call->args[1], x->dtype, CN_FLAG_ARG(2));
   cn_tensor *view =
       cn_check_bounds(call->cx, cn_alias(call->cx, flat, x->rank, x->shape, x->strides, x->offset));
+  view = cn_transfer(call->cx, view, x->pool);
   if (view) cn_rebind(call->cx, x, view);
   return NULL;
 }
@@ -69,7 +64,7 @@ static napi_value replace(cn_call *call) {
     return cn_fail(call->cx, CN_ERR_SHAPE, "cannot put values of shape %s in a tensor of shape %s.",
                    CN_SHAPE(source), CN_SHAPE(x));
   }
-  cn_rebind(call->cx, x, source);
+  if (cn_require_device(call->cx, source, x->pool)) cn_rebind(call->cx, x, source);
   return NULL;
 }
 

@@ -7,6 +7,7 @@
 #include "autograd/pass.h"
 #include "binding/collector.h"
 #include "binding/handles.h"
+#include "core/plugin.h"
 
 typedef struct cn_open_pass {
   cn_pass *pass;
@@ -21,6 +22,9 @@ typedef struct cn_instance {
   cn_collector collector;
   cn_open_pass *passes; /* A stack: a gradFn may call backward() itself. */
   size_t pass_count, pass_capacity;
+  const cn_plugin *plugin;
+  const cn_device
+      *plugin_devices[CN_MAX_DEVICES - 1]; /* By the plugin's index; NULL until opened. */
   struct cn_bound_export *exports;
 } cn_instance;
 

@@ -1,4 +1,4 @@
-/* The ops that take tensors. lib/types/native.d.ts lists each export's arguments. */
+/* The ops that take tensors. */
 #include <stdlib.h>
 
 #include "binding/call.h"

@@ -2,18 +2,12 @@
 #include "binding/call.h"
 #include "cpu/cpu.h"
 
-static napi_value js_string(cn_call *call, const char *text) {
-  napi_value string = NULL;
-  napi_create_string_utf8(call->env, text, NAPI_AUTO_LENGTH, &string);
-  return string;
-}
-
 static napi_value simd_name(cn_call *call) {
-  return js_string(call, cn_cpu_simd_name());
+  return cn_js_string(call, cn_cpu_simd_name());
 }
 
 static napi_value blas_name(cn_call *call) {
-  return js_string(call, cn_cpu_blas_name());
+  return cn_js_string(call, cn_cpu_blas_name());
 }
 
 static napi_value thread_count(cn_call *call) {
@@ -45,8 +39,7 @@ static napi_value collect(cn_call *call) {
 /* (device, Float64Array): writes live, pooled and peak bytes, and the number of tensors. */
 static napi_value memory_stats(cn_call *call) {
   cn_sweep_all(call->instance);
-  const cn_pool *pool =
-      call->cx->pools[cn_clamp(CN_INTEGER_ARG(0, "the device"), 0, call->cx->pool_count - 1)];
+  const cn_pool *pool = cn_pool_arg(call, 0);
   const double stats[] = {(double)pool->live_bytes, (double)pool->pooled_bytes,
                           (double)pool->peak_bytes, (double)call->cx->tensor_count};
   size_t length;
@@ -57,11 +50,11 @@ static napi_value memory_stats(cn_call *call) {
 
 /* These describe the last call that failed. */
 static napi_value error_code(cn_call *call) {
-  return js_string(call, cn_error_name(call->instance->last_error.code));
+  return cn_js_string(call, cn_error_name(call->instance->last_error.code));
 }
 
 static napi_value error_message(cn_call *call) {
-  return js_string(call, call->instance->last_error.message);
+  return cn_js_string(call, call->instance->last_error.message);
 }
 
 /* Fails if a CATNIFF_* variable is wrong. */

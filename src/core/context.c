@@ -30,6 +30,12 @@ cn_pool *cn_pool_of(cn_ctx *cx, const cn_device *device) {
   return pool;
 }
 
+int cn_pool_number(const cn_ctx *cx, const cn_pool *pool) {
+  int number = 0;
+  while (cx->pools[number] != pool) number++;
+  return number;
+}
+
 static void *checked(cn_ctx *cx, void *memory, size_t bytes) {
   return memory ? memory : cn_fail(cx, CN_ERR_MEMORY, "cannot allocate %zu bytes.", bytes);
 }

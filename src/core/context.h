@@ -44,6 +44,8 @@ void cn_ctx_destroy(cn_ctx *cx);
 /* This context's pool on a device, made on first use. */
 cn_pool *cn_pool_of(cn_ctx *cx, const cn_device *device);
 
+int cn_pool_number(const cn_ctx *cx, const cn_pool *pool);
+
 #define cn_fail(cx, ...) (cn_error_set(&(cx)->error, __VA_ARGS__), NULL)
 #define cn_report(cx, ...) cn_error_set(&(cx)->error, __VA_ARGS__)
 

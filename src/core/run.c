@@ -34,6 +34,13 @@ void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
   return (char *)storage->data + tensor->offset * (int64_t)cn_dtype_size(tensor->dtype);
 }
 
+bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool) {
+  if (tensor->pool == pool) return true;
+  cn_report(cx, CN_ERR_DEVICE, "operands are on different devices, %s and %s. Move one with to().",
+            pool->device->name, tensor->pool->device->name);
+  return false;
+}
+
 static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, cn_view *view) {
   view->present = tensor != NULL;
   view->data = NULL;
@@ -46,11 +53,7 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
   view->shape = tensor->shape;
   view->strides = tensor->strides;
   if (view->is_constant) return;
-  if (tensor->pool != pool) {
-    cn_report(cx, CN_ERR_DEVICE,
-              "operands are on different devices, %s and %s. Move one with to().",
-              pool->device->name, tensor->pool->device->name);
-  }
+  cn_require_device(cx, tensor, pool);
   view->data = cn_data(cx, tensor);
 }
 

@@ -17,6 +17,8 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch);
 /* Runs a command that is already built. */
 void cn_submit(cn_ctx *cx, cn_pool *pool, const cn_command *command);
 
+bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool);
+
 /* The address of a tensor's first element on its device, good until the script next runs. */
 void *cn_data(cn_ctx *cx, const cn_tensor *tensor);
 

@@ -63,7 +63,8 @@ CN_SHARED void multiply_tile(const tile *t, int rows, int vectors) {
     multiply_tile(t, rows, 2);               \
   }
 TILE_KERNELS(1)
-TILE_KERNELS(2) TILE_KERNELS(3) TILE_KERNELS(4) TILE_KERNELS(5) TILE_KERNELS(6)
+TILE_KERNELS(2)
+TILE_KERNELS(3) TILE_KERNELS(4) TILE_KERNELS(5) TILE_KERNELS(6)
 
     static void (*const tile_kernels[TILE_ROWS][2])(const tile *) = {
         {narrow_1, wide_1}, {narrow_2, wide_2}, {narrow_3, wide_3},

@@ -1,0 +1,47 @@
+"use strict";
+// Which device a tensor is on.
+//
+// The engine knows the built-in devices, by number. A user's backend is only a name on a tensor
+// whose elements are still on the CPU.
+
+const { native } = require("./native");
+
+/** @import { Handle } from "./tensor/handle" */
+
+const CPU = "cpu";
+const CPU_NUMBER = 0;
+
+/** @type {string[]} */
+const names = [CPU];
+
+/** @param {Handle} handle */
+function deviceOf(handle) {
+  if (handle.backendName !== null) return handle.backendName;
+  const { deviceNumber } = handle.layout("device");
+  return (names[deviceNumber] ??= native.deviceName(deviceNumber));
+}
+
+/** @param {Handle} handle */
+function backendOf(handle) {
+  return handle.flavor.Tensor.backends.get(deviceOf(handle));
+}
+
+/**
+ * Puts an op's result on the user's backend that its operand is on.
+ * @param {Handle} out
+ * @param {Handle} source
+ */
+function inheritBackend(out, source) {
+  const backend = backendOf(source);
+  // In 0.4.0, an op that falls back to the CPU leaves its result there.
+  if (
+    !source.flavor.strictDevices &&
+    !backend?.create &&
+    !native.sharesStorage(out.slot, source.slot)
+  )
+    return;
+  out.backendName = source.backendName;
+  backend?.create?.(out.owner);
+}
+
+module.exports = { CPU, CPU_NUMBER, backendOf, deviceOf, inheritBackend };

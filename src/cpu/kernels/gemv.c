@@ -42,9 +42,8 @@ static void sum_columns(double *totals, const real *a, int64_t stride, const rea
   }
 }
 
-void gemv(const gemm_problem *p, real *scratch) {
+void gemv(const gemm_problem *p, bool row_vector, real *scratch) {
   /* A row vector times b is b's transpose times a column vector. */
-  bool row_vector = p->m == 1;
   matrix a = row_vector ? transposed(p->b) : p->a;
   matrix vector = row_vector ? transposed(p->a) : p->b;
   int64_t outputs = row_vector ? p->n : p->m;

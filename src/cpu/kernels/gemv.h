@@ -5,7 +5,7 @@
 #include "cpu/kernels/gemm.h"
 
 #define gemv VARIANT(gemv)
-/* For a problem whose m or n is 1. The scratch memory holds k reals. */
-void gemv(const gemm_problem *problem, real *scratch);
+/* For a problem whose m (`row_vector`) or n is 1. The scratch memory holds k reals. */
+void gemv(const gemm_problem *problem, bool row_vector, real *scratch);
 
 #endif

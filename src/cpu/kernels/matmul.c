@@ -68,8 +68,11 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
     };
     if (job->routine == OPENBLAS) {
       call_openblas(&problem);
+    } else if (job->routine == GEMV) {
+      /* The whole product decides, as a piece of one element would fit either form. */
+      gemv(&problem, job->m == 1, cn_scratch_of(&job->scratch, worker));
     } else {
-      (job->routine == GEMV ? gemv : gemm)(&problem, cn_scratch_of(&job->scratch, worker));
+      gemm(&problem, cn_scratch_of(&job->scratch, worker));
     }
   }
 }

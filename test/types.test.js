@@ -1,0 +1,69 @@
+"use strict";
+// The declarations, as a TypeScript project that depends on the package sees them.
+
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+const { spawnSync } = require("node:child_process");
+
+const ROOT = path.join(__dirname, "..");
+
+const PROGRAM = `
+import { Adam, LRScheduler, Linear, Optim, Tensor, nn, tidy } from "catniff-native";
+import type { AdamWParamGroup, Backend, Callable, OptimizerWithLR, SGDOptions, StateDict, TensorOptions, TensorValue, dtype } from "catniff-native";
+import { Optim as OldOptim, Tensor as OldTensor } from "catniff-native/v0.4";
+
+class Parameter extends Tensor {
+  constructor(value: TensorValue, options: TensorOptions) { super(value, options); }
+  add(other: Tensor | TensorValue): Tensor { return super.add(other).arcsin(); }
+}
+const kind: dtype = "float16";
+const layer: Linear = new nn.Linear(2, 3, true, "cpu", kind);
+const layers: Callable[] = [layer, (x) => x.gelu("tanh")];
+const groups: AdamWParamGroup[] = [{ params: nn.state.getParameters(layer), betas: [0.9, 0.99] }];
+const optimizer: OptimizerWithLR = new Optim.AdamW(groups, { lr: 0.1 });
+const options: SGDOptions = { nesterov: true };
+const saved: StateDict = nn.state.getStateDict(layer);
+const backend: Backend = { create(tensor) { tensor.value[0] = 1; }, add: (self, other) => self.sub(other) };
+const loss: Tensor = tidy(() => new Parameter([1, 2], { requiresGrad: true }).sequential(layers).sum());
+new LRScheduler.StepLR(optimizer, 2).step();
+new Adam([loss]).stepCounts.get(loss)?.toFixed();
+const old: OldTensor = OldTensor.zeros([2]).withGrad(true);
+new OldOptim.SGD([old], options).step();
+export { backend, saved };
+
+// @ts-expect-error: not a dtype
+loss.cast("complex");
+// @ts-expect-error: a shape is a list
+loss.reshape("2");
+// @ts-expect-error: no such method
+old.nothing();
+`;
+
+test("a strict project compiles against both entries, as CommonJS and as ESM", () => {
+  const project = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-types-"));
+  try {
+    fs.mkdirSync(path.join(project, "node_modules"));
+    fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"));
+    const files = ["program.cts", "program.mts"];
+    for (const file of files) fs.writeFileSync(path.join(project, file), PROGRAM);
+    const flags = [
+      "--strict",
+      "--noEmit",
+      "--module",
+      "node16",
+      "--target",
+      "es2020",
+      "--lib",
+      "es2020",
+    ];
+    const tsc = spawnSync(
+      process.execPath,
+      [require.resolve("typescript/bin/tsc"), ...flags, ...files],
+      { cwd: project, encoding: "utf8" },
+    );
+    expect({ status: tsc.status, output: tsc.stdout }).toEqual({ status: 0, output: "" });
+  } finally {
+    fs.rmSync(project, { recursive: true });
+  }
+});

@@ -19,7 +19,9 @@ CN_SHARED cn_random_block cn_philox(cn_random_key key, uint64_t block) {
   uint32_t a = (uint32_t)block, b = (uint32_t)(block >> 32);
   uint32_t c = (uint32_t)key.stream, d = (uint32_t)(key.stream >> 32);
   uint32_t key_low = (uint32_t)key.seed, key_high = (uint32_t)(key.seed >> 32);
+#ifndef __CUDACC__ /* nvcc unrolls it unasked, and does not know this pragma. */
 #pragma GCC unroll 10
+#endif
   for (int round = 0; round < 10; round++) {
     uint64_t first = (uint64_t)0xD2511F53U * a;
     uint64_t second = (uint64_t)0xCD9E8D57U * c;

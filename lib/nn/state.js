@@ -1,7 +1,7 @@
 "use strict";
 // A model is any object. Its tensors are found by walking its own properties, in order.
 
-const { failure, show, showShape } = require("../errors");
+const { failure, requireFunction, show, showShape } = require("../errors");
 const { wrap } = require("../tensor/call");
 const { findHandle, handleOf } = require("../tensor/handle");
 const { loadData } = require("../tensor/input");
@@ -28,6 +28,9 @@ function requireObject(op, name, value) {
  */
 function namedTensors(op, model, prefix, visited, found = []) {
   requireObject(op, "the model", model);
+  requireFunction(op, "visited.has", visited?.has);
+  if (typeof prefix !== "string")
+    throw failure("TYPE", op, `prefix must be a string, not ${show(prefix)}.`);
   if (visited.has(model) || ArrayBuffer.isView(model)) return found;
   visited.add(model);
   for (const [key, value] of Object.entries(model)) {

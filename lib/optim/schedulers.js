@@ -1,7 +1,7 @@
 "use strict";
 // Learning-rate schedules. Making one changes nothing; its first step() applies epoch 0.
 
-const { failure, finiteNumber, requireArray } = require("../errors");
+const { failure, finiteNumber, requireArray, requireFunction } = require("../errors");
 
 /** @import { OptimizerWithLR, Scheduler } from "../types" */
 
@@ -10,8 +10,17 @@ const { failure, finiteNumber, requireArray } = require("../errors");
  * @param {string} name
  * @param {number} epochs
  */
+function epochCount(op, name, epochs) {
+  return epochs === Infinity ? epochs : finiteNumber(op, name, epochs);
+}
+
+/**
+ * @param {string} op
+ * @param {string} name
+ * @param {number} epochs
+ */
 function period(op, name, epochs) {
-  if (epochs === Infinity || finiteNumber(op, name, epochs) > 0) return epochs;
+  if (epochCount(op, name, epochs) > 0) return epochs;
   throw failure("VALUE", op, `${name} must be positive, not ${epochs}.`);
 }
 
@@ -24,7 +33,7 @@ class ClosedFormSchedule {
   constructor(optimizer, lastEpoch) {
     requireArray(new.target.name, "the optimizer's paramGroups", optimizer?.paramGroups);
     this.optimizer = optimizer;
-    this.lastEpoch = lastEpoch;
+    this.lastEpoch = finiteNumber(new.target.name, "lastEpoch", lastEpoch);
     this.baseLR = optimizer.lr;
     /** @type {number[]} */
     this.baseGroupLRs = optimizer.paramGroups.map((group) => group.lr ?? optimizer.lr);
@@ -51,7 +60,7 @@ class StepLR extends ClosedFormSchedule {
   constructor(optimizer, stepSize, gamma = 0.1, lastEpoch = -1) {
     super(optimizer, lastEpoch);
     this.stepSize = period("StepLR", "stepSize", stepSize);
-    this.gamma = gamma;
+    this.gamma = finiteNumber("StepLR", "gamma", gamma);
   }
 
   step() {
@@ -63,9 +72,9 @@ class LinearLR extends ClosedFormSchedule {
   /** @param {OptimizerWithLR} optimizer */
   constructor(optimizer, startFactor = 1 / 3, endFactor = 1, totalIters = 5, lastEpoch = -1) {
     super(optimizer, lastEpoch);
-    this.startFactor = startFactor;
-    this.endFactor = endFactor;
-    this.totalIters = totalIters;
+    this.startFactor = finiteNumber("LinearLR", "startFactor", startFactor);
+    this.endFactor = finiteNumber("LinearLR", "endFactor", endFactor);
+    this.totalIters = epochCount("LinearLR", "totalIters", totalIters);
   }
 
   step() {
@@ -84,7 +93,7 @@ class CosineAnnealingLR extends ClosedFormSchedule {
   constructor(optimizer, TMax, etaMin = 0, lastEpoch = -1) {
     super(optimizer, lastEpoch);
     this.TMax = period("CosineAnnealingLR", "TMax", TMax);
-    this.etaMin = etaMin;
+    this.etaMin = finiteNumber("CosineAnnealingLR", "etaMin", etaMin);
   }
 
   step() {
@@ -104,10 +113,11 @@ class SequentialLR {
   constructor(optimizer, schedulers, milestones, lastEpoch = -1) {
     requireArray("SequentialLR", "schedulers", schedulers);
     requireArray("SequentialLR", "milestones", milestones);
+    for (const milestone of milestones) epochCount("SequentialLR", "each milestone", milestone);
     this.optimizer = optimizer;
     this.schedulers = schedulers;
     this.milestones = milestones;
-    this.lastEpoch = lastEpoch;
+    this.lastEpoch = finiteNumber("SequentialLR", "lastEpoch", lastEpoch);
   }
 
   step() {
@@ -121,6 +131,7 @@ class SequentialLR {
         `none of the ${this.schedulers.length} schedulers covers epoch ${epoch}.`,
       );
     }
+    requireFunction("SequentialLR", "each scheduler's step", current.step);
     this.lastEpoch = epoch;
     current.step();
   }

@@ -1,7 +1,7 @@
 "use strict";
 // catniff's static helpers for shapes and indices, which scripts use to write ops of their own.
 
-const { DTYPES, dtypeNumber } = require("../dtype");
+const { DTYPES, dtypeNumber, dtypeOfArray } = require("../dtype");
 const { failure, requireArray, show, showShape } = require("../errors");
 const { flattenInto, isList, shapeOf, sizeOf } = require("./input");
 
@@ -13,6 +13,21 @@ const { flattenInto, isList, shapeOf, sizeOf } = require("./input");
 function normalizeDim(op, dim, rank) {
   if (Number.isInteger(dim) && dim >= -rank && dim < rank) return dim < 0 ? dim + rank : dim;
   throw failure("DIM", op, `dimension ${show(dim)} does not exist in a tensor that has ${rank}.`);
+}
+
+/**
+ * @param {string} op
+ * @param {unknown[]} lists
+ */
+function requireNumberLists(op, ...lists) {
+  for (const list of lists) {
+    if (dtypeOfArray(list)) continue;
+    requireArray(op, "each shape, strides or coordinates argument", list);
+    for (const entry of /** @type {unknown[]} */ (list)) {
+      if (typeof entry !== "number")
+        throw failure("TYPE", op, `expected a list of numbers, but it holds ${show(entry)}.`);
+    }
+  }
 }
 
 /**
@@ -46,15 +61,21 @@ const helpers = {
     return shapeOf("getShape", value);
   },
   getStrides(shape) {
+    requireNumberLists("getStrides", shape);
     return shape.map((_, dim) => sizeOf(shape.slice(dim + 1)));
   },
-  shapeToSize: sizeOf,
+  shapeToSize(shape) {
+    requireNumberLists("shapeToSize", shape);
+    return sizeOf(shape);
+  },
   padShape(stridesA, stridesB, shapeA, shapeB) {
+    requireNumberLists("padShape", stridesA, stridesB, shapeA, shapeB);
     const a = padLeft(stridesA, shapeA, shapeB.length);
     const b = padLeft(stridesB, shapeB, shapeA.length);
     return [a.strides, b.strides, a.shape, b.shape];
   },
   broadcastShapes(shapeA, shapeB) {
+    requireNumberLists("broadcastShapes", shapeA, shapeB);
     const rank = Math.max(shapeA.length, shapeB.length);
     return Array.from({ length: rank }, (_, dim) => {
       const a = shapeA.at(dim - rank) ?? 1;
@@ -68,6 +89,7 @@ const helpers = {
     });
   },
   indexToCoords(index, strides) {
+    requireNumberLists("indexToCoords", [index], strides);
     let rest = index;
     return strides.map((stride) => {
       const coordinate = Math.floor(rest / stride);
@@ -76,9 +98,11 @@ const helpers = {
     });
   },
   coordsToIndex(coords, strides) {
+    requireNumberLists("coordsToIndex", coords, strides);
     return coords.reduce((index, coordinate, dim) => index + coordinate * strides[dim], 0);
   },
   coordsToUnbroadcastedIndex(coords, shape, strides) {
+    requireNumberLists("coordsToUnbroadcastedIndex", coords, shape, strides);
     return helpers.coordsToIndex(
       coords.map((coordinate, dim) => (shape[dim] === 1 ? 0 : coordinate)),
       strides,

@@ -1,0 +1,31 @@
+/* The functions of cn_device. */
+#ifndef CN_CUDA_DEVICE_CUH
+#define CN_CUDA_DEVICE_CUH
+
+#include "instance.cuh"
+
+inline Instance &instance_of(const cn_device *device) {
+  return *static_cast<Instance *>(const_cast<cn_device *>(device));
+}
+
+/* Starts every entry point. The current device belongs to the thread, which may use several. */
+inline bool enter(Instance &device, cn_error *error) {
+  if (device.unreported.code == CN_OK)
+    return check(cudaSetDevice(device.index), "selecting the device", error);
+  cn_error_set(error, device.unreported.code, "%s", device.unreported.message);
+  device.unreported.code = CN_OK;
+  return false;
+}
+
+/* memory.cu */
+void *allocate(const cn_device *device, size_t bytes);
+void release(const cn_device *device, void *data, size_t bytes);
+void upload(const cn_device *device, void *to, const void *host, size_t bytes, cn_error *error);
+void download(const cn_device *device, void *host, const void *from, size_t bytes, cn_error *error);
+void synchronize(const cn_device *device, cn_error *error);
+
+/* dispatch.cu */
+bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype);
+void run(const cn_device *device, const cn_command *command, cn_workspace *workspace);
+
+#endif

@@ -1,0 +1,106 @@
+/* One opened device, and what a command needs in order to launch kernels on it. */
+#ifndef CN_CUDA_INSTANCE_CUH
+#define CN_CUDA_INSTANCE_CUH
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+
+#include "core/device.h"
+
+constexpr int WARP = 32;
+/* Every kernel runs in one-dimensional blocks of this many threads. */
+constexpr int BLOCK = 256;
+#define KERNEL static __global__ __launch_bounds__(BLOCK) void
+
+/* Filled in on the device by the first thread that meets a bad index. */
+struct IndexFault {
+  int raised;
+  double index;
+  int64_t size;
+};
+
+/* Used by one thread only. The engine sees the cn_device part. */
+struct Instance : cn_device {
+  int index;
+  char label[24];
+  char model[256];
+  int multiprocessors;
+  int64_t workspace_bytes; /* Convolution and attention work in pieces of about this size. */
+  cudaStream_t stream;
+  cublasHandle_t blas;
+  bool allow_tf32;
+  IndexFault *index_fault; /* Device memory. */
+  bool may_have_bad_index; /* Whether indices were checked since index_fault was last read. */
+  cn_error unreported;     /* From `alloc` or `free`, which have nowhere to put an error. */
+};
+
+/* Records a failed CUDA call, with a remedy where there is one. Returns whether it succeeded. */
+bool check(cudaError_t status, const char *action, cn_error *error);
+
+/* Copies to the host once all earlier work is done. */
+bool read_back(Instance &device, void *host, const void *from, size_t bytes, cn_error *error);
+
+/* A number as JavaScript would spell it. */
+cn_text number_text(double value);
+
+/* One command on its way to the device. After an error, `borrow` and `launch` do nothing, so a
+ * sequence of them needs no checks in between. */
+struct Call {
+  Instance &device;
+  const cn_command &command;
+  cn_workspace *workspace;
+
+  bool failed() const {
+    return workspace->error->code != CN_OK;
+  }
+
+  /* NULL if the operand is absent. */
+  template <class T>
+  const T *in(int position) const {
+    return static_cast<const T *>(command.in[position].data);
+  }
+  template <class T>
+  T *out(int position) const {
+    return static_cast<T *>(command.out[position].data);
+  }
+
+  /* The pool may lend this memory again before the kernels have run. That is safe, because the
+   * next borrower's work goes on the same stream. */
+  template <class T>
+  T *borrow(int64_t count) const {
+    if (failed()) return nullptr;
+    return static_cast<T *>(workspace->borrow(workspace, cn_max(count, 1) * sizeof(T)));
+  }
+
+  /* The grid may be smaller than asked, so every kernel loops over its work in steps of the grid.
+   * That is also what lets sizes pass 2^31. */
+  template <class... Parameters, class... Arguments>
+  void launch_blocks(void (*kernel)(Parameters...), int64_t blocks,
+                     const Arguments &...arguments) const {
+    constexpr int MAX_BLOCKS_PER_MULTIPROCESSOR = 64;
+    if (failed() || blocks == 0) return;
+    cudaLaunchConfig_t config = {};
+    config.gridDim.x =
+        (unsigned)cn_min(blocks, device.multiprocessors * MAX_BLOCKS_PER_MULTIPROCESSOR);
+    config.blockDim.x = BLOCK;
+    config.stream = device.stream;
+    check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel",
+          workspace->error);
+  }
+
+  /* For a kernel that gives each of `count` items to one thread, with FOR_EACH_ITEM. */
+  template <class... Parameters, class... Arguments>
+  void launch(void (*kernel)(Parameters...), int64_t count, const Arguments &...arguments) const {
+    launch_blocks(kernel, cn_ceil_div(count, BLOCK), arguments...);
+  }
+};
+
+#define FOR_EACH_ITEM(item, count)                                               \
+  for (int64_t item = (int64_t)blockIdx.x * BLOCK + threadIdx.x; item < (count); \
+       item += (int64_t)gridDim.x * BLOCK)
+
+/* All threads of a block take the same turns, so the body may hold barriers and shuffles. */
+#define FOR_EACH_BLOCK(block, count) \
+  for (int64_t block = blockIdx.x; block < (count); block += gridDim.x)
+
+#endif

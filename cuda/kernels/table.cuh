@@ -1,0 +1,49 @@
+/* The element-wise table as expressions for the loops in elementwise.cuh. */
+#ifndef CN_CUDA_TABLE_CUH
+#define CN_CUDA_TABLE_CUH
+
+#include "core/erfinv.h"
+#include "kernels/elementwise.cuh"
+
+namespace float32 {
+using real = float;
+#define LIBM(name) ::name##f
+#include "kernels/table_math.cuh"
+#undef LIBM
+}  // namespace float32
+
+namespace float64 {
+using real = double;
+#define LIBM(name) ::name
+#include "kernels/table_math.cuh"
+#undef LIBM
+}  // namespace float64
+
+/* NULL for the gradients that autograd never fuses, which saves compiling them. */
+template <class T, cn_map_op OP, cn_map_part PART, cn_map_keep KEEP>
+static PackedKernel packed_if_fused() {
+  if constexpr (PART == CN_MAP_VALUE || KEEP != CN_BY_OPS) {
+    return packed_loop<float32::Fixed<OP, PART>, T>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class T>
+static PackedKernel packed_kernel_for(cn_map_op op, cn_map_part part) {
+#define PACKED(name, keep, part) packed_if_fused<T, CN_MAP_##name, CN_MAP_##part, CN_##keep>()
+  static const PackedKernel kernels[CN_MAP_COUNT][CN_MAP_PARTS] = {
+#define UNARY(name, keep, value, chain) {PACKED(name, keep, VALUE), PACKED(name, keep, CHAIN_X)},
+#define BINARY(name, keep, value, for_x, for_z) \
+  {PACKED(name, keep, VALUE), PACKED(name, keep, CHAIN_X), PACKED(name, keep, CHAIN_Z)},
+#include "core/elementwise.def"
+  };
+#undef PACKED
+  return kernels[op][part];
+}
+
+/* Each has a file of its own, so that they compile side by side. */
+PackedKernel packed_float32_kernel(cn_map_op op, cn_map_part part);
+PackedKernel packed_float16_kernel(cn_map_op op, cn_map_part part);
+
+#endif

@@ -45,6 +45,7 @@ function valuesOf(op, tensor, shape) {
 function connect(out, operands, rules) {
   const children = operands.filter((operand) => operand.requiresGrad);
   if (children.length === 0) return out;
+  for (const rule of rules) if (rule != null) requireFunction("gradFn", "a gradient rule", rule);
   const { Tensor } = handleOf("gradFn", out).flavor;
   out.requiresGrad = true;
   out.children = children;

@@ -13,6 +13,11 @@ const { assignArray, readFlat, readNested, sharedArray } = require("./output");
 
 /** @import { Tensor } from "../types" */
 
+/** @param {unknown} value */
+function spell(value) {
+  return Array.isArray(value) ? `[${value.map(show).join(", ")}]` : show(value);
+}
+
 /**
  * A property that describes the tensor's memory. Assigning it anything new throws.
  * @param {"shape" | "strides" | "offset" | "numel" | "dtype"} name
@@ -25,8 +30,8 @@ function layoutProperty(name, alternative) {
       return handleOf(name, this).layout(name)[name];
     },
     set(value) {
-      if (String(value) === String(this[name])) return;
-      const given = Array.isArray(value) ? `[${value.map(show).join(", ")}]` : show(value);
+      const given = spell(value);
+      if (given === spell(this[name])) return;
       throw failure("TYPE", name, `cannot be changed to ${given}. Use ${alternative}.`);
     },
   };

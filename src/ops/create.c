@@ -25,13 +25,23 @@ cn_tensor *cn_sequence(cn_ctx *cx, cn_blueprint plan, double start, double step,
   return generate(cx, plan, (cn_launch){CN_SEQUENCE, .attrs.sequence = {start, step, last}});
 }
 
+static double half_below(double bound) {
+  double nearest = cn_round_to(CN_FLOAT16, fmin(bound, 65504));
+  /* More than half of the spacing below `nearest`, and less than one and a half. */
+  double nudge = fmax(0.6 * 0x1p-10 * fabs(nearest), 0x1p-24);
+  return nearest < bound ? nearest : cn_round_to(CN_FLOAT16, nearest - nudge);
+}
+
 cn_tensor *cn_random(cn_ctx *cx, cn_blueprint plan, cn_random_key key, cn_distribution distribution,
                      double a, double b) {
   if (!isfinite(a) || !isfinite(b)) {
     return cn_fail(cx, CN_ERR_VALUE, "the distribution's parameters must be finite, not %s and %s.",
                    cn_number_text(a).text, cn_number_text(b).text);
   }
-  return generate(cx, plan, (cn_launch){CN_RANDOM, .attrs.random = {key, distribution, a, b}});
+  cn_tensor *out =
+      generate(cx, plan, (cn_launch){CN_RANDOM, .attrs.random = {key, distribution, a, b}});
+  bool may_round_up_to_b = distribution == CN_UNIFORM && plan.dtype == CN_FLOAT16 && a < b;
+  return may_round_up_to_b ? cn_unary(cx, CN_MAP_clip, out, -INFINITY, half_below(b)) : out;
 }
 
 static cn_tensor *uniform_doubles(cn_ctx *cx, cn_pool *pool, cn_dims shape, cn_random_key key,

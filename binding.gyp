@@ -26,6 +26,7 @@
       "src/cpu/kernels/map.c",
       "src/cpu/kernels/matmul.c",
       "src/cpu/kernels/optimizer.c",
+      "src/cpu/kernels/patches.c",
       "src/cpu/kernels/put_add.c",
       "src/cpu/kernels/reduce.c",
       "src/cpu/kernels/row_norm.c",

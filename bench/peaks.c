@@ -2,7 +2,6 @@
 //   peaks fma THREADS          float32 FLOPs a second
 //   peaks copy THREADS BYTES   bytes read plus written a second, by copies that move BYTES in all
 
-#define _POSIX_C_SOURCE 200809L
 
 #include <pthread.h>
 #include <stdio.h>

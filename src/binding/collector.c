@@ -15,7 +15,7 @@
 /* A guess, until one has been timed. */
 #define SECONDS_PER_HEAP_BYTE 1e-9
 
-enum { BYTES_PER_TENSOR = 320, HANDLES_PER_SCAVENGE = 16384 };
+enum { BYTES_PER_TENSOR = 320, HANDLES_PER_SCAVENGE = 4096 };
 
 /* The requests that lib/collector.js answers. */
 typedef enum request { SCAVENGE, COLLECT_FULLY, HEAP_BYTES } request;
@@ -118,6 +118,7 @@ static void return_idle_memory(cn_instance *instance) {
   for (int i = 0; i < cx->pool_count; i++) cn_pool_drop_idle(cx->pools[i]);
   size_t held = c->limit + cx->cpu->pooled_bytes;
   if (held + LEAST_FULL_LIMIT < c->high_water) {
+    cn_free_spare_blocks(&cx->blocks);
     cn_trim_heap();
     c->high_water = held;
   }

@@ -35,9 +35,8 @@ static napi_value read_numbers(cn_call *call) {
 static napi_value storage_array(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
   if (!x) return NULL;
-  size_t length = x->storage->bytes / cn_dtype_size(x->dtype);
   return x->storage->exposure ? cn_exposed_array(call, x->storage)
-                              : cn_js_number(call, (double)length);
+                              : cn_js_number(call, (double)cn_storage_length(x));
 }
 
 static napi_value expose(cn_call *call) {

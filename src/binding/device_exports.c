@@ -105,7 +105,7 @@ static napi_value transfer_in_place(cn_call *call) {
 static cn_tensor *download_storage(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
   if (!x) return NULL;
-  int64_t length = (int64_t)(x->storage->bytes / cn_dtype_size(x->dtype));
+  int64_t length = cn_storage_length(x);
   return cn_transfer(call->cx, cn_alias(call->cx, x, 1, &length, NULL, 0), call->cx->cpu);
 }
 

@@ -13,6 +13,7 @@ void cn_ctx_destroy(cn_ctx *cx) {
     cn_pool_shrink(cx->pools[i], 0);
     free(cx->pools[i]);
   }
+  cn_free_spare_blocks(&cx->blocks);
   free(cx->scoped);
 }
 

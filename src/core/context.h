@@ -7,6 +7,7 @@
 #ifndef CN_CORE_CONTEXT_H
 #define CN_CORE_CONTEXT_H
 
+#include "core/blocks.h"
 #include "core/storage.h"
 
 typedef struct cn_tensor cn_tensor;
@@ -29,6 +30,7 @@ struct cn_ctx {
   bool recording; /* Ops add to the graph. Off inside a first-order backward pass. */
   uint64_t epoch; /* Advances whenever the script may have run. */
   int64_t tensor_count;
+  cn_blocks blocks;
 
   cn_pool *cpu; /* Also pools[0]. */
   cn_pool *pools[CN_MAX_DEVICES];
@@ -55,6 +57,11 @@ static inline bool cn_failed(const cn_ctx *cx) {
 
 /* malloc that records its failure. */
 void *cn_malloc(cn_ctx *cx, size_t bytes);
+/* Give it back with cn_return_block. */
+static inline void *cn_new_block(cn_ctx *cx, size_t bytes) {
+  void *block = cn_take_block(&cx->blocks, bytes);
+  return block ? block : cn_malloc(cx, cn_block_bytes(bytes));
+}
 /* Makes room for item number `count` in a growing array. On failure the array is unchanged. */
 bool cn_reserve(cn_ctx *cx, void *array_address, size_t *capacity, size_t count, size_t item_bytes);
 

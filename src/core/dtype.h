@@ -85,7 +85,7 @@ CN_SHARED uint16_t cn_half_from_double(double value) {
 
 CN_SHARED size_t cn_dtype_size(cn_dtype dtype) {
 #define CN_SIZE_IF(name, type, load, store) dtype == (name) ? sizeof(type):
-  return CN_FOR_EACH_DTYPE(CN_SIZE_IF) 0;
+  return CN_FOR_EACH_DTYPE(CN_SIZE_IF) 1;
 #undef CN_SIZE_IF
 }
 

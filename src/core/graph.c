@@ -7,9 +7,11 @@ cn_tensor *cn_record(cn_ctx *cx, cn_tensor *out, cn_rule *rule, cn_tensor *const
   for (int i = 0; i < input_count; i++) needed = needed || (inputs[i] && inputs[i]->requires_grad);
   if (!needed || !cx->recording) return out;
 
-  cn_node *node = cn_malloc(cx, sizeof *node + (size_t)input_count * sizeof(cn_edge) + attrs_bytes);
+  size_t bytes = sizeof(cn_node) + (size_t)input_count * sizeof(cn_edge) + attrs_bytes;
+  cn_node *node = cn_new_block(cx, bytes);
   if (!node) return NULL;
   node->rule = rule;
+  node->bytes = bytes;
   node->attrs = attrs ? memcpy(node->inputs + input_count, attrs, attrs_bytes) : NULL;
   node->input_count = input_count;
   for (int i = 0; i < input_count; i++) {

@@ -25,6 +25,7 @@ typedef struct cn_edge {
 struct cn_node {
   cn_rule *rule;
   const void *attrs;
+  size_t bytes; /* Of the whole node. */
   int input_count;
   cn_edge inputs[];
 };

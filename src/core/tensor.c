@@ -24,13 +24,17 @@ static int64_t checked_numel(cn_ctx *cx, int rank, const int64_t *shape) {
   return empty ? 0 : nonzero_product;
 }
 
+static size_t tensor_bytes(int rank) {
+  return sizeof(cn_tensor) + 2 * (size_t)rank * sizeof(int64_t);
+}
+
 /* A row-major tensor in the innermost scope, as yet without storage. */
 static cn_tensor *new_tensor(cn_ctx *cx, cn_pool *pool, cn_dtype dtype, int rank,
                              const int64_t *shape) {
   if (cn_failed(cx)) return NULL;
   int64_t numel = checked_numel(cx, rank, shape);
   if (numel < 0) return NULL;
-  cn_tensor *tensor = cn_malloc(cx, sizeof *tensor + 2 * (size_t)rank * sizeof(int64_t));
+  cn_tensor *tensor = cn_new_block(cx, tensor_bytes(rank));
   if (!tensor) return NULL;
   *tensor = (cn_tensor){.pool = pool, .numel = numel, .dtype = dtype, .rank = rank};
   tensor->strides = tensor->shape + rank;
@@ -103,7 +107,7 @@ cn_tensor *cn_tensor_over(cn_ctx *cx, cn_storage *storage, cn_dtype dtype) {
 
 cn_tensor *cn_check_bounds(cn_ctx *cx, cn_tensor *view) {
   if (cn_failed(cx)) return NULL;
-  int64_t length = (int64_t)(view->storage->bytes / cn_dtype_size(view->dtype));
+  int64_t length = cn_storage_length(view);
   /* Doubles cannot overflow here, and are exact wherever the answer is close. */
   double first = (double)view->offset;
   double last = first;
@@ -147,9 +151,9 @@ void cn_release(cn_ctx *cx, cn_tensor *tensor) {
     dying = tensor->next_dying;
     cn_node *node = tensor->node;
     for (int i = 0; node && i < node->input_count; i++) dying = drop(node->inputs[i].tensor, dying);
-    free(node);
+    if (node) cn_return_block(&cx->blocks, node, node->bytes);
     cn_storage_release(cx, tensor->storage);
-    free(tensor);
+    cn_return_block(&cx->blocks, tensor, tensor_bytes(tensor->rank));
     cx->tensor_count--;
   }
 }
@@ -168,9 +172,12 @@ cn_tensor *cn_scope_close(cn_ctx *cx, cn_scope scope, cn_tensor *result) {
   if (cn_failed(cx)) result = NULL;
   cn_retain(result);
   while (cx->scoped_count > scope) cn_release(cx, cx->scoped[--cx->scoped_count]);
-  cn_tensor *held = cn_hold(cx, result);
-  cn_release(cx, result);
-  return held;
+  if (!cn_hold(cx, result)) {
+    cn_release(cx, result);
+    return NULL;
+  }
+  result->refs--; /* The scope has its own reference now. */
+  return result;
 }
 
 static bool has_row_major_strides(const cn_tensor *tensor, bool skip_unit_dims) {

@@ -70,6 +70,11 @@ bool cn_is_contiguous(const cn_tensor *tensor);
 /* Dense, and the only view of memory that no script has seen. */
 bool cn_owns_storage(const cn_tensor *tensor);
 
+/* The elements in the whole storage that a tensor views. */
+static inline int64_t cn_storage_length(const cn_tensor *tensor) {
+  return (int64_t)(tensor->storage->bytes / cn_dtype_size(tensor->dtype));
+}
+
 static inline bool cn_same_shape(const cn_tensor *a, const cn_tensor *b) {
   return a->rank == b->rank && cn_lists_equal(a->shape, b->shape, a->rank);
 }

@@ -33,14 +33,14 @@ cn_dims cn_batched_shape(cn_dims batch, int64_t rows, int64_t columns) {
 }
 
 cn_tensor *cn_expand_batch(cn_ctx *cx, cn_tensor *x, cn_dims batch) {
-  if (cn_failed(cx)) return NULL;
+  if (!x || cn_failed(cx)) return NULL;
   if (x->rank == batch.count + 2 && cn_lists_equal(x->shape, batch.at, batch.count)) return x;
   return cn_expand(cx, x, cn_batched_shape(batch, rows_of(x), columns_of(x)));
 }
 
 /* All the matrices of a batch, one below the other. */
 static cn_tensor *stacked_rows(cn_ctx *cx, cn_tensor *x) {
-  if (cn_failed(cx)) return NULL;
+  if (!x || cn_failed(cx)) return NULL;
   return x->rank == 2
              ? x
              : cn_reshape(cx, x, CN_DIMS(cn_product(x->shape, x->rank - 1), columns_of(x)));

@@ -1,6 +1,7 @@
 /* Convolution as matrix products. Only a band of one image's patches is unfolded at a time, as
  * [taps, positions], small enough to stay in cache. */
 #include "cpu/kernels/gemm.h"
+#include "cpu/kernels/patches.h"
 #include "cpu/kernels/transpose.h"
 
 enum {
@@ -12,12 +13,12 @@ enum {
 
 /* Channel counts are per group. A "unit" is one group of one image. */
 typedef struct conv_job {
-  cn_conv_geometry geometry;
+  int64_t groups;
   real *x, *weight, *y;
   const real *bias;
-  int64_t images, in_channels, out_channels, taps;
-  int64_t height, width, kernel_height, kernel_width, out_height, out_width;
-  int64_t band_rows, bands, patch_stride;
+  int64_t images, out_channels, taps;
+  int64_t out_height, band_rows, bands;
+  patch_layout layout;
   int64_t part_images;
   real *partials; /* [parts, groups, taps, out_channels] */
   cn_scratch scratch;
@@ -26,79 +27,32 @@ typedef struct conv_job {
 typedef struct band {
   int64_t first_row, rows, positions;
   real *x, *y, *weight; /* Of its unit; y starts at the band. */
-  real *patches, *gemm_scratch;
+  real *patches, *stage, *gemm_scratch;
 } band;
 
 static int64_t out_area(const conv_job *job) {
-  return job->out_height * job->out_width;
+  return job->out_height * job->layout.out_width;
+}
+
+static int64_t unit_pixels(const conv_job *job) {
+  return job->layout.channels * job->layout.height * job->layout.width;
 }
 
 static band band_at(const conv_job *job, int64_t unit, int64_t number, int worker) {
   band b = {.first_row = number * job->band_rows};
   b.rows = cn_min(job->band_rows, job->out_height - b.first_row);
-  b.positions = b.rows * job->out_width;
-  b.x = job->x + unit * job->in_channels * job->height * job->width;
-  b.y = job->y + unit * job->out_channels * out_area(job) + b.first_row * job->out_width;
-  b.weight = job->weight + unit % job->geometry.groups * job->out_channels * job->taps;
+  b.positions = b.rows * job->layout.out_width;
+  b.x = job->x + unit * unit_pixels(job);
+  b.y = job->y + unit * job->out_channels * out_area(job) + b.first_row * job->layout.out_width;
+  b.weight = job->weight + unit % job->groups * job->out_channels * job->taps;
   b.patches = cn_scratch_of(&job->scratch, worker);
-  b.gemm_scratch = b.patches + job->taps * job->patch_stride;
+  b.stage = b.patches + job->taps * job->layout.line_stride;
+  b.gemm_scratch = b.stage + job->layout.stage_reals;
   return b;
 }
 
-/* The outputs from `first` to `end` whose input, output * stride + shift, is inside [0, size). */
-typedef struct span {
-  int64_t first, end;
-} span;
-
-static span inside(int64_t first, int64_t end, int64_t stride, int64_t shift, int64_t size) {
-  int64_t low = cn_clamp(shift < 0 ? cn_ceil_div(-shift, stride) : 0, first, end);
-  return (span){low, cn_clamp(size > shift ? cn_ceil_div(size - shift, stride) : 0, low, end)};
-}
-
-typedef enum direction { UNFOLD, FOLD } direction;
-
-CN_SHARED void move_run(direction way, real *restrict patch, real *restrict pixels, int64_t stride,
-                        int64_t count) {
-  for (int64_t i = 0; i < count; i++) {
-    if (way == UNFOLD) {
-      patch[i] = pixels[i * stride];
-    } else {
-      pixels[i * stride] += patch[i];
-    }
-  }
-}
-
-/* Copies the image into the patches, or adds the patches onto the image. */
-CN_SHARED void move_patches(const conv_job *job, const band *b, direction way) {
-  const cn_conv_geometry *g = &job->geometry;
-  int64_t kernel_area = job->kernel_height * job->kernel_width;
-  for (int64_t tap = 0; tap < kernel_area; tap++) {
-    int64_t down = tap / job->kernel_width * g->dilation[0] - g->padding[0];
-    int64_t right = tap % job->kernel_width * g->dilation[1] - g->padding[1];
-    span rows = inside(b->first_row, b->first_row + b->rows, g->stride[0], down, job->height);
-    span columns = inside(0, job->out_width, g->stride[1], right, job->width);
-    int64_t count = columns.end - columns.first;
-    bool padded = count * (rows.end - rows.first) < b->positions;
-
-    for (int64_t channel = 0; channel < job->in_channels; channel++) {
-      real *line = b->patches + (channel * kernel_area + tap) * job->patch_stride;
-      if (way == UNFOLD && padded) memset(line, 0, (size_t)b->positions * sizeof(real));
-      for (int64_t row = rows.first; count > 0 && row < rows.end; row++) {
-        real *patch = line + (row - b->first_row) * job->out_width + columns.first;
-        real *pixels = b->x + (channel * job->height + row * g->stride[0] + down) * job->width +
-                       columns.first * g->stride[1] + right;
-        if (g->stride[1] == 1) {
-          move_run(way, patch, pixels, 1, count);
-        } else {
-          move_run(way, patch, pixels, g->stride[1], count);
-        }
-      }
-    }
-  }
-}
-
 static void unfold(const conv_job *job, const band *b) {
-  move_patches(job, b, UNFOLD);
+  unfold_patches(&job->layout, b->patches, b->x, b->first_row, b->rows, b->stage);
 }
 
 static void forward_bands(const void *job_address, int64_t begin, int64_t end, int worker) {
@@ -108,14 +62,14 @@ static void forward_bands(const void *job_address, int64_t begin, int64_t end, i
     band b = band_at(job, unit, task % job->bands, worker);
     unfold(job, &b);
     for (int64_t channel = 0; job->bias && channel < job->out_channels; channel++) {
-      real bias = job->bias[unit % job->geometry.groups * job->out_channels + channel];
+      real bias = job->bias[unit % job->groups * job->out_channels + channel];
       for (int64_t i = 0; i < b.positions; i++) b.y[channel * out_area(job) + i] = bias;
     }
     gemm(&(gemm_problem){.m = job->out_channels,
                          .n = b.positions,
                          .k = job->taps,
                          .a = row_major(b.weight, job->taps),
-                         .b = row_major(b.patches, job->patch_stride),
+                         .b = row_major(b.patches, job->layout.line_stride),
                          .c = b.y,
                          .c_stride = out_area(job),
                          .accumulate = job->bias != NULL,
@@ -128,23 +82,22 @@ static void input_grad_units(const void *job_address, int64_t begin, int64_t end
   const conv_job *job = job_address;
   for (int64_t task = begin * job->bands; task < end * job->bands; task++) {
     band b = band_at(job, task / job->bands, task % job->bands, worker);
-    if (b.first_row == 0)
-      memset(b.x, 0, (size_t)(job->in_channels * job->height * job->width) * sizeof(real));
+    if (b.first_row == 0) memset(b.x, 0, (size_t)(unit_pixels(job)) * sizeof(real));
     gemm(&(gemm_problem){.m = job->taps,
                          .n = b.positions,
                          .k = job->out_channels,
                          .a = transposed(row_major(b.weight, job->taps)),
                          .b = row_major(b.y, out_area(job)),
                          .c = b.patches,
-                         .c_stride = job->patch_stride},
+                         .c_stride = job->layout.line_stride},
          b.gemm_scratch);
-    move_patches(job, &b, FOLD);
+    fold_patches(&job->layout, b.x, b.patches, b.first_row, b.rows, b.stage);
   }
 }
 
 static void weight_grad_parts(const void *job_address, int64_t begin, int64_t end, int worker) {
   const conv_job *job = job_address;
-  int64_t groups = job->geometry.groups;
+  int64_t groups = job->groups;
   for (int64_t task = begin; task < end; task++) {
     int64_t first_image = task / groups * job->part_images;
     int64_t steps = cn_min(job->part_images, job->images - first_image) * job->bands;
@@ -155,7 +108,7 @@ static void weight_grad_parts(const void *job_address, int64_t begin, int64_t en
       gemm(&(gemm_problem){.m = job->taps,
                            .n = job->out_channels,
                            .k = b.positions,
-                           .a = row_major(b.patches, job->patch_stride),
+                           .a = row_major(b.patches, job->layout.line_stride),
                            .b = transposed(row_major(b.y, out_area(job))),
                            .c = job->partials + task * job->taps * job->out_channels,
                            .c_stride = job->out_channels,
@@ -168,37 +121,31 @@ static void weight_grad_parts(const void *job_address, int64_t begin, int64_t en
 static conv_job plan(const cn_command *command, const cn_view *x, const cn_view *weight,
                      const cn_view *y) {
   conv_job job = {
-      .geometry = command->attrs.conv,
+      .groups = command->attrs.conv.groups,
       .x = x->data,
       .weight = weight->data,
       .y = y->data,
       .images = x->shape[0],
-      .in_channels = weight->shape[1],
       .out_channels = weight->shape[0] / command->attrs.conv.groups,
       .taps = weight->numel / weight->shape[0],
-      .height = x->shape[2],
-      .width = x->shape[3],
-      .kernel_height = weight->shape[2],
-      .kernel_width = weight->shape[3],
       .out_height = y->shape[2],
-      .out_width = y->shape[3],
   };
   int64_t most_positions =
       cn_max(BAND_REALS / cn_max(job.taps, job.out_channels), 4 * TILE_COLUMNS);
-  job.band_rows = cn_ceil_div(
-      job.out_height, cn_ceil_div(job.out_height, cn_max(most_positions / job.out_width, 1)));
+  int64_t most_rows = cn_max(most_positions / y->shape[3], 1);
+  job.band_rows = cn_ceil_div(job.out_height, cn_ceil_div(job.out_height, most_rows));
   job.bands = cn_ceil_div(job.out_height, job.band_rows);
-  /* An odd number of panels keeps the lines from sharing a few cache sets. */
-  job.patch_stride = (cn_ceil_div(job.band_rows * job.out_width, TILE_COLUMNS) | 1) * TILE_COLUMNS;
+  job.layout = plan_patches(&command->attrs.conv, x, weight, y->shape[3], job.band_rows);
   return job;
 }
 
 static void run_tasks(conv_job *job, cn_workspace *workspace, int64_t tasks, int64_t bands_each,
                       cn_task *task) {
-  int64_t longest = cn_max(cn_max(job->taps, job->out_channels), job->patch_stride);
-  int64_t reals = job->taps * job->patch_stride + gemm_scratch_reals(longest, longest);
+  int64_t longest = cn_max(cn_max(job->taps, job->out_channels), job->layout.line_stride);
+  int64_t reals = job->taps * job->layout.line_stride + job->layout.stage_reals +
+                  gemm_scratch_reals(longest, longest);
   int64_t grain =
-      cn_grain(job->taps * job->patch_stride * (1 + job->out_channels / 16) * bands_each);
+      cn_grain(job->taps * job->layout.line_stride * (1 + job->out_channels / 16) * bands_each);
   job->scratch =
       cn_borrow_scratch(workspace, cn_ceil_div(tasks, grain), (size_t)reals * sizeof(real));
   if (job->scratch.memory) cn_parallel_on(job->scratch.workers, tasks, grain, task, job);
@@ -207,12 +154,12 @@ static void run_tasks(conv_job *job, cn_workspace *workspace, int64_t tasks, int
 void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {
   conv_job job = plan(command, &command->in[0], &command->in[1], &command->out[0]);
   job.bias = command->in[2].data;
-  run_tasks(&job, workspace, job.images * job.geometry.groups * job.bands, 1, forward_bands);
+  run_tasks(&job, workspace, job.images * job.groups * job.bands, 1, forward_bands);
 }
 
 void VARIANT(conv_input_grad)(const cn_command *command, cn_workspace *workspace) {
   conv_job job = plan(command, &command->out[0], &command->in[1], &command->in[0]);
-  run_tasks(&job, workspace, job.images * job.geometry.groups, job.bands, input_grad_units);
+  run_tasks(&job, workspace, job.images * job.groups, job.bands, input_grad_units);
 }
 
 void VARIANT(conv_weight_grad)(const cn_command *command, cn_workspace *workspace) {
@@ -222,8 +169,7 @@ void VARIANT(conv_weight_grad)(const cn_command *command, cn_workspace *workspac
   int64_t parts = cn_ceil_div(job.images, job.part_images);
   job.partials = borrow_reals(workspace, parts * size);
   if (!job.partials) return;
-  run_tasks(&job, workspace, parts * job.geometry.groups, job.part_images * job.bands,
-            weight_grad_parts);
+  run_tasks(&job, workspace, parts * job.groups, job.part_images * job.bands, weight_grad_parts);
   if (!job.scratch.memory) return;
 
   for (int64_t part = 1; part < parts; part++) {

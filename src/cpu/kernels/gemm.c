@@ -11,77 +11,76 @@ enum {
   A_BLOCK_ROWS = 8 * TILE_ROWS,
 };
 
-typedef struct tile {
-  int64_t depth;
+/* One tile's rows of a, against a run of b's panels. */
+typedef struct strip {
+  int64_t depth, panels;
   matrix a;
   const real *b;
-  int64_t b_stride;
+  int64_t b_stride, panel_stride;
   real *c;
   int64_t c_stride;
   const real *bias;
   bool accumulate;
-} tile;
+} strip;
+
+#define UNROLLED _Pragma("GCC unroll 6")
 
 /* `rows` and `vectors` are constants at every call, so the sums live in registers. */
-CN_SHARED void multiply_tile(const tile *t, int rows, int vectors) {
+CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vectors) {
+  real *c = s->c + panel * TILE_COLUMNS;
   vec sums[TILE_ROWS][2];
-  for (int r = 0; r < rows; r++) {
-    for (int v = 0; v < vectors; v++) sums[r][v] = (vec){0};
-    __builtin_prefetch(t->c + r * t->c_stride + vectors * LANES - 1, 1);
+  UNROLLED for (int r = 0; r < rows; r++) {
+    sums[r][0] = sums[r][1] = (vec){0};
+    __builtin_prefetch(c + r * s->c_stride + vectors * LANES - 1, 1);
   }
-  const real *a = t->a.data, *b = t->b;
-  int64_t a_row = t->a.row_stride, a_step = t->a.column_stride, b_step = t->b_stride;
-#pragma GCC unroll 2
-  for (int64_t k = t->depth; k > 0; k--, a += a_step, b += b_step) {
+  const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
+#pragma GCC unroll 4
+  for (int64_t k = s->depth; k > 0; k--, a += s->a.column_stride, b += s->b_stride) {
     vec line[2];
-    for (int v = 0; v < vectors; v++) line[v] = vec_load(b + v * LANES);
-    for (int r = 0; r < rows; r++) {
-      for (int v = 0; v < vectors; v++) sums[r][v] += a[r * a_row] * line[v];
+    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + v * LANES);
+    UNROLLED for (int r = 0; r < rows; r++) {
+      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r * s->a.row_stride] * line[v];
     }
   }
-  real *c = t->c;
-  const real *bias = t->bias;
-  int64_t c_stride = t->c_stride;
-  bool accumulate = t->accumulate;
-#pragma GCC unroll 6
-  for (int r = 0; r < rows; r++) {
-#pragma GCC unroll 2
-    for (int v = 0; v < vectors; v++) {
-      vec sum = sums[r][v];
-      if (bias) sum += vec_load(bias + v * LANES);
-      if (accumulate) sum += vec_load(c + r * c_stride + v * LANES);
-      vec_store(c + r * c_stride + v * LANES, sum);
+  UNROLLED for (int r = 0; r < rows; r++, c += s->c_stride) {
+    UNROLLED for (int v = 0; v < vectors; v++) {
+      if (s->bias) sums[r][v] += vec_load(s->bias + panel * TILE_COLUMNS + v * LANES);
+      if (s->accumulate) sums[r][v] += vec_load(c + v * LANES);
+      vec_store(c + v * LANES, sums[r][v]);
     }
   }
 }
 
-#define TILE_KERNELS(rows)                   \
-  static void narrow_##rows(const tile *t) { \
-    multiply_tile(t, rows, 1);               \
-  }                                          \
-  static void wide_##rows(const tile *t) {   \
-    multiply_tile(t, rows, 2);               \
+/* The copy tells the compiler that storing results cannot change the strip. */
+#define STRIP_KERNEL(name, rows, vectors)                                                       \
+  static void name(const strip *given) {                                                        \
+    const strip s = *given;                                                                     \
+    for (int64_t panel = 0; panel < s.panels; panel++) multiply_tile(&s, panel, rows, vectors); \
   }
-TILE_KERNELS(1)
-TILE_KERNELS(2)
-TILE_KERNELS(3) TILE_KERNELS(4) TILE_KERNELS(5) TILE_KERNELS(6)
+#define STRIP_KERNELS(rows) STRIP_KERNEL(narrow_##rows, rows, 1) STRIP_KERNEL(wide_##rows, rows, 2)
+STRIP_KERNELS(1)
+STRIP_KERNELS(2)
+STRIP_KERNELS(3)
+STRIP_KERNELS(4)
+STRIP_KERNELS(5)
+STRIP_KERNELS(6)
 
-    static void (*const tile_kernels[TILE_ROWS][2])(const tile *) = {
-        {narrow_1, wide_1}, {narrow_2, wide_2}, {narrow_3, wide_3},
-        {narrow_4, wide_4}, {narrow_5, wide_5}, {narrow_6, wide_6},
+static void (*const strip_kernels[TILE_ROWS][2])(const strip *) = {
+    {narrow_1, wide_1}, {narrow_2, wide_2}, {narrow_3, wide_3},
+    {narrow_4, wide_4}, {narrow_5, wide_5}, {narrow_6, wide_6},
 };
 
 /* A tile that ends in the middle of a vector goes through a buffer. */
-static void multiply_ragged_tile(const tile *t, int64_t rows, int64_t columns) {
+static void multiply_ragged_tile(const strip *s, int64_t rows, int64_t columns) {
   real buffer[TILE_ROWS * TILE_COLUMNS];
-  tile whole = {t->depth, t->a, t->b, t->b_stride, buffer, TILE_COLUMNS, NULL, false};
-  tile_kernels[rows - 1][columns > LANES](&whole);
+  strip whole = {s->depth, 1, s->a, s->b, s->b_stride, 0, buffer, TILE_COLUMNS, NULL, false};
+  strip_kernels[rows - 1][columns > LANES](&whole);
   for (int64_t r = 0; r < rows; r++) {
-    real *c = t->c + r * t->c_stride;
+    real *c = s->c + r * s->c_stride;
     for (int64_t j = 0; j < columns; j++) {
       real sum = buffer[r * TILE_COLUMNS + j];
-      if (t->bias) sum += t->bias[j];
-      c[j] = t->accumulate ? sum + c[j] : sum;
+      if (s->bias) sum += s->bias[j];
+      c[j] = s->accumulate ? sum + c[j] : sum;
     }
   }
 }
@@ -145,29 +144,40 @@ typedef struct b_block {
   const real *panels;
 } b_block;
 
-/* Sweeps one tile's rows across a block. `t` arrives pointing at the block's first column. */
-CN_SHARED void multiply_strip(tile t, int64_t rows, const b_block *b) {
-  for (int64_t j = 0; j < b->columns; j += TILE_COLUMNS) {
-    int64_t columns = cn_min(TILE_COLUMNS, b->columns - j);
-    t.b = j < b->direct ? b->source.data + j : b->panels + (j - b->direct) * b->depth;
-    t.b_stride = j < b->direct ? b->source.row_stride : TILE_COLUMNS;
-    if (columns % LANES == 0) {
-      tile_kernels[rows - 1][columns > LANES](&t);
-    } else {
-      multiply_ragged_tile(&t, rows, columns);
-    }
-    t.c += columns;
-    if (t.bias) t.bias += columns;
+/* Points a strip at a block's columns from `column` on. */
+CN_SHARED void aim(strip *s, const b_block *b, int64_t column) {
+  bool in_place = column < b->direct;
+  s->b = in_place ? b->source.data + column : b->panels + (column - b->direct) * b->depth;
+  s->b_stride = in_place ? b->source.row_stride : TILE_COLUMNS;
+  s->panel_stride = in_place ? TILE_COLUMNS : TILE_COLUMNS * b->depth;
+}
+
+/* Sweeps one tile's rows across a block. */
+CN_SHARED void multiply_strip(strip s, int64_t rows, const b_block *b) {
+  int64_t whole = b->columns / TILE_COLUMNS * TILE_COLUMNS;
+  s.panels = whole / TILE_COLUMNS;
+  aim(&s, b, 0);
+  if (whole > 0) strip_kernels[rows - 1][1](&s);
+  if (whole == b->columns) return;
+
+  s.panels = 1;
+  s.c += whole;
+  if (s.bias) s.bias += whole;
+  aim(&s, b, whole);
+  if (b->columns - whole == LANES) {
+    strip_kernels[rows - 1][0](&s);
+  } else {
+    multiply_ragged_tile(&s, rows, b->columns - whole);
   }
 }
 
 static void multiply_block(const gemm_problem *p, const b_block *b, int64_t column, int64_t k,
                            real *a_panels) {
   bool packs_a = p->a.column_stride != 1 && !p->in_cache;
-  tile t = {.depth = b->depth,
-            .c_stride = p->c_stride,
-            .bias = k == 0 && p->bias ? p->bias + column : NULL,
-            .accumulate = k > 0 || p->accumulate};
+  strip s = {.depth = b->depth,
+             .c_stride = p->c_stride,
+             .bias = k == 0 && p->bias ? p->bias + column : NULL,
+             .accumulate = k > 0 || p->accumulate};
   for (int64_t first = 0; first < p->m; first += A_BLOCK_ROWS) {
     int64_t block_rows = cn_min(A_BLOCK_ROWS, p->m - first);
     matrix a = starting_at(p->a, first, k);
@@ -175,9 +185,9 @@ static void multiply_block(const gemm_problem *p, const b_block *b, int64_t colu
     const real *panel = a_panels;
     for (int64_t row = 0, rows; row < block_rows; row += rows, panel += b->depth * TILE_ROWS) {
       rows = next_rows(block_rows - row);
-      t.a = packs_a ? (matrix){panel, 1, TILE_ROWS} : starting_at(a, row, 0);
-      t.c = p->c + (first + row) * p->c_stride + column;
-      multiply_strip(t, rows, b);
+      s.a = packs_a ? (matrix){panel, 1, TILE_ROWS} : starting_at(a, row, 0);
+      s.c = p->c + (first + row) * p->c_stride + column;
+      multiply_strip(s, rows, b);
     }
   }
 }

@@ -1,0 +1,64 @@
+/* Recycles the small host blocks that tensors and nodes live in. A tiny op makes several, and they
+ * die by the thousand, which is malloc's slowest pattern. */
+#ifndef CN_CORE_BLOCKS_H
+#define CN_CORE_BLOCKS_H
+
+#include <stdlib.h>
+
+#include "core/base.h"
+
+enum { CN_BLOCK_UNIT = 32, CN_BLOCK_SIZES = 8 };
+/* AddressSanitizer must see every free. */
+#ifdef __SANITIZE_ADDRESS__
+enum { CN_MOST_SPARE_BLOCKS = 0 };
+#else
+enum { CN_MOST_SPARE_BLOCKS = 1 << 15 };
+#endif
+
+typedef struct cn_spare_block {
+  struct cn_spare_block *next;
+} cn_spare_block;
+
+typedef struct cn_blocks {
+  cn_spare_block *spare[CN_BLOCK_SIZES];
+  int count;
+} cn_blocks;
+
+static inline size_t cn_block_size_index(size_t bytes) {
+  return (bytes - 1) / CN_BLOCK_UNIT;
+}
+
+/* The bytes to ask malloc for when cn_take_block has nothing. */
+static inline size_t cn_block_bytes(size_t bytes) {
+  return (cn_block_size_index(bytes) + 1) * CN_BLOCK_UNIT;
+}
+
+static inline void *cn_take_block(cn_blocks *blocks, size_t bytes) {
+  size_t index = cn_block_size_index(bytes);
+  cn_spare_block *block = index < CN_BLOCK_SIZES ? blocks->spare[index] : NULL;
+  if (!block) return NULL;
+  blocks->spare[index] = block->next;
+  blocks->count--;
+  __builtin_prefetch(block->next, 1);
+  return block;
+}
+
+static inline void cn_return_block(cn_blocks *blocks, void *memory, size_t bytes) {
+  size_t index = cn_block_size_index(bytes);
+  if (index >= CN_BLOCK_SIZES || blocks->count >= CN_MOST_SPARE_BLOCKS) {
+    free(memory);
+    return;
+  }
+  cn_spare_block *block = memory;
+  block->next = blocks->spare[index];
+  blocks->spare[index] = block;
+  blocks->count++;
+}
+
+static inline void cn_free_spare_blocks(cn_blocks *blocks) {
+  for (size_t bytes = CN_BLOCK_UNIT; blocks->count > 0; bytes += CN_BLOCK_UNIT) {
+    for (void *block; (block = cn_take_block(blocks, bytes));) free(block);
+  }
+}
+
+#endif

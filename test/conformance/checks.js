@@ -3,7 +3,7 @@
 
 const { areas, libraryFor, loadCases, runCase } = require("./harness");
 
-module.exports = areas.flatMap((area) =>
+exports.checks = areas.flatMap((area) =>
   loadCases(area).map((testCase) => ({
     name: testCase.id,
     run: () => runCase(libraryFor(area), testCase),

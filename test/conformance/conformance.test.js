@@ -2,7 +2,7 @@
 
 const lib = require("../../lib");
 const { CONFIGURATIONS, testInConfiguration } = require("../support/configurations");
-const checks = require("./checks");
+const { checks } = require("./checks");
 const { runCase } = require("./harness");
 
 test("no case is missing", () => {
@@ -15,7 +15,7 @@ describe("conformance", () => {
 
 describe("every case passes", () => {
   for (const configuration of CONFIGURATIONS) {
-    testInConfiguration(configuration, require.resolve("./checks"));
+    testInConfiguration(configuration, require.resolve("./checks"), "checks");
   }
 });
 

@@ -33,9 +33,9 @@ function machine() {
   return probed;
 }
 
-function runChecks(modulePath) {
+function runChecks(modulePath, list) {
   const failures = [];
-  const checks = require(modulePath);
+  const checks = require(modulePath)[list];
   for (const { name, run } of checks) {
     try {
       run();
@@ -46,8 +46,8 @@ function runChecks(modulePath) {
   return { info: require("catniff-native").info(), ran: checks.length, failures };
 }
 
-/** Defines a test that runs a module's list of `{ name, run }` checks under one configuration. */
-function testInConfiguration({ simd, blas }, modulePath) {
+/** Defines a test that runs a module's exported list of `{ name, run }` checks in one configuration. */
+function testInConfiguration({ simd, blas }, modulePath, list) {
   const title = `with ${simd} SIMD and the ${blas} GEMM`;
   if (blas === "openblas" && !machine().hasOpenBlas && process.env.REQUIRE_OPENBLAS !== "1") {
     test.skip(`${title} (OpenBLAS is not installed)`, () => {});
@@ -55,7 +55,7 @@ function testInConfiguration({ simd, blas }, modulePath) {
   }
   test(title, () => {
     const env = environmentOf({ simd, blas });
-    const { info, ran, failures } = inChild(runChecks, { args: [modulePath], env });
+    const { info, ran, failures } = inChild(runChecks, { args: [modulePath, list], env });
     expect(info).toMatchObject({ simd: simd === "default" ? machine().simd : simd, blas });
     expect(failures).toEqual([]);
     expect(ran).toBeGreaterThan(0);

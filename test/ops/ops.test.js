@@ -1,0 +1,52 @@
+"use strict";
+// Every op at small sizes. TEST_SEED picks other samples, and TEST_EFFORT multiplies their number.
+
+const { Tensor } = require("../../lib");
+const { forAll } = require("./draw");
+const properties = require("./properties");
+const records = require("./records");
+
+/** Methods that compute nothing that a record could describe, by the file that tests them. */
+const TESTED_ELSEWHERE = {
+  "random.test.js": ["dropout", "multinomial"],
+  "autograd.test.js": ["backward", "withGrad"],
+  "backends.test.js": ["to", "to_", "handleOther"],
+  "scripts.test.js": ["val", "replace", "isContiguous", "toString", "toJSON"],
+  "bad-input.test.js": ["dispose"],
+};
+
+test("every method has a record, or is an alias of one that has", () => {
+  const { prototype } = Tensor;
+  const known = [...records.map(({ name }) => name), ...Object.values(TESTED_ELSEWHERE).flat()];
+  const covered = new Set([Tensor, ...known.map((name) => prototype[name])]);
+  const missing = Object.entries(Object.getOwnPropertyDescriptors(prototype))
+    .filter(([, { value }]) => typeof value === "function" && !covered.has(value))
+    .map(([name]) => name);
+  expect(missing).toEqual([]);
+});
+
+describe.each(records)("$name", (record) => {
+  const holds = (title, property, runs, sample = record.sample) =>
+    test(title, () =>
+      forAll(record.name + title, runs, (draw) => property(record, draw, sample(draw))),
+    );
+
+  holds("matches its reference", properties.matchesReference, 60);
+  if (record.special) holds("handles special values", properties.handlesSpecialValues, 15);
+  if (record.leavesGraph) return;
+  holds("has the first derivative", properties.hasFirstDerivative, 12, record.smooth);
+  holds("has the second derivative", properties.hasSecondDerivative, 12, record.smooth);
+  holds(
+    "has equal fused and composed gradients",
+    properties.fusedMatchesComposed,
+    10,
+    record.smooth,
+  );
+  holds("sums the gradients of several uses", properties.accumulatesGradients, 8, record.smooth);
+});
+
+// Known bug: the kernel reads the sign bit of a NaN, which a script can neither see nor control.
+test.failing("copysign treats any NaN as positive, as catniff does", () => {
+  const negativeNaN = new Float32Array(Uint32Array.of(0xffc00000).buffer);
+  expect(new Tensor([2]).copysign(new Tensor(negativeNaN)).val()).toEqual([2]);
+});

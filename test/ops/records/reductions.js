@@ -1,0 +1,117 @@
+"use strict";
+
+const { largest, mapLines, mean, product, reduce, sum, variance } = require("../arrays");
+const { MASK, tensor } = require("../operands");
+const { TILES, VECTORS, around } = require("./sizes");
+
+const { exp, log, sqrt } = Math;
+
+const negated = (values) => values.map((value) => -value);
+const smallest = (values) => -largest(negated(values));
+const logSumExp = (values) => log(sum(values.map(exp)));
+
+function softmax(values) {
+  const total = sum(values.map(exp));
+  return values.map((value) => exp(value) / total);
+}
+
+function logSoftmax(values) {
+  const logTotal = logSumExp(values);
+  return values.map((value) => value - logTotal);
+}
+
+/** Long rows and columns are split among threads; columns go 1,024 wide and 64 rows at a time. */
+function largeShapeAndDim(draw) {
+  return draw.oneOf([
+    () => [[draw.oneOf([...TILES, ...around(65536), 100003])], 0],
+    () => [[draw.oneOf([2, 65, 700]), draw.oneOf(VECTORS)], 1],
+    () => [[draw.oneOf([3, 17]), draw.oneOf(TILES)], draw.int(0, 1)],
+    () => [[draw.oneOf([63, 65, 131]), draw.oneOf([513, 1025])], 0],
+    () => [[draw.oneOf([1, 2]), draw.oneOf([4099, 22001]), draw.oneOf([2, 3])], 1],
+    () => [[5, draw.oneOf(around(64)), draw.oneOf(VECTORS)], draw.int(0, 2)],
+  ])();
+}
+
+const badDim = (name) => ["DIM", (t) => t(2, 3)[name](2), /dimension 2 .* \[2, 3\]/];
+const badlyEmpty = (name) => ["SHAPE", (t) => t(2, 0)[name](1), /\[2, 0\]/];
+
+function reduction(name, fn, { domain, least, bad = [], ...rest } = {}) {
+  return {
+    name,
+    sample(draw) {
+      const shape = draw.shape({ least });
+      const dims =
+        shape.length > 0 && draw.flag() ? draw.dim(shape.length) : draw.dims(shape.length);
+      return [tensor(shape, domain), draw.int(0, 3) ? dims : undefined, draw.flag()];
+    },
+    large(draw) {
+      const [shape, dim] = largeShapeAndDim(draw);
+      return [tensor(shape, domain), draw.oneOf([dim, dim, undefined]), draw.flag()];
+    },
+    reference: (x, dims, keepDims) => reduce(x, dims, keepDims, fn),
+    special: true,
+    bad: [badDim(name), ["DIM", (t) => t(2)[name]([0, -3]), /dimension -3/], ...bad],
+    ...rest,
+  };
+}
+
+function extreme(name, fn) {
+  return reduction(name, fn, { least: 1, exact: true, kinksAtTies: true, bad: [badlyEmpty(name)] });
+}
+
+function alongOneDim(name, reference, { least, ...rest } = {}) {
+  return {
+    name,
+    sample(draw) {
+      const shape = draw.shape({ minRank: 1, least });
+      return [tensor(shape), draw.dim(shape.length), draw.flag()];
+    },
+    large(draw) {
+      const [shape, dim] = largeShapeAndDim(draw);
+      return [tensor(shape), dim];
+    },
+    reference,
+    bad: [badDim(name)],
+    ...rest,
+  };
+}
+
+function position(name, best) {
+  const firstBest = (values) => values.indexOf(best(values));
+  return alongOneDim(
+    name,
+    (x, dim, keepDim) => ({ ...reduce(x, dim, keepDim, firstBest), resultDtype: "int32" }),
+    { least: 1, leavesGraph: true, bad: [badDim(name), badlyEmpty(name)] },
+  );
+}
+
+module.exports = [
+  reduction("sum", sum, { domain: { low: -1, high: 3, wraps: true } }),
+  reduction("mean", mean, { domain: { wraps: true } }),
+  reduction("prod", product, {
+    domain: { low: -1.4, high: 1.4 },
+    large(draw) {
+      const [shape, dim] = largeShapeAndDim(draw);
+      return [tensor(shape, { low: 0.999, high: 1.001 }), dim];
+    },
+  }),
+  reduction("var", variance),
+  reduction("std", (values) => sqrt(variance(values)), {
+    // The derivative does not exist where a line has no spread.
+    smooth(draw) {
+      const shape = draw.shape({ minRank: 1, least: 2 });
+      return [tensor(shape), draw.maybe(draw.dim(shape.length)), draw.flag()];
+    },
+    kinksAtTies: true,
+  }),
+  reduction("all", (values) => Number(values.every(Boolean)), { domain: MASK, leavesGraph: true }),
+  reduction("any", (values) => Number(values.some(Boolean)), { domain: MASK, leavesGraph: true }),
+  extreme("max", largest),
+  extreme("min", smallest),
+  position("argmax", largest),
+  position("argmin", smallest),
+  alongOneDim("softmax", (x, dim) => mapLines(x, dim, softmax)),
+  alongOneDim("softmin", (x, dim) => mapLines(x, dim, (line) => softmax(negated(line)))),
+  alongOneDim("logSoftmax", (x, dim) => mapLines(x, dim, logSoftmax)),
+  alongOneDim("logsumexp", (x, dim) => reduce(x, dim, true, logSumExp), { special: true }),
+];

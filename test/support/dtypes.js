@@ -1,0 +1,40 @@
+"use strict";
+// The nine dtypes, stated apart from the library.
+
+const { abs, floor, fround, log2, max, sign } = Math;
+
+/** In order of promotion. */
+// prettier-ignore
+const DTYPES = ["uint8", "uint16", "uint32", "int8", "int16", "int32", "float16", "float32", "float64"];
+const FLOATS = DTYPES.filter((dtype) => dtype.startsWith("float"));
+
+/** The nearest half-precision number, with ties to even. */
+function roundToHalf(value) {
+  if (Number.isNaN(value)) return value;
+  const size = abs(value);
+  if (size >= 65520) return sign(value) * Infinity;
+  const spacing = 2 ** (max(floor(log2(size)), -14) - 10);
+  const below = floor(size / spacing);
+  const excess = size / spacing - below;
+  const roundsUp = excess > 0.5 || (excess === 0.5 && below % 2 === 1);
+  return sign(value) * (roundsUp ? below + 1 : below) * spacing;
+}
+
+/** What a number becomes when it is stored in each dtype. */
+const STORE = {
+  uint8: (value) => value & 0xff,
+  uint16: (value) => value & 0xffff,
+  uint32: (value) => value >>> 0,
+  int8: (value) => (value << 24) >> 24,
+  int16: (value) => (value << 16) >> 16,
+  int32: (value) => value | 0,
+  float16: roundToHalf,
+  float32: fround,
+  float64: (value) => value,
+};
+
+function promote(dtypes) {
+  return DTYPES.findLast((dtype) => dtypes.includes(dtype));
+}
+
+module.exports = { DTYPES, FLOATS, STORE, promote, roundToHalf };

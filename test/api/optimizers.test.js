@@ -1,0 +1,160 @@
+"use strict";
+
+const { LRScheduler, Optim, Tensor, nn } = require("../../lib");
+const { forAll } = require("../ops/draw");
+const { instantiate, tensor, toTensor } = require("../ops/operands");
+const { assertClose, valuesOf } = require("../support/values");
+
+const { sqrt } = Math;
+
+const tracked = (value) => new Tensor(value, { requiresGrad: true, dtype: "float64" });
+
+function adam(state, gradient, step, { lr, betas: [first, second], eps }) {
+  state.mean = first * (state.mean ?? 0) + (1 - first) * gradient;
+  state.square = second * (state.square ?? 0) + (1 - second) * gradient ** 2;
+  return (
+    (lr * state.mean) / (1 - first ** step) / (sqrt(state.square / (1 - second ** step)) + eps)
+  );
+}
+
+/** One element's next value. */
+const REFERENCES = {
+  SGD(state, value, gradient, step, { lr, momentum, dampening, weightDecay, nesterov }) {
+    const slope = gradient + weightDecay * value;
+    if (momentum === 0) return value - lr * slope;
+    state.speed = step === 1 ? slope : momentum * state.speed + (1 - dampening) * slope;
+    return value - lr * (nesterov ? slope + momentum * state.speed : state.speed);
+  },
+  Adam: (state, value, gradient, step, options) =>
+    value - adam(state, gradient + options.weightDecay * value, step, options),
+  AdamW: (state, value, gradient, step, options) =>
+    value * (1 - options.lr * options.weightDecay) - adam(state, gradient, step, options),
+};
+
+function drawOptions(draw) {
+  return {
+    lr: draw.oneOf([0.1, 0.01]),
+    weightDecay: draw.oneOf([0, 0.2]),
+    momentum: draw.oneOf([0, 0.9]),
+    dampening: draw.oneOf([0, 0.3]),
+    nesterov: draw.flag(),
+    betas: draw.oneOf([
+      [0.9, 0.999],
+      [0, 0.5],
+    ]),
+    eps: draw.oneOf([1e-3, 0.1]),
+  };
+}
+
+function stepWith(optimizer, ...params) {
+  for (const param of params) param.grad = Tensor.onesLike(param);
+  optimizer.step();
+}
+
+test.each(Object.keys(REFERENCES))("%s follows its formula for any size and layout", (name) => {
+  forAll(name, 40, (draw) => {
+    // A thread takes 8,192 elements at a time.
+    const shape = draw.int(0, 7) < 7 ? draw.shape() : [draw.oneOf([8191, 8193, 17000])];
+    const dtype = draw.oneOf(["float16", "float32", "float64"]);
+    const drawArray = () => instantiate(draw, tensor(shape), { dtype });
+    const [options, start] = [drawOptions(draw), drawArray()];
+    const param = toTensor(start, { requiresGrad: true });
+    const optimizer = draw.flag()
+      ? new Optim[name]([param], options)
+      : new Optim[name]([{ params: [param], ...options }], drawOptions(draw));
+
+    const states = start.data.map(() => ({}));
+    let want = start.data;
+    for (let step = 1; step <= 3; step++) {
+      const gradient = drawArray();
+      param.grad = toTensor(gradient);
+      optimizer.step();
+      want = want.map((it, i) => REFERENCES[name](states[i], it, gradient.data[i], step, options));
+      assertClose(`step ${step}`, valuesOf(param), want, dtype);
+      assertClose("the gradient", valuesOf(param.grad), gradient.data, dtype, 0);
+    }
+  });
+});
+
+describe.each(Object.keys(REFERENCES))("%s", (name) => {
+  const make = (params) => new Optim[name](params, { lr: 0.1, momentum: 0.5 });
+
+  test("steps a tied weight once", () => {
+    const [tied, single] = [tracked([1, 2]), tracked([1, 2])];
+    stepWith(make(nn.state.getParameters({ input: { tied }, output: { tied } })), tied);
+    stepWith(make([{ params: [tied] }, { params: [tied] }]), tied);
+    stepWith(make([single]), single);
+    stepWith(make([single]), single);
+    expect(tied.val()).toEqual(single.val());
+  });
+
+  test.each([
+    ["a view", (w) => w.detach()],
+    ["an array", (w) => new Tensor(w.value, { dtype: "float64" })],
+    ["state", (w, optimizer) => optimizer.momentumBuffers.get(w)],
+  ])("leaves %s that the script took earlier with the old values", (_, take) => {
+    const w = tracked([1, 2]);
+    const optimizer = make([w]);
+    stepWith(optimizer, w);
+    const taken = take(w, optimizer);
+    const before = taken.val();
+    stepWith(optimizer, w);
+    expect(taken.val()).toEqual(before);
+    expect(take(w, optimizer).val()).not.toEqual(before);
+  });
+
+  test("resumes from state copied out of another's Maps", () => {
+    const w = tracked([1, 2]);
+    const original = make([w]);
+    stepWith(original, w);
+    stepWith(original, w);
+
+    const copy = tracked(w.val());
+    const resumed = make([copy]);
+    for (const map of ["momentumBuffers", "velocityBuffers", "stepCounts"]) {
+      if (map in original) resumed[map].set(copy, original[map].get(w));
+    }
+    for (const [optimizer, param] of [
+      [original, w],
+      [resumed, copy],
+    ]) {
+      param.grad = tracked([-3, 5]);
+      optimizer.step();
+    }
+    expect(copy.val()).toEqual(w.val());
+  });
+
+  test("starts afresh once its Maps are cleared or replaced", () => {
+    const w = tracked([1, 2]);
+    const optimizer = make([w]);
+    stepWith(optimizer, w);
+    optimizer.momentumBuffers = new Map();
+    optimizer.velocityBuffers?.clear();
+    optimizer.stepCounts?.delete(w);
+
+    const fresh = tracked(w.val());
+    stepWith(optimizer, w);
+    stepWith(make([fresh]), fresh);
+    expect(w.val()).toEqual(fresh.val());
+    expect([...optimizer.momentumBuffers.keys()]).toEqual([w]);
+  });
+
+  test("changes nothing if any parameter's gradient is unusable", () => {
+    const [good, bad] = [tracked([1]), tracked([1, 2])];
+    const optimizer = make([good, bad]);
+    bad.grad = Tensor.ones([3]);
+    expect(() => stepWith(optimizer, good)).toThrow(/\[3\]/);
+    expect([good.val(), optimizer.momentumBuffers.size]).toEqual([[1], 0]);
+  });
+});
+
+test("a scheduler's rate reaches the next step", () => {
+  const w = tracked([0]);
+  const optimizer = new Optim.SGD([w], { lr: 1 });
+  const scheduler = new LRScheduler.StepLR(optimizer, 1, 0.5);
+  for (let epoch = 0; epoch < 3; epoch++) {
+    scheduler.step();
+    stepWith(optimizer, w);
+  }
+  expect(w.val()).toEqual([-1.75]);
+});

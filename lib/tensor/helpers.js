@@ -2,7 +2,7 @@
 // catniff's static helpers for shapes and indices, which scripts use to write ops of their own.
 
 const { DTYPES, dtypeNumber, dtypeOfArray } = require("../dtype");
-const { failure, requireArray, show, showShape } = require("../errors");
+const { failure, requireArray, show, showShape, wholeNumber } = require("../errors");
 const { flattenInto, isList, shapeOf, sizeOf } = require("./input");
 
 /**
@@ -110,6 +110,7 @@ const helpers = {
   },
   normalizeDims(dims, numDims) {
     requireArray("normalizeDims", "dims", dims);
+    wholeNumber("normalizeDims", "numDims", numDims, 0);
     return dims.map((dim) => normalizeDim("normalizeDims", dim, numDims));
   },
   getResultDtype(type1, type2) {

@@ -1,0 +1,43 @@
+"use strict";
+// For tests that need a process of their own, with other settings.
+
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+
+const ROOT = path.join(__dirname, "..", "..");
+
+/**
+ * Calls `action` with the library in a new process, and returns its result by way of JSON.
+ * `action` cannot see the variables around it, and its `require` starts from the package's root.
+ */
+function inChild(env, action, ...args) {
+  const script = `
+    Promise.resolve((${action})(require("catniff-native"), ...${JSON.stringify(args)}))
+      .then((result) => console.log(JSON.stringify(result ?? null)));`;
+  const child = spawnSync(process.execPath, ["-e", script], {
+    cwd: ROOT,
+    env: { ...process.env, ...env },
+    encoding: "utf8",
+    timeout: 100_000,
+  });
+  if (child.status !== 0)
+    throw new Error(`ended by ${child.signal ?? child.status}: ${child.stderr}`);
+  return JSON.parse(child.stdout);
+}
+
+/** The emulation's log of a child, as [event, number] pairs. */
+function emulatedEvents(action, ...args) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-cuda-"));
+  const log = path.join(folder, "log");
+  try {
+    inChild({ CATNIFF_EMULATED_LOG: log }, action, ...args);
+    const lines = fs.readFileSync(log, "utf8").trimEnd().split("\n");
+    return lines.map((line) => line.split(" ")).map(([event, number]) => [event, Number(number)]);
+  } finally {
+    fs.rmSync(folder, { recursive: true });
+  }
+}
+
+module.exports = { ROOT, emulatedEvents, inChild };

@@ -1,0 +1,46 @@
+/* The emulated library's entry point. It wraps the plugin's own, which the build renames. */
+#include <dlfcn.h>
+#include <string.h>
+
+#include <atomic>
+
+#include "core/plugin.h"
+#include "emulation.h"
+
+extern "C" const cn_plugin *wrapped_plugin(void);
+extern "C" void *__real_dlopen(const char *name, int flags);
+
+/* The linker sends the plugin's dlopen here. cuBLAS's functions are in this very library. */
+extern "C" void *__wrap_dlopen(const char *name, int flags) {
+  Dl_info self;
+  if (emulation::has_fault("no-cublas") || strncmp(name, "libcublas.so.", 13) != 0 ||
+      !dladdr(reinterpret_cast<void *>(wrapped_plugin), &self))
+    return __real_dlopen("libcublas-that-is-absent.so", flags);
+  return __real_dlopen(self.dli_fname, flags);
+}
+
+static std::atomic<decltype(cn_device::run)> wrapped_run;
+
+static void run_and_log(const cn_device *device, const cn_command *command,
+                        cn_workspace *workspace) {
+  emulation::log_event("command", command->kind);
+  wrapped_run.load()(device, command, workspace);
+}
+
+static const cn_device *open_with_log(int index, cn_error *error) {
+  auto *device = const_cast<cn_device *>(wrapped_plugin()->open(index, error));
+  if (!device) return nullptr;
+  wrapped_run = device->run;
+  device->run = run_and_log;
+  return device;
+}
+
+extern "C" __attribute__((visibility("default"))) const cn_plugin *catniff_plugin(void) {
+  static const cn_plugin plugin = [] {
+    cn_plugin wrapper = *wrapped_plugin();
+    wrapper.emulated = true;
+    wrapper.open = open_with_log;
+    return wrapper;
+  }();
+  return &plugin;
+}

@@ -1,0 +1,114 @@
+"use strict";
+// Builds what is out of date, if there is a compiler for it, and runs the *.cuda.js tests.
+//
+//   --emulated   on the CPU, through emulation/, instead of on a GPU
+//   --sanitize   with --emulated: under AddressSanitizer
+//
+// Other arguments go to Jest.
+
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const {
+  BuildError,
+  LIBRARY,
+  buildCuda,
+  buildLibrary,
+  findNvcc,
+} = require("../../scripts/build-cuda");
+
+const ROOT = path.join(__dirname, "..", "..");
+const COMPILER = process.env.CXX || "g++";
+// So small that modest convolutions and attention are split into pieces.
+const WORKSPACE_BYTES = 256 * 1024;
+
+const args = process.argv.slice(2);
+const emulated = args.includes("--emulated");
+const sanitize = args.includes("--sanitize");
+const jestArgs = args.filter((arg) => arg !== "--emulated" && arg !== "--sanitize");
+
+function buildEmulation(library) {
+  const sanitizer = sanitize ? ["-fsanitize=address", "-g1"] : [];
+  const flags = [
+    ...["-x", "c++", "-std=c++17", "-fPIC", "-fvisibility=hidden", ...sanitizer],
+    ...["-Isrc", "-Icuda", "-Itest/cuda/emulation/include"],
+    ...["-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter", "-Wno-unknown-pragmas"],
+    ...["-Wno-missing-field-initializers", "-ffp-contract=off", "-fno-strict-aliasing"],
+  ];
+  // A misaligned access faults on a GPU, so here it traps.
+  const pluginFlags = [
+    ...["-O1", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"],
+    "-Dcatniff_plugin=wrapped_plugin",
+  ];
+  return buildLibrary({
+    compiler: COMPILER,
+    folders: ["cuda", "test/cuda/emulation"],
+    compileFlags: (source) => [...flags, ...(source.endsWith(".cu") ? pluginFlags : ["-O3"])],
+    linkFlags: [...sanitizer, "-ldl", "-pthread", "-Wl,--wrap=dlopen,-z,nodelete,-Bsymbolic"],
+    library,
+  });
+}
+
+async function prepareLibrary() {
+  if (!emulated) {
+    if (process.env.CATNIFF_CUDA_LIBRARY) return process.env.CATNIFF_CUDA_LIBRARY;
+    if (findNvcc() || !fs.existsSync(LIBRARY)) await buildCuda({ strict: true });
+    return LIBRARY;
+  }
+  const folder = path.join(ROOT, "build-cuda-emulated", sanitize ? "sanitized" : "");
+  const library = path.join(folder, "libcatniff_cuda_emulated.so");
+  const hasCompiler = !spawnSync(COMPILER, ["--version"]).error;
+  if (hasCompiler || !fs.existsSync(library)) await buildEmulation(library);
+  return library;
+}
+
+function sanitizerEnvironment() {
+  const runtime = spawnSync(COMPILER, ["-print-file-name=libasan.so"], { encoding: "utf8" });
+  return {
+    LD_PRELOAD: runtime.stdout.trim(),
+    // ASan's spare stacks do not follow the fibers.
+    ASAN_OPTIONS: "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1",
+  };
+}
+
+function runNode(nodeArgs, env) {
+  const { status, signal } = spawnSync(process.execPath, nodeArgs, {
+    cwd: ROOT,
+    env,
+    stdio: "inherit",
+  });
+  if (signal) console.error(`The tests were ended by ${signal}.`);
+  return status ?? 1;
+}
+
+/** Runs in a child, so that a missing GPU gives one clear message and not a thousand failures. */
+function announceDevice(expectEmulated) {
+  const { Tensor, cuda } = require("catniff-native");
+  try {
+    new Tensor([1]).to("cuda");
+    if (cuda.isEmulated() !== expectEmulated) throw new Error("This is the wrong kind of library.");
+    console.log(`Testing on: ${cuda.deviceName()}`);
+  } catch (error) {
+    console.error(error.message);
+    process.exitCode = 1;
+  }
+}
+
+async function main() {
+  if (sanitize && !emulated) throw new BuildError("--sanitize needs --emulated.");
+  const env = {
+    ...process.env,
+    ...(sanitize ? sanitizerEnvironment() : {}),
+    CATNIFF_CUDA_LIBRARY: await prepareLibrary(),
+    CATNIFF_CUDA_WORKSPACE: String(WORKSPACE_BYTES),
+  };
+  const config = path.join(__dirname, "jest.config.js");
+  process.exitCode =
+    runNode(["-e", `(${announceDevice})(${emulated})`], env) ||
+    runNode([require.resolve("jest/bin/jest"), "--config", config, ...jestArgs], env);
+}
+
+main().catch((error) => {
+  console.error(error instanceof BuildError ? error.message : error);
+  process.exitCode = 1;
+});

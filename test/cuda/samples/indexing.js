@@ -1,0 +1,45 @@
+"use strict";
+
+const { Tensor } = require("catniff-native");
+const { ALL_DTYPES, REALS, sample, withSpecialValues } = require("./common");
+
+const takeRandom =
+  (count) =>
+  (x, { device }) =>
+    x.index(Tensor.randint([count], -x.shape[0], x.shape[0], { dtype: "int32" }).to(device));
+
+// Scatter-add keeps the CPU's order of additions, so even the gradients are exact.
+const gathers = [
+  sample("aligned lines", [[50, 16]], takeRandom(300), { dtypes: ALL_DTYPES, exact: true }),
+  sample("odd lines", [[50, 7]], takeRandom(300), { dtypes: ALL_DTYPES, exact: true }),
+  sample("many repeats", [[3, 5]], takeRandom(5000), { dtypes: REALS, exact: true }),
+  sample("single elements", [[9000]], takeRandom(40_001), { dtypes: REALS, exact: true }),
+  sample("one index", [[4, 3]], takeRandom(1)),
+];
+
+// Rounding makes ties, and the gradient shows where each of them went.
+const sorts = [
+  ...[[1], [300, 2], [50, 37], [3, 1024], [3, 1025], [2, 20_011], [140, 600]].map((shape) =>
+    sample(
+      "stable",
+      [shape],
+      (x) =>
+        [false, true].map((descending) =>
+          x.add(x.detach().round().sub(x.detach())).sort(-1, descending),
+        ),
+      { dtypes: REALS, exact: true },
+    ),
+  ),
+  sample("any dtype", [[40, 9]], (x) => x.sort(0), { dtypes: ALL_DTYPES, exact: true }),
+  sample(
+    "special values",
+    [[3, 200]],
+    (x) => [withSpecialValues(x).sort(), withSpecialValues(x).sort(-1, true)],
+    { grad: false, exact: true },
+  ),
+];
+
+module.exports = [
+  { commands: ["CHECK_INDICES", "TAKE", "PUT_ADD"], samples: gathers },
+  { commands: ["SORT"], samples: sorts },
+];

@@ -1,0 +1,225 @@
+"use strict";
+
+const { ALL_DTYPES, REALS, sample } = require("./common");
+
+const matmul = (a, b) => a.matmul(b);
+const flipped = (x) => x.transpose(-2, -1);
+
+const products = [
+  sample(
+    "plain",
+    [
+      [33, 47],
+      [47, 29],
+    ],
+    matmul,
+    { dtypes: ALL_DTYPES, range: [0, 9] },
+  ),
+  ...[
+    [1, 5, 7],
+    [5, 1, 7],
+    [5, 7, 1],
+    [1, 1, 1],
+    [18, 40, 9],
+  ].flatMap(([m, k, n]) => [
+    sample(
+      "left transposed",
+      [
+        [k, m],
+        [k, n],
+      ],
+      (a, b) => flipped(a).matmul(b),
+    ),
+    sample(
+      "right transposed",
+      [
+        [m, k],
+        [n, k],
+      ],
+      (a, b) => a.matmul(flipped(b)),
+    ),
+  ]),
+  sample(
+    "padded rows",
+    [
+      [9, 20],
+      [20, 11],
+    ],
+    (a, b) =>
+      a
+        .slice([
+          [1, 8],
+          [3, 16],
+        ])
+        .matmul(
+          b.slice([
+            [2, 15],
+            [1, 6],
+          ]),
+        ),
+  ),
+  sample(
+    "strided batch",
+    [
+      [2, 3, 9, 7],
+      [2, 3, 7, 5],
+    ],
+    matmul,
+  ),
+  sample(
+    "shared left",
+    [
+      [9, 7],
+      [4, 7, 5],
+    ],
+    matmul,
+  ),
+  sample(
+    "batch by pointers",
+    [
+      [3, 1, 8, 16],
+      [4, 16, 8],
+    ],
+    matmul,
+  ),
+  sample(
+    "misaligned batch",
+    [
+      [3, 1, 5, 7],
+      [4, 7, 3],
+    ],
+    matmul,
+  ),
+  sample(
+    "long batch",
+    [
+      [70_000, 1, 2],
+      [70_000, 2, 1],
+    ],
+    matmul,
+    { dtypes: ["float32"] },
+  ),
+  sample(
+    "long batch by pointers",
+    [
+      [300, 1, 2, 2],
+      [240, 2, 2],
+    ],
+    matmul,
+    { dtypes: ["float32"] },
+  ),
+  sample("bias", [[4, 9, 24], [16, 24], [16]], (x, weight, bias) => x.linear(weight, bias)),
+  sample(
+    "accumulated gradient",
+    [
+      [9, 12],
+      [12, 12],
+    ],
+    (x, weight) => x.linear(weight).linear(weight),
+  ),
+];
+
+const attend = (q, k, v) => q.scaledDotProductAttention(k, v);
+const causal = (q, k, v) => q.scaledDotProductAttention(k, v, undefined, 0, true);
+const masked = (q, k, v, noise) => q.scaledDotProductAttention(k, v, noise.detach().gt(0));
+const splitHeads = (...operands) => causal(...operands.slice(0, 3).map((x) => x.transpose(1, 2)));
+
+// Heads of 100 by 100 go a few at a time in the tests' workspace, and one of 300 by 300 in parts.
+const attentions = [
+  sample(
+    "plain",
+    [
+      [2, 3, 9, 8],
+      [2, 3, 13, 8],
+      [2, 3, 13, 5],
+    ],
+    attend,
+  ),
+  sample(
+    "shared keys",
+    [
+      [2, 3, 9, 8],
+      [2, 1, 13, 8],
+      [13, 4],
+    ],
+    attend,
+  ),
+  sample(
+    "one query",
+    [
+      [2, 1, 3],
+      [2, 1, 3],
+      [2, 1, 1],
+    ],
+    causal,
+  ),
+  sample(
+    "rows with nothing visible",
+    [
+      [2, 40, 4],
+      [2, 3, 4],
+      [2, 3, 4],
+      [40, 3],
+    ],
+    masked,
+  ),
+  sample(
+    "mask in pieces",
+    [
+      [2, 2, 290, 4],
+      [2, 2, 300, 4],
+      [2, 2, 300, 3],
+      [2, 1, 290, 300],
+    ],
+    masked,
+    { dtypes: REALS },
+  ),
+  ...[
+    [300, 300],
+    [400, 250],
+    [250, 400],
+  ].map(([queries, keys]) =>
+    sample(
+      "causal in pieces",
+      [
+        [2, queries, 4],
+        [2, keys, 4],
+        [2, keys, 6],
+      ],
+      causal,
+      { dtypes: REALS },
+    ),
+  ),
+  ...[8, 3].map((depth) =>
+    sample("split heads", Array(3).fill([2, 100, 5, depth]), splitHeads, { dtypes: REALS }),
+  ),
+];
+
+const conv =
+  (...geometry) =>
+  (x, weight, bias) =>
+    x.conv2d(weight, bias, ...geometry);
+
+const convolutions = [
+  sample("plain", [[2, 3, 9, 8], [4, 3, 3, 2], [4]], conv()),
+  sample(
+    "no bias",
+    [
+      [2, 3, 9, 8],
+      [4, 3, 1, 1],
+    ],
+    (x, weight) => x.conv2d(weight),
+  ),
+  sample("one position", [[3, 2, 3, 3], [1, 2, 3, 3], [1]], conv()),
+  sample("uneven geometry", [[2, 2, 13, 11], [3, 2, 3, 2], [3]], conv([2, 3], [2, 1], [2, 3])),
+  sample("groups", [[3, 8, 8, 8], [4, 4, 3, 3], [4]], conv(1, 1, 1, 2)),
+  sample("depthwise", [[3, 5, 7, 7], [5, 1, 3, 3], [5]], conv(1, 1, 1, 5)),
+  sample("samples in pieces", [[11, 4, 20, 20], [3, 4, 3, 3], [3]], conv(1, 1)),
+  sample("positions in pieces", [[2, 6, 51, 47], [4, 3, 3, 3], [4]], conv(1, 1, 1, 2)),
+];
+
+module.exports = [
+  { commands: ["MATMUL"], samples: products },
+  { commands: ["ATTENTION", "ATTENTION_BACKWARD"], samples: attentions },
+  { commands: ["CONV", "CONV_INPUT_GRAD", "CONV_WEIGHT_GRAD"], samples: convolutions },
+];

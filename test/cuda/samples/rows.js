@@ -1,0 +1,102 @@
+"use strict";
+
+const { Tensor, nn } = require("catniff-native");
+const { ALL_DTYPES, REALS, sample, withSpecialValues } = require("./common");
+
+// Reduced along dimension 1. They give teams of 1 to 256 threads, split rows, partly filled groups
+// of columns, and more blocks than the emulated grid has.
+const EXTENTS = [
+  [700, 3],
+  [37, 100],
+  [5, 300],
+  [3, 1025],
+  [140, 1100],
+  [2, 70_001],
+  [3, 50, 5],
+  [2, 33, 70],
+  [1, 9001, 3],
+  [1, 1500, 40],
+];
+const ROWS = EXTENTS.filter((shape) => shape.length === 2);
+const exactly = { exact: true, grad: false };
+
+const reductions = [
+  ...EXTENTS.flatMap((shape) => [
+    sample("sum and mean", [shape], (x) => [x.sum(1), x.mean(1)]),
+    sample("max and min", [shape], (x) => [x.max(1), x.min(1)]),
+    sample("prod", [shape], (x) => x.prod(1), { range: [0.99, 1.01], dtypes: ["float64"] }),
+  ]),
+  sample("prod", [[9, 12]], (x) => x.prod(1), { range: [0.5, 1.5] }),
+  sample("any dtype", [[4, 6, 50]], (x) => [x.sum([0, 2]), x.max()], { dtypes: ALL_DTYPES }),
+  sample(
+    "NaN wins",
+    [[300, 20]],
+    (x) => [withSpecialValues(x).max(1), withSpecialValues(x).min(1)],
+    exactly,
+  ),
+  sample("nothing", [[3, 0]], (x) => [x.sum(1), x.prod(1)], exactly),
+];
+
+const positions = [
+  ...EXTENTS.map((shape) =>
+    sample("ties", [shape], (x) => [x.argmax(1), x.argmin(1)], {
+      dtypes: ["int8", "float16", "float32"],
+    }),
+  ),
+  sample(
+    "NaN wins",
+    [[300, 20]],
+    (x) => [withSpecialValues(x).argmax(1), withSpecialValues(x).argmin(1)],
+    exactly,
+  ),
+];
+
+const softmaxes = [
+  // Scaled up, so that a long row's small probabilities are not lost in the tolerance.
+  ...ROWS.map((shape) =>
+    sample("softmax", [shape], (x) => x.softmax(1).mul(Math.min(shape[1], 1000))),
+  ),
+  ...ROWS.map((shape) => sample("logSoftmax", [shape], (x) => x.logSoftmax(1))),
+  sample("middle dimension", [[3, 50, 5]], (x) => x.softmax(1)),
+  sample("special values", [[200, 9]], (x) => withSpecialValues(x).softmax(1), { grad: false }),
+];
+
+const rowNorms = ROWS.flatMap((shape) => {
+  const size = [shape[1]];
+  return [
+    sample("layerNorm", [shape, size, size], (x, weight, bias) => x.layerNorm(size, weight, bias)),
+    sample("rmsNorm", [shape, size], (x, weight) => x.rmsNorm(size, weight)),
+    sample(
+      "parameters only",
+      [shape, size],
+      (x, bias) => x.detach().layerNorm(size, undefined, bias),
+      { dtypes: REALS },
+    ),
+  ];
+});
+
+function batchNorm(x, weight, bias, { device, dtype }) {
+  const layer = new nn.BatchNorm(x.shape[1], 1e-5, 0.1, true, true, device, dtype);
+  Object.assign(layer, { weight, bias });
+  Tensor.training = true;
+  try {
+    return [layer.forward(x), layer.runningMean, layer.runningVar];
+  } finally {
+    Tensor.training = false;
+  }
+}
+
+const channelNorms = [
+  [9, 5],
+  [3000, 37],
+  [4, 3, 7, 5],
+  [20, 2, 31, 33],
+].map((shape) => sample("batchNorm", [shape, [shape[1]], [shape[1]]], batchNorm));
+
+module.exports = [
+  { commands: ["REDUCE"], samples: reductions },
+  { commands: ["ARG_REDUCE"], samples: positions },
+  { commands: ["SOFTMAX", "SOFTMAX_BACKWARD"], samples: softmaxes },
+  { commands: ["ROW_NORM", "ROW_NORM_BACKWARD"], samples: rowNorms },
+  { commands: ["CHANNEL_NORM", "CHANNEL_NORM_BACKWARD"], samples: channelNorms },
+];

@@ -1,0 +1,77 @@
+"use strict";
+// What .to("cuda") says when something is missing.
+
+const fs = require("node:fs");
+const { cuda } = require("catniff-native");
+const { LIBRARY } = require("../../scripts/build-cuda");
+const { inChild } = require("./child");
+
+function tryDevice(env) {
+  return inChild(env, ({ Tensor, cuda }) => {
+    const available = cuda.isAvailable();
+    try {
+      new Tensor([1]).to("cuda");
+      return { available };
+    } catch ({ code, message }) {
+      return { available, code, message };
+    }
+  });
+}
+
+const refusal = (message, available = false, code = "ERR_CATNIFF_DEVICE") => ({
+  available,
+  code,
+  message: expect.stringMatching(message),
+});
+const NO_DRIVER = /no NVIDIA driver.*nvidia-smi/;
+const NO_DEVICE = /no CUDA device.*CUDA_VISIBLE_DEVICES/;
+
+test("the library is not built", () => {
+  const result = tryDevice({ CATNIFF_CUDA_LIBRARY: "absent.so" });
+  expect(result).toEqual(refusal(/not built.*build-cuda/));
+});
+
+test("the workspace setting is not a size", () => {
+  const result = tryDevice({ CATNIFF_CUDA_WORKSPACE: "plenty" });
+  expect(result).toEqual(refusal(/CATNIFF_CUDA_WORKSPACE/, true, "ERR_CATNIFF_VALUE"));
+});
+
+(fs.existsSync(LIBRARY) ? test : test.skip)("nvcc's library, with no GPU to use", () => {
+  const hasDriver = ["/dev/nvidiactl", "/dev/dxg"].some(fs.existsSync);
+  const result = tryDevice({ CATNIFF_CUDA_LIBRARY: LIBRARY, CUDA_VISIBLE_DEVICES: "" });
+  expect(result).toEqual(refusal(hasDriver ? NO_DEVICE : NO_DRIVER));
+});
+
+(cuda.isEmulated() ? describe : describe.skip)("emulated faults", () => {
+  test.each([
+    ["no-driver", refusal(NO_DRIVER)],
+    ["old-driver", refusal(/too old: it supports CUDA 11\.4.*Update the driver/)],
+    ["no-device", refusal(NO_DEVICE)],
+    ["no-cublas", refusal(/cuBLAS could not be loaded.*LD_LIBRARY_PATH/)],
+    ["no-kernel-image", refusal(/not built for this GPU.*build-cuda/, true)],
+  ])("%s", (fault, expected) => {
+    expect(tryDevice({ CATNIFF_EMULATED_FAULT: fault })).toEqual(expected);
+  });
+
+  test("a machine with one device has no cuda:1", () => {
+    const openSecond = ({ Tensor }) => new Tensor([1]).to("cuda:1");
+    expect(() => inChild({ CATNIFF_EMULATED_DEVICES: "1" }, openSecond)).toThrow(
+      /no device cuda:1/,
+    );
+  });
+
+  test("a sticky error says to restart, at every later use", () => {
+    const messages = inChild({ CATNIFF_EMULATED_FAULT: "crash" }, ({ Tensor, cuda }) => {
+      const x = Tensor.ones([2, 2], { device: "cuda" });
+      const uses = [() => x.matmul(x).val(), () => x.val(), () => cuda.synchronize()];
+      return uses.map((use) => {
+        try {
+          return use();
+        } catch (error) {
+          return error.message;
+        }
+      });
+    });
+    expect(messages).toEqual(Array(3).fill(expect.stringMatching(/restart the process/)));
+  });
+});

@@ -1,0 +1,43 @@
+"use strict";
+
+const { Tensor, cuda } = require("catniff-native");
+const { emulatedEvents } = require("./child");
+const { gptTrainer } = require("./gpt");
+
+const STEPS = 15;
+const lossesOf = (step) => Array.from({ length: STEPS }, () => step().val());
+
+test.each(["cuda", "cpu"])("a GPT made on %s follows the CPU's losses on the device", (madeOn) => {
+  const expected = lossesOf(gptTrainer("cpu"));
+  const losses = lossesOf(gptTrainer("cuda", madeOn));
+  expect(expected.at(-1)).toBeLessThan(expected[0] / 2);
+  losses.forEach((loss, step) => expect(loss).toBeCloseTo(expected[step], 3));
+});
+
+test("training repeats to the last bit", () => {
+  expect(lossesOf(gptTrainer("cuda"))).toEqual(lossesOf(gptTrainer("cuda")));
+});
+
+test("a step reads nothing back until its loss is read", () => {
+  const step = gptTrainer("cuda");
+  // The first read after this throws, so it shows where that read is.
+  Tensor.ones([2], { device: "cuda" }).index(new Tensor([5]).to("cuda"));
+  const loss = step();
+  expect(() => loss.val()).toThrow(/index 5/);
+  expect(loss.val()).toBeGreaterThan(0);
+});
+
+if (cuda.isEmulated()) {
+  test("steps neither download nor wait", () => {
+    const events = emulatedEvents(() => {
+      const step = require("./test/cuda/gpt").gptTrainer("cuda");
+      step();
+      step().val();
+    });
+    const kinds = events.map(([event]) => event);
+    const training = kinds.slice(kinds.indexOf("command"), kinds.lastIndexOf("command"));
+    expect(training.length).toBeGreaterThan(200);
+    expect(new Set(training)).toEqual(new Set(["command"]));
+    expect(kinds).toContain("download");
+  });
+}

@@ -80,9 +80,9 @@ struct Call {
     constexpr int MAX_BLOCKS_PER_MULTIPROCESSOR = 64;
     if (failed() || blocks == 0) return;
     cudaLaunchConfig_t config = {};
-    config.gridDim.x =
-        (unsigned)cn_min(blocks, device.multiprocessors * MAX_BLOCKS_PER_MULTIPROCESSOR);
-    config.blockDim.x = BLOCK;
+    int64_t limit = device.multiprocessors * MAX_BLOCKS_PER_MULTIPROCESSOR;
+    config.gridDim = {(unsigned)cn_min(blocks, limit), 1, 1};
+    config.blockDim = {BLOCK, 1, 1};
     config.stream = device.stream;
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel",
           workspace->error);

@@ -13,6 +13,7 @@ const { parseArgs } = require("node:util");
 
 const ROOT = path.join(__dirname, "..");
 const LIBRARY = path.join(ROOT, "build-cuda", "libcatniff_cuda.so");
+const STAMP = path.join(ROOT, "build-cuda", "sources.hash");
 const OLDEST_TOOLKIT = 12;
 // Code for x.0 also runs on x.y, so one entry covers a generation.
 const DEFAULT_ARCHITECTURES = [70, 75, 80, 90, 100, 120];
@@ -32,6 +33,27 @@ function filesIn(folder) {
       return entry.isDirectory() ? filesIn(name) : [name];
     })
     .sort();
+}
+
+/** @param {string} file relative to the package */
+function read(file) {
+  return fs.readFileSync(path.join(ROOT, file), "utf8");
+}
+
+/** @param {unknown} value */
+function hashOf(value) {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
+}
+
+function hashOfSources() {
+  return hashOf(["cuda", "src/core"].flatMap(filesIn).map(read));
+}
+
+/** Whether the library was built from the sources as they are now, with whatever options. */
+function isUpToDate() {
+  return (
+    [LIBRARY, STAMP].every(fs.existsSync) && fs.readFileSync(STAMP, "utf8") === hashOfSources()
+  );
 }
 
 /**
@@ -59,7 +81,6 @@ function execute(command, args) {
  */
 async function buildLibrary({ compiler, folders, compileFlags, linkFlags, library }) {
   const files = [...folders, "src/core"].flatMap(filesIn);
-  const read = (/** @type {string} */ file) => fs.readFileSync(path.join(ROOT, file), "utf8");
   const headers = files.filter((file) => /\.(h|cuh|def)$/.test(file)).map(read);
   const version = spawnSync(compiler, ["--version"], { encoding: "utf8" }).stdout;
   const objectFolder = path.join(path.dirname(library), "objects");
@@ -69,8 +90,7 @@ async function buildLibrary({ compiler, folders, compileFlags, linkFlags, librar
   const jobs = files
     .filter((file) => /\.(cu|cc)$/.test(file))
     .map((source) => {
-      const inputs = JSON.stringify([version, compileFlags(source), headers, read(source)]);
-      const hash = createHash("sha256").update(inputs).digest("hex").slice(0, 16);
+      const hash = hashOf([version, compileFlags(source), headers, read(source)]);
       return { source, object: path.join(objectFolder, `${path.basename(source)}.${hash}.o`) };
     });
   const objects = jobs.map((job) => job.object);
@@ -158,7 +178,8 @@ async function buildCuda({ arch = process.env.CATNIFF_CUDA_ARCH, strict = false 
     );
   }
   requireRecentToolkit(nvcc);
-  const architectures = architectureFlags(nvcc, arch);
+  const sources = hashOfSources();
+  const architectures = [...architectureFlags(nvcc, arch), "-Wno-deprecated-gpu-targets"];
   const flags = [
     ...["-std=c++17", "-O3", "-Isrc", "-Icuda", ...architectures],
     "-Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wno-unknown-pragmas",
@@ -177,6 +198,7 @@ async function buildCuda({ arch = process.env.CATNIFF_CUDA_ARCH, strict = false 
     ],
     library: LIBRARY,
   });
+  fs.writeFileSync(STAMP, sources);
   console.log(`Built ${LIBRARY}`);
 }
 
@@ -197,4 +219,4 @@ async function main(args) {
 
 if (require.main === module) main(process.argv.slice(2));
 
-module.exports = { BuildError, LIBRARY, buildCuda, buildLibrary, findNvcc, main };
+module.exports = { BuildError, LIBRARY, buildCuda, buildLibrary, findNvcc, isUpToDate };

@@ -175,6 +175,13 @@ describe("memory", () => {
   });
 });
 
+// It needs 5 GB, and minutes in the emulation.
+(cuda.isEmulated() ? test.skip : test)("a tensor can have more than 2^31 elements", () => {
+  const count = 2 ** 31 + 9;
+  const twos = Tensor.ones([count], { device: "cuda", dtype: "uint8" }).add(1);
+  expect(twos.slice([[count - 2, count]]).val()).toEqual([2, 2]);
+});
+
 test("TF32 is off until it is allowed", () => {
   // TF32 would round this to 1.
   const x = Tensor.full([256, 256], 1 + 2 ** -13, { device: "cuda" });

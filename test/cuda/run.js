@@ -15,6 +15,7 @@ const {
   buildCuda,
   buildLibrary,
   findNvcc,
+  isUpToDate,
 } = require("../../scripts/build-cuda");
 
 const ROOT = path.join(__dirname, "..", "..");
@@ -52,7 +53,8 @@ function buildEmulation(library) {
 async function prepareLibrary() {
   if (!emulated) {
     if (process.env.CATNIFF_CUDA_LIBRARY) return process.env.CATNIFF_CUDA_LIBRARY;
-    if (findNvcc() || !fs.existsSync(LIBRARY)) await buildCuda({ strict: true });
+    const canRefresh = !isUpToDate() && findNvcc();
+    if (canRefresh || !fs.existsSync(LIBRARY)) await buildCuda({ strict: true });
     return LIBRARY;
   }
   const folder = path.join(ROOT, "build-cuda-emulated", sanitize ? "sanitized" : "");

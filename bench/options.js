@@ -8,6 +8,7 @@ Times training steps and kernels here and in PyTorch, in alternating turns.
 
   --python PATH  a Python that has PyTorch (default: python3)
   --catniff DIR  also time the original catniff, from its package folder
+  --device NAME  "cpu" (default), "cuda" or "cuda:N", for our side and PyTorch
   --threads N    threads for each side (default: this library's default)
   --only REGEX   run the workloads whose name or table title matches
   --seconds N    timing budget for each workload (default: 1.5 to 12, by workload)
@@ -34,6 +35,7 @@ function parseOptions(args) {
     options: {
       python: { type: "string" },
       catniff: { type: "string" },
+      device: { type: "string" },
       threads: { type: "string" },
       only: { type: "string" },
       seconds: { type: "string" },
@@ -41,7 +43,12 @@ function parseOptions(args) {
       help: { type: "boolean", short: "h" },
     },
   });
+  const device = values.device ?? "cpu";
+  if (!/^(cpu|cuda(:\d+)?)$/.test(device))
+    throw new Error(`--device must be cpu, cuda or cuda:N, not "${device}"`);
+  if (device !== "cpu" && values.catniff) throw new Error("--catniff cannot be used with a GPU");
   return {
+    device,
     help: values.help ?? false,
     python: values.python ?? "python3",
     catniff: values.catniff,

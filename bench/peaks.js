@@ -10,7 +10,7 @@ const TUNINGS = ["-march=native", "-mcpu=native"];
 
 /**
  * @typedef {object} Peaks
- * @property {number} flopsPerSecond in float32
+ * @property {number} [flopsPerSecond] in float32; not measured on a GPU
  * @property {(bytes: number) => number} bytesPerSecond of a copy that moves this many bytes, and
  *   so fits the same level of cache as a kernel that does
  */
@@ -37,4 +37,16 @@ function measurePeaks(threads, folder, compiler = "cc") {
   };
 }
 
-module.exports = { measurePeaks };
+/**
+ * @param {string} device
+ * @returns {Peaks}
+ */
+function gpuPeaks(device = "cuda") {
+  const script = path.join(__dirname, "catniff", "copy-bandwidth.js");
+  return {
+    bytesPerSecond: (bytes) =>
+      Number(execFileSync(process.execPath, [script, device, String(bytes)], { encoding: "utf8" })),
+  };
+}
+
+module.exports = { gpuPeaks, measurePeaks };

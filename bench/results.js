@@ -27,8 +27,8 @@ function rateOf({ flops, bytes, isFloat64 }, ms, peaks) {
   if (work === undefined) return undefined;
   const perSecond = (1000 * work) / ms;
   // A vector holds half as many float64 lanes.
-  const peak =
-    peaks && (flops ? peaks.flopsPerSecond / (isFloat64 ? 2 : 1) : peaks.bytesPerSecond(work));
+  const flopsPeak = peaks?.flopsPerSecond && peaks.flopsPerSecond / (isFloat64 ? 2 : 1);
+  const peak = flops ? flopsPeak : peaks?.bytesPerSecond(work);
   return {
     value: perSecond / 1e9,
     unit: flops ? "GFLOP/s" : "GB/s",

@@ -19,17 +19,22 @@ const { selectGroups } = require("./workloads");
  * @param {import("./setup").Setup} setup
  * @param {number} [seconds] replaces each workload's own budget
  */
-async function runGroup({ title, averaged, workloads }, { native, rivals, peaks }, seconds) {
+async function runGroup(
+  { title, averaged, workloads },
+  { native, device, rivals, peaks },
+  seconds,
+) {
   const table = new Table(rivals);
   console.log(`\n${table.heading(title)}`);
 
   const results = [];
   for (const workload of workloads) {
+    if (workload.blas && native.gpu) continue;
     if (workload.blas && !(await hasGemm(workload.blas))) {
       console.log(`${workload.name}: skipped, because that GEMM is not installed`);
       continue;
     }
-    const sides = [nativeSide(native.threads, workload.blas), ...rivals];
+    const sides = [nativeSide(native.threads, workload.blas, device), ...rivals];
     const timings = await measure(workload, sides, seconds ?? workload.seconds);
     const result = summarize(workload, timings, peaks);
     console.log(table.row(result));

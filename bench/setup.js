@@ -3,28 +3,29 @@
 // Finds out what can be compared on this machine.
 
 const os = require("node:os");
-const { measurePeaks } = require("./peaks");
+const { gpuPeaks, measurePeaks } = require("./peaks");
 const { catniffSide, nativeSide, pytorchSide } = require("./sides");
 const { describeLibrary } = require("./worker-process");
 
 /**
  * @typedef {object} Setup
  * @property {string} cpu
- * @property {{ simd: string, blas: string, threads: number }} native
+ * @property {{ simd: string, blas: string, threads: number, gpu?: string }} native
+ * @property {string} [device]
  * @property {{ version?: string, failure?: string }} pytorch
  * @property {import("./sides").Side[]} rivals
  * @property {import("./peaks").Peaks} [peaks]
  */
 
 /**
- * @param {{ python: string, catniff?: string, threads?: number }} options
+ * @param {{ python: string, catniff?: string, threads?: number, device?: string }} options
  * @param {string} scratchFolder
  * @returns {Promise<Setup>}
  */
-async function discoverSetup({ python, catniff, threads }, scratchFolder) {
-  const native = await describeLibrary(nativeSide(threads));
+async function discoverSetup({ python, catniff, threads, device }, scratchFolder) {
+  const native = await describeLibrary(nativeSide(threads, undefined, device));
 
-  const torchSide = pytorchSide(python, native.threads);
+  const torchSide = pytorchSide(python, native.threads, device);
   const pytorch = await describeLibrary(torchSide).catch((error) => ({
     // A Python traceback ends with its cause.
     failure: error.message.split("\n").at(-1),
@@ -40,7 +41,8 @@ async function discoverSetup({ python, catniff, threads }, scratchFolder) {
   }
 
   const cpu = os.cpus()[0]?.model.trim() ?? os.arch();
-  return { cpu, native, pytorch, rivals, peaks: measurePeaks(native.threads, scratchFolder) };
+  const peaks = native.gpu ? gpuPeaks(device) : measurePeaks(native.threads, scratchFolder);
+  return { cpu, native, device, pytorch, rivals, peaks };
 }
 
 /** @param {string} blas */
@@ -51,15 +53,19 @@ async function hasGemm(blas) {
 
 /** @param {Setup} setup */
 function describeSetup({ cpu, native, pytorch, peaks }) {
+  const fma = peaks?.flopsPerSecond
+    ? `${Math.round(peaks.flopsPerSecond / 1e9)} GFLOP/s in float32 FMA; `
+    : "";
   return [
     `Machine:  ${cpu}, Node ${process.versions.node}, threads ${native.threads}`,
-    `Ours:     SIMD ${native.simd}, GEMM ${native.blas}`,
+    native.gpu
+      ? `Ours:     on ${native.gpu}`
+      : `Ours:     SIMD ${native.simd}, GEMM ${native.blas}`,
     pytorch.failure
       ? `PyTorch:  not usable, so it is left out; see --python. ${pytorch.failure}`
       : `PyTorch:  ${pytorch.version}, eager`,
     peaks
-      ? `Peaks:    ${Math.round(peaks.flopsPerSecond / 1e9)} GFLOP/s in float32 FMA; ` +
-        "GB/s is set against a memcpy of as many bytes"
+      ? `Peaks:    ${fma}GB/s is set against a copy of as many bytes`
       : "Peaks:    not measured, because cc could not compile bench/peaks.c",
     "Columns:  ms is the mean step, speedup is their time over ours, MB is peak RSS",
   ].join("\n");

@@ -19,14 +19,15 @@ const PYTHON_WORKER = path.join(__dirname, "pytorch", "worker.py");
 /**
  * @param {number} [threads] by default, the library's own choice
  * @param {string} [blas] a GEMM to force
+ * @param {string} [device]
  * @returns {Side}
  */
-function nativeSide(threads, blas) {
+function nativeSide(threads, blas, device) {
   return {
     id: "native",
     label: "catniff-native",
     command: NODE_WORKER,
-    job: { threads },
+    job: { threads, device },
     env: blas ? { CATNIFF_BLAS: blas } : {},
   };
 }
@@ -34,15 +35,16 @@ function nativeSide(threads, blas) {
 /**
  * @param {string} python
  * @param {number} threads
+ * @param {string} [device]
  * @returns {Side}
  */
-function pytorchSide(python, threads) {
+function pytorchSide(python, threads, device) {
   const count = String(threads);
   return {
     id: "pytorch",
     label: "PyTorch",
     command: [python, PYTHON_WORKER],
-    job: { threads },
+    job: { threads, device },
     // Some builds link a BLAS that torch.set_num_threads does not reach.
     env: { OMP_NUM_THREADS: count, MKL_NUM_THREADS: count, OPENBLAS_NUM_THREADS: count },
   };

@@ -12,6 +12,7 @@ const readline = require("node:readline");
 /**
  * @typedef {object} Job
  * @property {number} [threads]
+ * @property {string} [device]
  * @property {string} [library] the original catniff's folder, to run in place of this package
  * @property {import("./workloads").Workload} [workload]
  */

@@ -4,6 +4,7 @@
 // ../pytorch/kernels.py mirrors this file.
 
 const { Tensor } = require("catniff-native");
+const { target } = require("./device");
 const { seededIntegers, seededUniform } = require("./seeded");
 
 /** @typedef {{ shape: number[] }} Shaped */
@@ -80,7 +81,7 @@ function embeddingBackward({ rows, width, lookups }) {
 
 /** @param {Shaped} config */
 function randn({ shape }) {
-  return () => Tensor.randn(shape);
+  return () => Tensor.randn(shape, target);
 }
 
 module.exports = { add, embeddingBackward, layerNorm, matmul, randn, sum, transposedCopy, unary };

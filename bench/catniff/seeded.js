@@ -3,6 +3,7 @@
 // Weights and data that depend only on a name. ../pytorch/seeded.py makes the same numbers.
 
 const { Tensor } = require("catniff-native");
+const { target } = require("./device");
 
 const VECTOR_BOUND = 0.1;
 
@@ -32,7 +33,7 @@ function seededUniform(name, shape, low = -1, high = 1) {
   const at = sequence(name);
   const values = new Float32Array(Tensor.shapeToSize(shape));
   for (let i = 0; i < values.length; i++) values[i] = low + (high - low) * at(i);
-  return new Tensor(values, { shape });
+  return new Tensor(values, { shape, ...target });
 }
 
 /**
@@ -44,7 +45,7 @@ function seededUniform(name, shape, low = -1, high = 1) {
 function seededIntegers(name, shape, limit) {
   const at = sequence(name);
   const values = Int32Array.from({ length: Tensor.shapeToSize(shape) }, (_, i) => limit * at(i));
-  return new Tensor(values, { shape, dtype: "int32" });
+  return new Tensor(values, { shape, dtype: "int32", ...target });
 }
 
 /**
@@ -62,13 +63,15 @@ function seededParameter(name, shape) {
 }
 
 /**
- * Overwrites each trainable tensor with the values of its path, such as "blocks.0.mlp.up.bias".
+ * Moves a model to the device, and overwrites each trainable tensor with
+ * the values of its path, such as "blocks.0.mlp.up.bias".
  * @param {object} model
  * @param {string} [prefix]
  */
 function seedWeights(model, prefix = "") {
   for (const [key, member] of Object.entries(model)) {
     if (member instanceof Tensor) {
+      member.to_(target.device);
       if (member.requiresGrad) member.replace(seededParameter(prefix + key, member.shape));
     } else if (typeof member === "object" && member !== null) {
       seedWeights(member, `${prefix}${key}.`);

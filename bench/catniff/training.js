@@ -6,6 +6,7 @@
 const { Optim, Tensor, nn } = require("catniff-native");
 const { crossEntropy } = require("../../examples/gpt/cross-entropy");
 const { Gpt } = require("../../examples/gpt/model");
+const { target } = require("./device");
 const { seedWeights, seededIntegers, seededUniform } = require("./seeded");
 
 // Coprime counts pair each input with ever-changing labels. A model that could memorize its data
@@ -96,8 +97,8 @@ function lstm({ batch, length, inputs, width, classes }) {
   );
   const nextLabels = labelBatches([batch], classes);
   return trainingStep({ cell, head }, Optim.Adam, () => {
-    let hidden = Tensor.zeros([batch, width]);
-    let memory = Tensor.zeros([batch, width]);
+    let hidden = Tensor.zeros([batch, width], target);
+    let memory = Tensor.zeros([batch, width], target);
     for (const input of nextSequence()) [hidden, memory] = cell.forward(input, hidden, memory);
     return crossEntropy(head.forward(hidden), nextLabels());
   });
@@ -117,8 +118,8 @@ function gpt(config) {
 function xor() {
   const hidden = new nn.Linear(2, 3);
   const head = new nn.Linear(3, 1);
-  const inputs = new Tensor([0, 0, 0, 1, 1, 0, 1, 1], { shape: [4, 2] });
-  const targets = new Tensor([0, 1, 1, 0], { shape: [4, 1] });
+  const inputs = new Tensor([0, 0, 0, 1, 1, 0, 1, 1], { shape: [4, 2], ...target });
+  const targets = new Tensor([0, 1, 1, 0], { shape: [4, 1], ...target });
   return trainingStep({ hidden, head }, Optim.Adam, () =>
     head.forward(hidden.forward(inputs).sigmoid()).sigmoid().sub(targets).square().mean(),
   );

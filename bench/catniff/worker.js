@@ -20,6 +20,7 @@ const job = JSON.parse(process.argv[2]);
 // This must come before anything loads the library.
 if (job.library) substituteOriginal(job.library);
 const library = require("catniff-native");
+const { finishWork, target } = require("./device");
 /** @typedef {import("catniff-native").Tensor} Tensor */
 /** @type {Record<string, (config: any) => () => Tensor>} */
 const builders = { ...require("./training"), ...require("./kernels") };
@@ -79,11 +80,15 @@ function time(step, seconds) {
     steps++;
     elapsed = (performance.now() - start) / 1000;
   } while (elapsed < seconds);
+  finishWork();
+  elapsed = (performance.now() - start) / 1000;
   return { steps, seconds: elapsed, peakRssBytes: process.resourceUsage().maxRSS * 1024 };
 }
 
 if (job.threads && !job.library) library.setNumThreads(job.threads);
-reply(job.library ? {} : library.info());
+target.device = job.device ?? "cpu";
+const gpu = target.device === "cpu" ? undefined : library.cuda.deviceName(target.device);
+reply(job.library ? {} : { ...library.info(), gpu });
 
 if (job.workload) {
   const { kind, config, isRandom } = job.workload;

@@ -65,7 +65,8 @@ def embedding_backward(config):
 
 
 def randn(config):
-    return lambda: torch.randn(config["shape"])
+    device = torch.empty(0).device
+    return lambda: torch.randn(config["shape"], device=device)
 
 
 BUILDERS = {

@@ -92,7 +92,7 @@ def lstm(config):
     labels = cycle(label_batches([batch], config["classes"]))
 
     def next_loss():
-        hidden, memory = torch.zeros(batch, width), torch.zeros(batch, width)
+        hidden, memory = head.weight.new_zeros(batch, width), head.weight.new_zeros(batch, width)
         for item in next(sequences):
             hidden, memory = cell(item, (hidden, memory))
         return F.cross_entropy(head(hidden), next(labels))

@@ -41,7 +41,7 @@ def fingerprint(result, is_random):
     return [x if math.isfinite(x) else None for x in result.flatten()[positions].tolist()]
 
 
-def time_steps(step, seconds):
+def time_steps(step, seconds, device):
     start = time.perf_counter()
     steps = 0
     while True:
@@ -50,6 +50,9 @@ def time_steps(step, seconds):
         elapsed = time.perf_counter() - start
         if elapsed >= seconds:
             break
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+        elapsed = time.perf_counter() - start
     peak_rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAX_RSS_UNIT_BYTES
     return {"steps": steps, "seconds": elapsed, "peakRssBytes": peak_rss}
 
@@ -57,17 +60,21 @@ def time_steps(step, seconds):
 def main():
     job = json.loads(sys.argv[1])
     torch.set_num_threads(job["threads"])
+    device = torch.zeros(1, device=job.get("device", "cpu")).device
+    torch.backends.cudnn.allow_tf32 = False  # As on our side.
     reply({"version": torch.__version__, "threads": torch.get_num_threads()})
     if "workload" not in job:
         return
 
     workload = job["workload"]
-    step = {**training.BUILDERS, **kernels.BUILDERS}[workload["kind"]](workload["config"])
+    # Only while building: a default device would slow down every op.
+    with device:
+        step = {**training.BUILDERS, **kernels.BUILDERS}[workload["kind"]](workload["config"])
     for request in map(json.loads, sys.stdin):
         if request["do"] == "check":
             reply({"values": fingerprint(step(), workload.get("isRandom"))})
         else:
-            reply(time_steps(step, request["seconds"]))
+            reply(time_steps(step, request["seconds"], device))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,8 @@ static Runners runners_of(cn_command_kind kind) {
     case CN_ARG_REDUCE: return REALS(run_arg_reduce);
     case CN_SOFTMAX: return FLOATS(run_softmax);
     case CN_SOFTMAX_BACKWARD: return FLOATS(run_softmax_backward);
+    case CN_CROSS_ENTROPY: return REALS(run_cross_entropy);
+    case CN_CROSS_ENTROPY_BACKWARD: return REALS(run_cross_entropy_backward);
     case CN_ROW_NORM: return REALS(run_row_norm);
     case CN_ROW_NORM_BACKWARD: return REALS(run_row_norm_backward);
     case CN_CHANNEL_NORM: return REALS(run_channel_norm);

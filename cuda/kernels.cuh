@@ -20,6 +20,8 @@ template <class T> void run_reduce(const Call &call);
 template <class T> void run_arg_reduce(const Call &call);
 template <class T> void run_softmax(const Call &call);
 template <class T> void run_softmax_backward(const Call &call);
+template <class T> void run_cross_entropy(const Call &call);
+template <class T> void run_cross_entropy_backward(const Call &call);
 template <class T> void run_row_norm(const Call &call);
 template <class T> void run_row_norm_backward(const Call &call);
 template <class T> void run_channel_norm(const Call &call);

@@ -86,12 +86,23 @@ function requireFunction(op, name, value) {
   }
 }
 
+/**
+ * @param {string} op
+ * @param {unknown} options
+ */
+function requireOptions(op, options) {
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw failure("TYPE", op, `options must be an object, not ${show(options)}.`);
+  }
+}
+
 module.exports = {
   CODE_PREFIX,
   failure,
   finiteNumber,
   requireArray,
   requireFunction,
+  requireOptions,
   show,
   showShape,
   wholeNumber,

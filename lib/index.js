@@ -9,6 +9,7 @@ const { GRUCell, LSTMCell, RNNCell } = require("./nn/recurrent");
 const { state } = require("./nn/state");
 const { Adam, AdamW, BaseOptimizer, SGD } = require("./optim");
 const { CosineAnnealingLR, LinearLR, SequentialLR, StepLR } = require("./optim/schedulers");
+const { profile } = require("./profile");
 const { manualSeed } = require("./random");
 const { getNumThreads, info, memoryStats, setNumThreads } = require("./system");
 const { Tensor } = require("./tensor");
@@ -68,6 +69,7 @@ module.exports = {
   info,
   manualSeed,
   memoryStats,
+  profile,
   setNumThreads,
   tidy,
 };

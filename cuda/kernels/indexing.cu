@@ -3,10 +3,10 @@
 #include "kernels/numbers.cuh"
 
 KERNEL check_indices(const double *given, int64_t *checked, int64_t count, int64_t size,
-                     IndexFault *fault) {
+                     double lowest, IndexFault *fault) {
   FOR_EACH_ITEM(i, count) {
     double index = given[i];
-    if (index >= (double)-size && index < (double)size && index == floor(index)) {
+    if (index >= lowest && index < (double)size && index == floor(index)) {
       checked[i] = (int64_t)index + (index < 0 ? size : 0);
       continue;
     }
@@ -21,9 +21,10 @@ KERNEL check_indices(const double *given, int64_t *checked, int64_t count, int64
 
 void run_check_indices(const Call &call) {
   int64_t count = call.command.out[0].numel;
+  const auto &attrs = call.command.attrs.check;
   call.device.may_have_bad_index = true;
-  call.launch(check_indices, count, call.in<double>(0), call.out<int64_t>(0), count,
-              call.command.attrs.extent.size, call.device.index_fault);
+  call.launch(check_indices, count, call.in<double>(0), call.out<int64_t>(0), count, attrs.size,
+              attrs.from_end ? (double)-attrs.size : 0.0, call.device.index_fault);
 }
 
 /* `extent.inner` is counted in units. */

@@ -1,6 +1,9 @@
 "use strict";
 // Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
 
+const { native } = require("../native");
+const { callOnPair } = require("../tensor/call");
+const { joinedWeights } = require("./lstm-weights");
 const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
 
 /** @import { dtype, Tensor } from "../types" */
@@ -123,12 +126,12 @@ class LSTMCell {
   forward(input, hidden, cell) {
     const x = inputTensor("LSTMCell", input);
     const h = inputTensor("LSTMCell", hidden);
-    const admit = x.linear(this.weightII, this.biasII).add(h.linear(this.weightHI, this.biasHI));
-    const keep = x.linear(this.weightIF, this.biasIF).add(h.linear(this.weightHF, this.biasHF));
-    const news = x.linear(this.weightIG, this.biasIG).add(h.linear(this.weightHG, this.biasHG));
-    const emit = x.linear(this.weightIO, this.biasIO).add(h.linear(this.weightHO, this.biasHO));
-    const nextCell = keep.sigmoid().mul(cell).add(admit.sigmoid().mul(news.tanh()));
-    return [emit.sigmoid().mul(nextCell.tanh()), nextCell];
+    const { fromInput, fromHidden, bias } = joinedWeights(this);
+    const gates = x.linear(fromInput, bias).add(h.linear(fromHidden));
+    const [admit, keep, news, emit] = gates.chunk(4, -1);
+    const kept = callOnPair("LSTMCell", native.sigmoidGate, keep, cell);
+    const nextCell = kept.add(callOnPair("LSTMCell", native.tanhGate, admit, news));
+    return [callOnPair("LSTMCell", native.tanhGate, emit, nextCell), nextCell];
   }
 }
 

@@ -4,7 +4,14 @@
 const { deviceNumberFor, placeNew } = require("../backends");
 const { CPU_NUMBER, deviceOf } = require("../devices");
 const { dtypeNumber } = require("../dtype");
-const { failure, finiteNumber, show, showShape, wholeNumber } = require("../errors");
+const {
+  failure,
+  finiteNumber,
+  requireOptions,
+  show,
+  showShape,
+  wholeNumber,
+} = require("../errors");
 const { checked, native } = require("../native");
 const { nextKey } = require("../random");
 const { wrap } = require("./call");
@@ -15,16 +22,6 @@ const { sharedArray } = require("./output");
 /** @import { Tensor, TensorOptions } from "../types" */
 /** @import { NativeOp } from "../types/native" */
 /** @import { Flavor } from "./handle" */
-
-/**
- * @param {string} op
- * @param {TensorOptions} options
- */
-function requireOptions(op, options) {
-  if (typeof options !== "object" || options === null || Array.isArray(options)) {
-    throw failure("TYPE", op, `options must be an object, not ${show(options)}.`);
-  }
-}
 
 /**
  * Applies the options that are not about the elements.
@@ -157,4 +154,4 @@ function creationStatics(flavor) {
   };
 }
 
-module.exports = { applyOptions, creationStatics, requireOptions };
+module.exports = { applyOptions, creationStatics };

@@ -3,14 +3,16 @@
 
 const { addGrad, autogradMethods } = require("../autograd");
 const { Registry, deviceMethods, onFirstBackend } = require("../backends");
+const { requireOptions } = require("../errors");
 const { callbackMethods, callbackStatics } = require("./callbacks");
-const { applyOptions, creationStatics, requireOptions } = require("./creation");
+const { applyOptions, creationStatics } = require("./creation");
 const { dispatchingMethods } = require("./dispatch");
 const { elementwiseMethods } = require("./elementwise");
 const { formatMethods } = require("./format");
 const { HANDLE, Handle } = require("./handle");
 const { helpers } = require("./helpers");
 const { loadData } = require("./input");
+const { lossMethods } = require("./losses");
 const { neuralMethods } = require("./neural");
 const { properties, storageMethods } = require("./properties");
 const { reductionMethods } = require("./reductions");
@@ -118,6 +120,7 @@ for (const group of [
   shapeMethods,
   reductionMethods,
   neuralMethods,
+  lossMethods,
   callbackMethods,
   autogradMethods,
   deviceMethods,

@@ -122,4 +122,4 @@ const shapeMethods = {
   },
 };
 
-module.exports = { shapeMethods };
+module.exports = { join, shapeMethods };

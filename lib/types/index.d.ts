@@ -9,6 +9,7 @@ import type {
   UnaryName,
 } from "./methods";
 
+export type { CrossEntropyOptions } from "./methods";
 export * from "./nn";
 export * from "./optim";
 
@@ -172,6 +173,29 @@ export interface MemoryStats {
   tensors: number;
 }
 
+export interface ProfileRow {
+  /** An op, an op's "backward", an optimizer's step, or garbage collection. */
+  op: string;
+  calls: number;
+  ms: number;
+  /** The sizes of everything that its kernels read and wrote. */
+  bytes: number;
+}
+
+export interface Profile<T> {
+  /** What the function returned. */
+  result: T;
+  totalMs: number;
+  /** The slowest first. */
+  ops: ProfileRow[];
+  /** A table; `console.log` prints it too. */
+  toString(): string;
+  /** Writes a Chrome trace, for Perfetto or chrome://tracing. */
+  saveTrace(path: string): void;
+}
+
+/** Runs `fn`, and records every op and backward rule that it uses. */
+export function profile<T>(fn: () => T): Profile<T>;
 export function info(): Info;
 export function memoryStats(): MemoryStats;
 export function getNumThreads(): number;

@@ -208,6 +208,23 @@ export interface NeuralMethods {
   sequential(callables: Callable[]): Tensor;
 }
 
+export interface CrossEntropyOptions {
+  /** One factor for each class. */
+  weight?: Operand;
+  /** A class index whose rows count for nothing. By default -100. */
+  ignoreIndex?: number;
+  labelSmoothing?: number;
+  reduction?: "mean" | "sum" | "none";
+}
+
+export interface LossMethods {
+  /**
+   * This tensor holds logits, [classes] or [batch, classes, ...]. The target holds class indices,
+   * in that shape less the classes, or probabilities, in the same shape.
+   */
+  crossEntropy(target: Operand, options?: CrossEntropyOptions): Tensor;
+}
+
 export interface StorageMethods {
   /** A copy of the elements, as a number or as nested arrays. */
   val(): TensorValue;
@@ -266,6 +283,7 @@ export interface TensorMethods
     ShapeMethods,
     ReductionMethods,
     NeuralMethods,
+    LossMethods,
     StorageMethods,
     AutogradMethods,
     DeviceMethods,

@@ -18,12 +18,12 @@ export type NativeOp = (out: Handle, ...args: any[]) => number;
 // prettier-ignore
 type OpName =
   | UnaryName | BinaryName | "clip" | "leakyRelu" | "elu" | "celu" | "gelu" | "geluTanh"
-  | "lerp" | "where" | "maskedFill" | "triu" | "tril"
+  | "sigmoidGate" | "tanhGate" | "lerp" | "where" | "maskedFill" | "triu" | "tril"
   | "clone" | "contiguous" | "detach" | "cast" | "transfer" | "downloadStorage"
   | "view" | "reshape" | "expand" | "flatten" | "permute" | "transpose" | "t" | "squeeze"
   | "unsqueeze" | "slice" | "unfold" | "pad" | "cat" | "stack" | "index" | "sort" | "topk"
   | "sum" | "prod" | "max" | "min" | "argmax" | "argmin" | "mean" | "var" | "std" | "all" | "any"
-  | "softmax" | "logSoftmax" | "softmin" | "logsumexp"
+  | "softmax" | "logSoftmax" | "softmin" | "logsumexp" | "crossEntropy"
   | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "tensordot" | "conv2d"
   | "layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm" | "batchNorm"
   | "attention" | "attentionWeights"
@@ -74,6 +74,9 @@ export interface Native extends Record<OpName, NativeOp> {
   setCollector(answer: (request: number) => number): Status;
   collect(): Status;
   memoryStats(device: number, out: Float64Array): Status;
+  startProfile(): Status;
+  profileEvent(index: number, out: Float64Array): string | undefined;
+  stopProfile(): Status;
   errorCode(): string;
   errorMessage(): string;
   checkSettings(): Status;

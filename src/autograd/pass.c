@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ops/ops.h"
+#include "platform/platform.h"
 
 enum { NO_ENTRY = -1, INLINE_INPUTS = 8 };
 
@@ -200,7 +201,10 @@ static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *see
     sums[i] = target == NO_ENTRY ? NULL : &pass->entries[target].grad;
     wanted = wanted || sums[i];
   }
+  double start = cx->profile.active ? cn_now() : 0;
+  cx->op = it->tensor->node->op;
   if (wanted) run_rule(cx, it->tensor, seed, sums);
+  if (cx->profile.active) cn_profile_event(cx, cx->op, true, start);
   if (sums != few) free(sums);
 }
 

@@ -24,11 +24,15 @@ static napi_value dispatch(napi_env env, napi_callback_info info) {
   cn_ctx *cx = &instance->cx;
   cn_call call = {instance, cx, env, export->variant, export->op ? args + 1 : args};
 
+  const char *profiled_as = export->profiled_as || !export->op ? export->profiled_as : export->name;
+  double start = cx->profile.active ? cn_now() : 0;
+  cx->op = profiled_as;
   cx->epoch++;
   cn_scope scope = cn_scope_open(cx);
   napi_value answer =
       export->op ? cn_adopt(&call, args[0], export->op(&call)) : export->function(&call);
   cn_scope_close(cx, scope, NULL);
+  if (cx->profile.active && profiled_as) cn_profile_event(cx, profiled_as, false, start);
   if (!cn_failed(cx)) return answer;
   instance->last_error = cx->error;
   cx->error.code = CN_OK;

@@ -97,10 +97,12 @@ uint32_t cn_read_length(cn_call *call, napi_value list, const char *name, uint32
 
 /* An element can be a getter, so this is where a script might run in the middle of a call. */
 napi_value cn_read_element(cn_call *call, napi_value list, uint32_t index) {
+  const char *op = call->cx->op;
   napi_value element = NULL;
   if (cn_failed(call->cx)) return NULL;
   if (napi_get_element(call->env, list, index, &element) != napi_ok) element = NULL;
   call->cx->epoch++;
+  call->cx->op = op;
   return element;
 }
 

@@ -24,6 +24,7 @@ typedef struct cn_export {
   cn_tensor *(*op)(cn_call *call);
   napi_value (*function)(cn_call *call);
   int variant;
+  const char *profiled_as; /* By default, ops appear under their names and functions not at all. */
 } cn_export;
 
 /* Each list ends with an entry that has no name. */

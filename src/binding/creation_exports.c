@@ -90,8 +90,8 @@ static cn_tensor *multinomial(cn_call *call) {
 }
 
 const cn_export cn_creation_exports[] = {
-    {"copyArray", from_array, .variant = COPY},
-    {"shareArray", from_array, .variant = SHARE},
+    {"copyArray", from_array, .variant = COPY, .profiled_as = "new Tensor"},
+    {"shareArray", from_array, .variant = SHARE, .profiled_as = "new Tensor"},
     {"full", full},
     {"eye", eye},
     {"sequence", sequence},

@@ -80,9 +80,9 @@ static napi_value dispose(cn_call *call) {
 
 const cn_export cn_data_exports[] = {
     {"describe", .function = describe},
-    {"read", .function = read_numbers},
+    {"read", .function = read_numbers, .profiled_as = "val"},
     {"storageArray", .function = storage_array},
-    {"expose", .function = expose},
+    {"expose", .function = expose, .profiled_as = "value"},
     {"assignArray", .function = assign_array},
     {"replace", .function = replace},
     {"sharesStorage", .function = shares_storage},

@@ -119,8 +119,8 @@ const cn_export cn_device_exports[] = {
     {"synchronize", .function = synchronize},
     {"allowTf32", .function = allow_tf32},
     {"emptyPluginPools", .function = empty_plugin_pools},
-    {"transfer", transfer},
-    {"transferInPlace", .function = transfer_in_place},
-    {"downloadStorage", download_storage},
+    {"transfer", transfer, .profiled_as = "to"},
+    {"transferInPlace", .function = transfer_in_place, .profiled_as = "to"},
+    {"downloadStorage", download_storage, .profiled_as = "value"},
     {NULL},
 };

@@ -221,6 +221,13 @@ OP(batch_norm) {
                        CN_NUMBER_ARG(6, "momentum"));
 }
 
+OP(cross_entropy) {
+  cn_cross_entropy_params params = {OPTIONAL_ARG(2), (double)CN_INTEGER_ARG(3, "ignoreIndex"),
+                                    CN_NUMBER_ARG(4, "labelSmoothing"),
+                                    (cn_loss_reduction)CN_INTEGER_ARG(5, "reduction")};
+  return cn_cross_entropy(CX, X, CN_TENSOR_ARG(1), params);
+}
+
 static cn_attention_params attention_params(cn_call *call, int first) {
   double divisor =
       cn_is_missing(call, call->args[first + 2]) ? NAN : CN_NUMBER_ARG(first + 2, "scale");
@@ -255,14 +262,15 @@ const cn_export cn_op_exports[] = {
     {"mean", mean}, {"var", variance}, {"std", deviation}, {"all", all}, {"any", any},
     {"softmax", softmax, .variant = CN_SOFTMAX_PLAIN},
     {"logSoftmax", softmax, .variant = CN_SOFTMAX_LOG},
-    {"softmin", softmin}, {"logsumexp", logsumexp},
+    {"softmin", softmin}, {"logsumexp", logsumexp}, {"crossEntropy", cross_entropy},
 
     {"dot", matmul_of_ranks, .variant = 11}, {"mv", matmul_of_ranks, .variant = 21},
     {"mm", matmul_of_ranks, .variant = 22}, {"bmm", matmul_of_ranks, .variant = 33},
     {"matmul", matmul}, {"linear", linear}, {"tensordot", tensordot}, {"conv2d", conv2d},
     {"layerNorm", layer_norm, .variant = true}, {"rmsNorm", layer_norm, .variant = false},
     {"groupNorm", group_norm}, {"instanceNorm", instance_norm}, {"batchNorm", batch_norm},
-    {"attention", attention}, {"attentionWeights", attention_weights},
+    {"attention", attention, .profiled_as = "scaledDotProductAttention"},
+    {"attentionWeights", attention_weights},
     {NULL},
 };
 /* clang-format on */

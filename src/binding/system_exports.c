@@ -1,4 +1,6 @@
-/* Settings, statistics and collection. */
+/* Settings, statistics, profiles and collection. */
+#include <stdlib.h>
+
 #include "binding/call.h"
 #include "cpu/cpu.h"
 
@@ -36,15 +38,43 @@ static napi_value collect(cn_call *call) {
   return NULL;
 }
 
+static void write_numbers(cn_call *call, napi_value float64_array, const double *numbers,
+                          int count) {
+  size_t length;
+  void *out = cn_read_typed_array(call, float64_array, &length);
+  if (length >= (size_t)count) memcpy(out, numbers, (size_t)count * sizeof *numbers);
+}
+
 /* (device, Float64Array): writes live, pooled and peak bytes, and the number of tensors. */
 static napi_value memory_stats(cn_call *call) {
   cn_sweep_all(call->instance);
   const cn_pool *pool = cn_pool_arg(call, 0);
   const double stats[] = {(double)pool->live_bytes, (double)pool->pooled_bytes,
                           (double)pool->peak_bytes, (double)call->cx->tensor_count};
-  size_t length;
-  void *out = cn_read_typed_array(call, call->args[1], &length);
-  if (length >= (size_t)CN_COUNT_OF(stats)) memcpy(out, stats, sizeof stats);
+  write_numbers(call, call->args[1], stats, CN_COUNT_OF(stats));
+  return NULL;
+}
+
+static napi_value start_profile(cn_call *call) {
+  if (call->cx->profile.active)
+    return cn_fail(call->cx, CN_ERR_VALUE, "another profile is already running.");
+  call->cx->profile.active = true;
+  return NULL;
+}
+
+/* (index, Float64Array): the event's op, with its numbers in the array; nothing past the last. */
+static napi_value profile_event(cn_call *call) {
+  size_t index = (size_t)CN_INTEGER_ARG(0, "the index");
+  if (index >= call->cx->profile.count) return NULL;
+  const cn_event *event = &call->cx->profile.events[index];
+  const double numbers[] = {event->backward, event->start, event->seconds, event->bytes};
+  write_numbers(call, call->args[1], numbers, CN_COUNT_OF(numbers));
+  return cn_js_string(call, event->op);
+}
+
+static napi_value stop_profile(cn_call *call) {
+  free(call->cx->profile.events);
+  call->cx->profile = (cn_profile){0};
   return NULL;
 }
 
@@ -69,8 +99,11 @@ const cn_export cn_system_exports[] = {
     {"threadCount", .function = thread_count},
     {"setThreadCount", .function = set_thread_count},
     {"setCollector", .function = set_collector},
-    {"collect", .function = collect},
+    {"collect", .function = collect, .profiled_as = "(collection)"},
     {"memoryStats", .function = memory_stats},
+    {"startProfile", .function = start_profile},
+    {"profileEvent", .function = profile_event},
+    {"stopProfile", .function = stop_profile},
     {"errorCode", .function = error_code},
     {"errorMessage", .function = error_message},
     {"checkSettings", .function = check_settings},

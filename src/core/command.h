@@ -32,6 +32,11 @@ typedef enum cn_command_kind {
   CN_SOFTMAX,
   /* in: seed, y [outer, size] -> out: the gradient for x. */
   CN_SOFTMAX_BACKWARD,
+  /* in: logits [outer, size], checked int64 classes [outer] -> out: -log(softmax) at each row's
+   * class, stats [outer, 2], which holds the row's maximum and the log of its sum of exp. */
+  CN_CROSS_ENTROPY,
+  /* in: logits, classes, stats, seed [outer] -> out: the gradient for the logits. */
+  CN_CROSS_ENTROPY_BACKWARD,
   /* in: x [outer, size], weight? [size], bias? [size] -> out: y, stats [outer, 2], which holds
    * each row's mean (0 unless centered) and biased variance. */
   CN_ROW_NORM,
@@ -59,8 +64,8 @@ typedef enum cn_command_kind {
   CN_CONV_INPUT_GRAD,
   /* in: y's gradient, x -> out: weight's gradient */
   CN_CONV_WEIGHT_GRAD,
-  /* in: float64 indices -> out: the same as int64 in [0, attrs.extent.size); negative ones count
-   * from the end. One that is fractional or out of range is a CN_ERR_INDEX. */
+  /* in: float64 indices -> out: the same as int64 in [0, attrs.check.size). Under `from_end`,
+   * negative ones count from the end. One that is fractional or out of range is a CN_ERR_INDEX. */
   CN_CHECK_INDICES,
   /* in: x [outer, size, inner], checked int64 indices -> out: [outer, count, inner]. The indices
    * are [count], or have the output's shape if `attrs.take.per_element`. */
@@ -141,6 +146,10 @@ typedef struct cn_step_entry {
 
 typedef union cn_attrs {
   cn_extent extent;
+  struct {
+    int64_t size;
+    bool from_end;
+  } check;
   struct {
     cn_map_op op;
     cn_map_part part;

@@ -14,6 +14,7 @@ void cn_ctx_destroy(cn_ctx *cx) {
     free(cx->pools[i]);
   }
   cn_free_spare_blocks(&cx->blocks);
+  free(cx->profile.events);
   free(cx->scoped);
 }
 

@@ -8,6 +8,7 @@
 #define CN_CORE_CONTEXT_H
 
 #include "core/blocks.h"
+#include "core/profile.h"
 #include "core/storage.h"
 
 typedef struct cn_tensor cn_tensor;
@@ -31,6 +32,8 @@ struct cn_ctx {
   uint64_t epoch; /* Advances whenever the script may have run. */
   int64_t tensor_count;
   cn_blocks blocks;
+  const char *op; /* What the script called; in a backward rule, what made that node. */
+  cn_profile profile;
 
   cn_pool *cpu; /* Also pools[0]. */
   cn_pool *pools[CN_MAX_DEVICES];

@@ -11,6 +11,7 @@ cn_tensor *cn_record(cn_ctx *cx, cn_tensor *out, cn_rule *rule, cn_tensor *const
   cn_node *node = cn_new_block(cx, bytes);
   if (!node) return NULL;
   node->rule = rule;
+  node->op = cx->op;
   node->bytes = bytes;
   node->attrs = attrs ? memcpy(node->inputs + input_count, attrs, attrs_bytes) : NULL;
   node->input_count = input_count;

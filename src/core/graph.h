@@ -24,6 +24,7 @@ typedef struct cn_edge {
 
 struct cn_node {
   cn_rule *rule;
+  const char *op; /* For profiles. */
   const void *attrs;
   size_t bytes; /* Of the whole node. */
   int input_count;

@@ -54,6 +54,8 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
   view->strides = tensor->strides;
   if (view->is_constant) return;
   cn_require_device(cx, tensor, pool);
+  if (cx->profile.active)
+    cx->profile.bytes += (double)tensor->numel * (double)cn_dtype_size(tensor->dtype);
   view->data = cn_data(cx, tensor);
 }
 

@@ -5,10 +5,11 @@
 void cn_cpu_check_indices(const cn_command *command, cn_workspace *workspace) {
   const double *given = command->in[0].data;
   int64_t *checked = command->out[0].data;
-  int64_t size = command->attrs.extent.size;
+  int64_t size = command->attrs.check.size;
+  double lowest = command->attrs.check.from_end ? (double)-size : 0;
   for (int64_t i = 0; i < command->out[0].numel; i++) {
     double index = given[i];
-    bool in_range = index >= (double)-size && index < (double)size;
+    bool in_range = index >= lowest && index < (double)size;
     if (!in_range || index != (double)(int64_t)index) {
       cn_error_set(
           workspace->error, CN_ERR_INDEX, "index %s is %s a dimension of size %" PRId64 ".",

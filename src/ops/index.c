@@ -46,12 +46,12 @@ static void put_rule(cn_ctx *cx, const cn_pullback *back) {
       take(cx, back->seed, cn_input(back, INDICES), *attrs, cn_shape_of(cn_input(back, VALUES))));
 }
 
-/* A private, checked copy: scripts refill one array with the indices of every batch. */
-static cn_tensor *checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size) {
+cn_tensor *cn_checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size, bool from_end) {
+  if (cn_failed(cx)) return NULL;
   cn_tensor *given = cn_dense_as(cx, cn_detach(cx, indices), CN_FLOAT64);
   cn_tensor *checked = cn_empty(cx, indices->pool, CN_INT64, indices->rank, indices->shape);
   return cn_run(cx, &(cn_launch){CN_CHECK_INDICES, .in = {given}, .out = {checked},
-                                 .attrs.extent = {1, size, 1}});
+                                 .attrs.check = {size, from_end}});
 }
 
 cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices) {
@@ -63,7 +63,7 @@ cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices) {
   }
   cn_dims shape = cn_shape_of(indices);
   for (int dim = 1; dim < x->rank; dim++) shape.at[shape.count++] = x->shape[dim];
-  cn_tensor *checked = cn_transfer(cx, checked_indices(cx, indices, x->shape[0]), x->pool);
+  cn_tensor *checked = cn_transfer(cx, cn_checked_indices(cx, indices, x->shape[0], true), x->pool);
   return take(cx, x, checked, (take_attrs){cn_extent_around(x, 0), indices->numel, false}, shape);
 }
 

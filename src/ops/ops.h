@@ -149,6 +149,21 @@ cn_tensor *cn_logsumexp(cn_ctx *cx, cn_tensor *x, cn_dim_set dims);
 /* The gradient for the input of a softmax that gave y. */
 cn_tensor *cn_softmax_gradient(cn_ctx *cx, cn_tensor *y, cn_tensor *seed, cn_dim_set dims);
 
+/* ---- cross_entropy.c */
+
+typedef enum cn_loss_reduction { CN_LOSS_NONE, CN_LOSS_MEAN, CN_LOSS_SUM } cn_loss_reduction;
+
+typedef struct cn_cross_entropy_params {
+  cn_tensor *weight; /* For each class; may be NULL. */
+  double ignore_index, smoothing;
+  cn_loss_reduction reduction;
+} cn_cross_entropy_params;
+
+/* Classes run along dimension 1, or along a vector's only one. A target with the logits' shape
+ * holds probabilities; any other holds class indices. */
+cn_tensor *cn_cross_entropy(cn_ctx *cx, cn_tensor *x, cn_tensor *target,
+                            cn_cross_entropy_params params);
+
 /* ---- norm.c. Weights and biases may be NULL. */
 
 typedef struct cn_norm_params {
@@ -198,6 +213,8 @@ cn_tensor *cn_conv2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bia
 
 /* ---- index.c */
 
+/* A private int64 copy, since scripts refill one array with the indices of every batch. */
+cn_tensor *cn_checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size, bool from_end);
 /* Takes entries of the first dimension. The indices may be on the CPU while x is not. */
 cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices);
 cn_tensor *cn_sort(cn_ctx *cx, cn_tensor *x, int64_t dim, bool descending);

@@ -49,6 +49,9 @@ static void prepare(cn_ctx *cx, const cn_step_item *item, cn_step_entry *entry, 
     if (!before) return;
     after->of[i] =
         cn_owns_storage(before) && cn_is_contiguous(before) ? before : cn_empty_like(cx, before);
+    if (cx->profile.active)
+      cx->profile.bytes += (i == CN_STEP_PARAM ? 3 : 2) * (double)before->numel *
+                           (double)cn_dtype_size(before->dtype);
     entry->before[i] = cn_data(cx, before);
     entry->after[i] = cn_data(cx, after->of[i]);
   }

@@ -30,28 +30,30 @@ typedef int64_t real_sized_int;
 #endif
 
 /* X(command, kernel) */
-#define FOR_EACH_KERNEL(X)                           \
-  X(CN_COPY, copy)                                   \
-  X(CN_MAP, map)                                     \
-  X(CN_SELECT, select)                               \
-  X(CN_REDUCE, reduce)                               \
-  X(CN_ARG_REDUCE, arg_reduce)                       \
-  X(CN_SOFTMAX, softmax)                             \
-  X(CN_SOFTMAX_BACKWARD, softmax_backward)           \
-  X(CN_ROW_NORM, row_norm)                           \
-  X(CN_ROW_NORM_BACKWARD, row_norm_backward)         \
-  X(CN_CHANNEL_NORM, channel_norm)                   \
-  X(CN_CHANNEL_NORM_BACKWARD, channel_norm_backward) \
-  X(CN_MATMUL, matmul)                               \
-  X(CN_ATTENTION, attention)                         \
-  X(CN_ATTENTION_BACKWARD, attention_backward)       \
-  X(CN_CONV, conv)                                   \
-  X(CN_CONV_INPUT_GRAD, conv_input_grad)             \
-  X(CN_CONV_WEIGHT_GRAD, conv_weight_grad)           \
-  X(CN_PUT_ADD, put_add)                             \
-  X(CN_SORT, sort)                                   \
-  X(CN_SEQUENCE, sequence)                           \
-  X(CN_RANDOM, random)                               \
+#define FOR_EACH_KERNEL(X)                             \
+  X(CN_COPY, copy)                                     \
+  X(CN_MAP, map)                                       \
+  X(CN_SELECT, select)                                 \
+  X(CN_REDUCE, reduce)                                 \
+  X(CN_ARG_REDUCE, arg_reduce)                         \
+  X(CN_SOFTMAX, softmax)                               \
+  X(CN_SOFTMAX_BACKWARD, softmax_backward)             \
+  X(CN_CROSS_ENTROPY, cross_entropy)                   \
+  X(CN_CROSS_ENTROPY_BACKWARD, cross_entropy_backward) \
+  X(CN_ROW_NORM, row_norm)                             \
+  X(CN_ROW_NORM_BACKWARD, row_norm_backward)           \
+  X(CN_CHANNEL_NORM, channel_norm)                     \
+  X(CN_CHANNEL_NORM_BACKWARD, channel_norm_backward)   \
+  X(CN_MATMUL, matmul)                                 \
+  X(CN_ATTENTION, attention)                           \
+  X(CN_ATTENTION_BACKWARD, attention_backward)         \
+  X(CN_CONV, conv)                                     \
+  X(CN_CONV_INPUT_GRAD, conv_input_grad)               \
+  X(CN_CONV_WEIGHT_GRAD, conv_weight_grad)             \
+  X(CN_PUT_ADD, put_add)                               \
+  X(CN_SORT, sort)                                     \
+  X(CN_SEQUENCE, sequence)                             \
+  X(CN_RANDOM, random)                                 \
   X(CN_OPTIMIZER_STEP, optimizer_step)
 
 #define DECLARE_KERNEL(command, name) cn_kernel VARIANT(name);

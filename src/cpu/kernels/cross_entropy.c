@@ -1,0 +1,57 @@
+#include "cpu/kernels/real_math.h"
+#include "cpu/kernels/vec.h"
+
+enum { LOGITS, CLASSES, STATS, SEED };
+enum { RUN = 1024 };
+
+static double sum_of_exp(const real *x, real peak, int64_t size) {
+  real terms[RUN];
+  double total = 0;
+  for (int64_t first = 0; first < size; first += RUN) {
+    int64_t count = cn_min(RUN, size - first);
+    for (int64_t i = 0; i < count; i++) terms[i] = cn_exp_nonpositive(x[first + i] - peak);
+    total += sum_of(terms, count);
+  }
+  return total;
+}
+
+static void forward_rows(const void *job, int64_t begin, int64_t end, int worker) {
+  const cn_command *command = job;
+  int64_t size = command->attrs.extent.size;
+  const int64_t *classes = command->in[CLASSES].data;
+  real *losses = command->out[0].data, *stats = command->out[1].data;
+  for (int64_t row = begin; row < end; row++) {
+    const real *x = (const real *)command->in[LOGITS].data + row * size;
+    real peak = stats[2 * row] = largest_of(x, size);
+    real log_total = stats[2 * row + 1] = LIBM(log)((real)sum_of_exp(x, peak, size));
+    losses[row] = log_total - (x[classes[row]] - peak);
+  }
+}
+
+static void backward_rows(const void *job, int64_t begin, int64_t end, int worker) {
+  const cn_command *command = job;
+  int64_t size = command->attrs.extent.size;
+  const int64_t *classes = command->in[CLASSES].data;
+  const real *stats = command->in[STATS].data, *seeds = command->in[SEED].data;
+  for (int64_t row = begin; row < end; row++) {
+    const real *restrict x = (const real *)command->in[LOGITS].data + row * size;
+    real *restrict grad = (real *)command->out[0].data + row * size;
+    real peak = stats[2 * row], log_total = stats[2 * row + 1], seed = seeds[row];
+    for (int64_t i = 0; i < size; i++)
+      grad[i] = seed * cn_exp_nonpositive((x[i] - peak) - log_total);
+    grad[classes[row]] -= seed;
+  }
+}
+
+static void for_each_row(const cn_command *command, cn_task *task) {
+  cn_extent extent = command->attrs.extent;
+  cn_parallel(extent.outer, cn_grain(2 * extent.size + 32), task, command);
+}
+
+void VARIANT(cross_entropy)(const cn_command *command, cn_workspace *workspace) {
+  for_each_row(command, forward_rows);
+}
+
+void VARIANT(cross_entropy_backward)(const cn_command *command, cn_workspace *workspace) {
+  for_each_row(command, backward_rows);
+}

@@ -5,6 +5,7 @@ const { failure, requireArray, requireFunction, show } = require("./errors");
 const { checked, native } = require("./native");
 const { callWith, resultLike } = require("./tensor/call");
 const { Handle, SAME, blankHandle, findHandle, handleOf, inputOf } = require("./tensor/handle");
+const { Link } = require("./tensor/link");
 
 /** @import { Tensor } from "./types" */
 /** @import { Script } from "./tensor/handle" */
@@ -61,7 +62,8 @@ function trackedOperands(op, handle) {
       operands.set(i, found.owner);
     } else if (found !== SAME) {
       blank.open(found);
-      blank.link = [handle.link];
+      blank.link = handle.link?.forOperand(native.firstSlot(blank.slot)) ?? null;
+      blank.pin();
       blank.kept = true;
       operands.set(i, resultLike(blank, handle));
     }
@@ -151,7 +153,7 @@ function addBack(tensor, earlier) {
 /**
  * Adds what the engine has summed for a tensor to whatever scripts have put in its `.grad`.
  * @param {Handle} handle
- * @param {unknown[]} graphLinks
+ * @param {(Link | null)[]} graphLinks
  */
 function receiveGradient(handle, graphLinks) {
   // No collection here: a second one in each step would age the gradients.
@@ -159,7 +161,7 @@ function receiveGradient(handle, graphLinks) {
   const code = checked(OP, native.takeGradient(out));
   if (code === SAME) return;
   out.open(code);
-  if (out.requiresGrad) out.link = [graphLinks];
+  if (out.requiresGrad) out.link = new Link(0, graphLinks);
   const gradient = resultLike(out, handle);
   const tensor = handle.owner;
   tensor.grad = tensor.grad ? sumOf(OP, tensor.grad, gradient) : gradient;
@@ -171,7 +173,7 @@ function receiveGradient(handle, graphLinks) {
  * @param {Map<Tensor, Tensor> | null} earlier
  */
 function runPass(root, earlier) {
-  /** @type {unknown[]} What a recorded gradient may depend on. */
+  /** @type {(Link | null)[]} What a recorded gradient may depend on. */
   const graphLinks = [root.link];
   let handle = checked(OP, native.advancePass(NO_SEED));
   while (handle) {
@@ -184,7 +186,7 @@ function runPass(root, earlier) {
       handle.script.gradFn.call(tensor);
     } else if (tensor.grad) {
       seed = inputOf(OP, tensor.grad);
-      if (seed.link !== null && seed.link[0] !== graphLinks) graphLinks.push(seed.link);
+      if (seed.link !== null && seed.link.operands !== graphLinks) graphLinks.push(seed.link);
     }
     handle = checked(OP, native.advancePass(seed === null ? NO_SEED : seed.slot));
   }

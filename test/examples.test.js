@@ -140,8 +140,8 @@ describe("the GPT program", () => {
   });
 
   test("keeps the text's control characters out of the sample", () => {
-    const file = fileWith("\x1b[\x1b]\u{1f408}\x07\x07\n".repeat(200));
-    const sample = sampleIn(outputOf(MAIN, ["--text", file, "--steps", "1"]));
+    const file = fileWith("\x1b[31m red \u{1f408} and a bell\x07\n".repeat(50));
+    const sample = sampleIn(outputOf(MAIN, ["--text", file, "--steps", "15", "--seed", "1"]));
     expect(sample).toContain("\ufffd");
     expect(sample).not.toMatch(/[^\P{Cc}\n]/u);
   });

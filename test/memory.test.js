@@ -3,7 +3,7 @@
 
 const { execFileSync } = require("node:child_process");
 const path = require("node:path");
-const { Optim, Tensor, memoryStats, nn, tidy } = require("..");
+const { Optim, Tensor, nn, tidy } = require("..");
 
 const MB = 2 ** 20;
 const DISPOSED = expect.objectContaining({ code: "ERR_CATNIFF_DISPOSED" });

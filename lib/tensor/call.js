@@ -6,6 +6,7 @@ const { failure } = require("../errors");
 const { checked, native } = require("../native");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
 const { loadData } = require("./input");
+const { Link } = require("./link");
 
 /** @import { Tensor } from "../types" */
 /** @import { NativeOp } from "../types/native" */
@@ -80,6 +81,11 @@ function resultLike(out, self) {
   return tensor;
 }
 
+/** @param {Handle | null} handle */
+function linkOf(handle) {
+  return handle === null ? null : handle.link;
+}
+
 /**
  * @param {string} op
  * @param {Handle} out
@@ -90,11 +96,7 @@ function finish(op, out, code, operands) {
   const self = /** @type {Handle} */ (operands[0]);
   if (checked(op, code) === SAME) return self.owner;
   out.open(code);
-  if (out.requiresGrad) {
-    // The list is the caller's own, and becomes the link.
-    const link = (out.link = /** @type {unknown[]} */ (operands));
-    for (let i = 0; i < link.length; i++) link[i] = operands[i]?.link;
-  }
+  if (out.requiresGrad) out.link = new Link(out.slot, operands.map(linkOf));
   return resultLike(out, self);
 }
 

@@ -88,7 +88,11 @@ const elementwiseMethods = {
     ]);
   },
   maskedFill(mask, value) {
-    return callOnPair("maskedFill", native.maskedFill, this, mask, value);
+    const op = "maskedFill";
+    if (typeof value === "number") return callOnPair(op, native.maskedFill, this, mask, value);
+    const self = inputOf(op, this);
+    const condition = operand(op, self, this.handleOther(mask));
+    return callWith(op, native.where, [condition, operand(op, self, value), self]);
   },
   triu(diagonal = 0) {
     return callOn("triu", native.triu, this, diagonal);

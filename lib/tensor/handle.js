@@ -4,6 +4,7 @@
 const { DTYPES } = require("../dtype");
 const { failure, show } = require("../errors");
 const { checked, native } = require("../native");
+const { Link } = require("./link");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
 
@@ -70,12 +71,7 @@ class Handle {
     this.flavor = flavor;
     this.owner = /** @type {Tensor} */ (/** @type {unknown} */ (null));
     this.requiresGrad = false;
-    /**
-     * Holds the links of the operands and, once pinned, this handle. Through these, a result keeps
-     * the leaves and the scripts' closures of its graph alive, but no other intermediate. C cannot
-     * do that: a closure captures its own tensor, and would never be collected.
-     * @type {unknown[] | null}
-     */
+    /** @type {Link | null} */
     this.link = null;
     /** @type {Script | null} */
     this.script = null;
@@ -124,8 +120,8 @@ class Handle {
 
   /** Keeps this handle alive for as long as any result computed from it. */
   pin() {
-    this.link ??= [];
-    if (this.link.at(-1) !== this) this.link.push(this);
+    this.link ??= new Link(0, []);
+    this.link.pinned = this;
   }
 
   dispose() {

@@ -118,7 +118,7 @@ export interface ElementwiseMethods {
   lerp(end: Operand, weight: Operand): Tensor;
   /** `x` where this tensor is not 0, and `y` elsewhere. */
   where(x: Operand, y: Operand): Tensor;
-  maskedFill(mask: Operand, value: number): Tensor;
+  maskedFill(mask: Operand, value: Operand): Tensor;
   triu(diagonal?: number): Tensor;
   tril(diagonal?: number): Tensor;
 }

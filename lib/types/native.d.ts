@@ -43,6 +43,7 @@ export interface Native extends Record<OpName, NativeOp> {
 
   setRequiresGrad(slot: Slot, wanted: boolean): Status;
   markScripted(slot: Slot, assigned: boolean): Status;
+  firstSlot(slot: Slot): number;
   operandCount(slot: Slot): number;
   operand(out: Handle, slot: Slot, position: number): Handle | number;
   listGradientOwners(list: Handle[]): Status;

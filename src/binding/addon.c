@@ -14,6 +14,14 @@ static const cn_export *const export_lists[] = {cn_op_exports,     cn_creation_e
                                                 cn_data_exports,   cn_training_exports,
                                                 cn_device_exports, cn_system_exports};
 
+static napi_value call_op(cn_call *call, const cn_export *export, napi_value handle) {
+  cn_tensor *result = export->op(call);
+  bool is_new = result && !result->slot;
+  napi_value answer = cn_adopt(call, handle, result);
+  if (is_new) result->first_slot = result->slot;
+  return answer;
+}
+
 static napi_value dispatch(napi_env env, napi_callback_info info) {
   napi_value args[CN_MAX_ARGUMENTS + 1];
   size_t count = CN_MAX_ARGUMENTS + 1;
@@ -29,8 +37,7 @@ static napi_value dispatch(napi_env env, napi_callback_info info) {
   cx->op = profiled_as;
   cx->epoch++;
   cn_scope scope = cn_scope_open(cx);
-  napi_value answer =
-      export->op ? cn_adopt(&call, args[0], export->op(&call)) : export->function(&call);
+  napi_value answer = export->op ? call_op(&call, export, args[0]) : export->function(&call);
   cn_scope_close(cx, scope, NULL);
   if (cx->profile.active && profiled_as) cn_profile_event(cx, profiled_as, false, start);
   if (!cn_failed(cx)) return answer;

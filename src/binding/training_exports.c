@@ -19,6 +19,11 @@ static napi_value mark_scripted(cn_call *call) {
   return NULL;
 }
 
+static napi_value first_slot(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  return cn_js_number(call, x ? x->first_slot : 0);
+}
+
 static napi_value operand_count(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
   return cn_js_number(call, x && x->node ? x->node->input_count : 0);
@@ -201,6 +206,7 @@ static napi_value step(cn_call *call) {
 const cn_export cn_training_exports[] = {
     {"setRequiresGrad", .function = set_requires_grad},
     {"markScripted", .function = mark_scripted},
+    {"firstSlot", .function = first_slot},
     {"operandCount", .function = operand_count},
     {"operand", .function = operand},
     {"pullBack", pull_back, .profiled_as = "gradFn"},

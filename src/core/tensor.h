@@ -18,7 +18,8 @@ struct cn_tensor {
   cn_node *node; /* The op that made it, if that was recorded. */
   cn_tensor *next_dying;
   int64_t offset, numel;
-  int32_t slot; /* Of the script's handle on it; 0 if there is none. */
+  int32_t slot;       /* Of the script's handle on it; 0 if there is none. */
+  int32_t first_slot; /* The one that it got as an op's result, if it was one. */
   cn_dtype dtype;
   cn_scripting scripting;
   bool requires_grad;

@@ -170,10 +170,8 @@ describe("across forced collections, a hook outlives its tensor's variable when 
   test("before the tensor is used", () => expectHookToRun("beforeUse"));
   test("after the tensor is used", () => expectHookToRun("afterUse"));
   test("through the children of the loss", () => expectHookToRun("throughChildren"));
-  // Known bug: only the other result keeps the hook alive, so backward() finds it disposed.
-  test.failing("through the children of another result, which is then dropped", () =>
-    expectHookToRun("throughAnotherResult"),
-  );
+  test("through the children of another result, which is then dropped", () =>
+    expectHookToRun("throughAnotherResult"));
 });
 
 test("a chain of 1,000,000 ops runs backward and is freed", () => {

@@ -9,3 +9,7 @@ for (const area of areas) {
     }
   });
 }
+
+test.each(require("../fixtures/cross-entropy.json"))("crossEntropy $id", (testCase) => {
+  runCase(require("catniff-native"), testCase, { device: "cuda" });
+});

@@ -45,8 +45,18 @@ describe.each(records)("$name", (record) => {
   holds("sums the gradients of several uses", properties.accumulatesGradients, 8, record.smooth);
 });
 
-// Known bug: the kernel reads the sign bit of a NaN, which a script can neither see nor control.
-test.failing("copysign treats any NaN as positive, as catniff does", () => {
+test("maskedFill takes its values from a tensor too", () => {
+  const fill = new Tensor([7, 8], { requiresGrad: true });
+  const filled = new Tensor([1, 2]).maskedFill([0, 1], fill);
+  filled.backward();
+  expect([filled.val(), fill.grad.val()]).toEqual([
+    [1, 8],
+    [0, 1],
+  ]);
+});
+
+// A script can neither see nor control the sign bit of a NaN.
+test("copysign treats any NaN as positive, as catniff does", () => {
   const negativeNaN = new Float32Array(Uint32Array.of(0xffc00000).buffer);
   expect(new Tensor([2]).copysign(new Tensor(negativeNaN)).val()).toEqual([2]);
 });

@@ -61,6 +61,13 @@ const softmaxes = [
   sample("special values", [[200, 9]], (x) => withSpecialValues(x).softmax(1), { grad: false }),
 ];
 
+const crossEntropies = ROWS.map(([rows, classes]) => {
+  const target = Array.from({ length: rows }, (_, row) => (7 * row + 1) % classes);
+  return sample("crossEntropy", [[rows, classes]], (x) =>
+    x.crossEntropy(target, { reduction: "none" }),
+  );
+});
+
 const rowNorms = ROWS.flatMap((shape) => {
   const size = [shape[1]];
   return [
@@ -97,6 +104,7 @@ module.exports = [
   { commands: ["REDUCE"], samples: reductions },
   { commands: ["ARG_REDUCE"], samples: positions },
   { commands: ["SOFTMAX", "SOFTMAX_BACKWARD"], samples: softmaxes },
+  { commands: ["CROSS_ENTROPY", "CROSS_ENTROPY_BACKWARD"], samples: crossEntropies },
   { commands: ["ROW_NORM", "ROW_NORM_BACKWARD"], samples: rowNorms },
   { commands: ["CHANNEL_NORM", "CHANNEL_NORM_BACKWARD"], samples: channelNorms },
 ];

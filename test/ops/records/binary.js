@@ -30,11 +30,6 @@ function binary(name, fn, { left, right = left, ...rest } = {}) {
   };
 }
 
-/** C's pow, which differs from JavaScript's at a base of 1 or -1. */
-function pow(base, exponent) {
-  return base === 1 || (base === -1 && abs(exponent) === Infinity) ? 1 : base ** exponent;
-}
-
 const exact = { exact: true };
 const wrapping = { left: WRAPS, exact: true };
 
@@ -44,7 +39,7 @@ module.exports = [
   binary("mul", (x, y) => x * y, wrapping),
   binary("div", (x, y) => x / y, { left: WRAPS, right: POSITIVE, exact: true }),
   binary("remainder", (x, y) => x % y, { left: WRAPS, right: POSITIVE, exact: true }),
-  binary("pow", pow, { left: POSITIVE, right: {} }),
+  binary("pow", Math.pow, { left: POSITIVE, right: {} }),
   binary("maximum", max, wrapping),
   binary("minimum", min, wrapping),
   binary("atan2", atan2),

@@ -36,5 +36,6 @@ module.exports = [
   ...require("./convolution"),
   ...require("./attention"),
   ...require("./norms"),
+  ...require("./losses"),
   ...require("./callbacks"),
 ];

@@ -1,0 +1,53 @@
+"use strict";
+// The documentation's snippets run, and its links lead somewhere.
+
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+
+const ROOT = path.join(__dirname, "..");
+const pages = [
+  "README.md",
+  ...fs.readdirSync(path.join(ROOT, "docs")).map((name) => `docs/${name}`),
+]
+  .filter((page) => page.endsWith(".md"))
+  .map((page) => ({ page, text: fs.readFileSync(path.join(ROOT, page), "utf8") }));
+
+// The CUDA page's snippets need a GPU.
+const snippets = pages
+  .filter(({ page }) => page !== "docs/cuda.md")
+  .flatMap(({ page, text }) =>
+    [...text.matchAll(/^```js\n(.*?)^```/gms)].map(([, code], i) => ({
+      page,
+      number: i + 1,
+      code,
+    })),
+  );
+
+let project;
+beforeAll(() => {
+  project = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-docs-"));
+  fs.mkdirSync(path.join(project, "node_modules"));
+  fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"));
+});
+afterAll(() => fs.rmSync(project, { recursive: true }));
+
+test.each(snippets)("$page: snippet $number runs and prints something", ({ code }) => {
+  const { status, stderr, stdout } = spawnSync(process.execPath, ["-e", code], {
+    cwd: project,
+    encoding: "utf8",
+  });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  expect(stdout).not.toMatch(/^$|NaN|undefined/);
+});
+
+test("every relative link names a file", () => {
+  const targets = pages.flatMap(({ page, text }) =>
+    [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, link]) =>
+      path.join(path.dirname(page), link),
+    ),
+  );
+  expect(targets.length).toBeGreaterThan(5);
+  expect(targets.filter((target) => !fs.existsSync(path.join(ROOT, target)))).toEqual([]);
+});

@@ -9,7 +9,7 @@
 
 /* Long enough to bridge the JavaScript between two ops, and a scavenge. */
 #define SPIN_SECONDS 1e-3
-enum { SPINS_PER_YIELD = 64, WORKER_STACK_BYTES = 1 << 20 };
+enum { SPINS_PER_YIELD = 256, WORKER_STACK_BYTES = 1 << 20 };
 
 /* Each worker starts on its own run of chunks, so that consecutive ops find their data in the same
  * core's cache, and then helps the others. */

@@ -75,7 +75,11 @@ static cn_tensor *fused_chain(cn_ctx *cx, cn_map_op op, int input, const chain_o
   for (int i = 0; i < CN_MAP_SEED; i++) {
     if (!(rows[op].keep & (1U << i))) launch.in[i] = NULL;
   }
-  return run_map(cx, &launch, operands->seed->dtype);
+  /* This is a unary op's last use of its seed, which is likelier to be in cache than a new block.
+   */
+  cn_tensor *seed = operands->seed;
+  if (!operands->z && seed->refs == 1 && cn_owns_storage(seed)) launch.out[0] = seed;
+  return run_map(cx, &launch, seed->dtype);
 }
 
 static void map_rule(cn_ctx *cx, const cn_pullback *back) {

@@ -86,7 +86,7 @@ static void input_grad_units(const void *job_address, int64_t begin, int64_t end
     gemm(&(gemm_problem){.m = job->taps,
                          .n = b.positions,
                          .k = job->out_channels,
-                         .a = transposed(row_major(b.weight, job->taps)),
+                         .a = row_major(b.weight, job->out_channels),
                          .b = row_major(b.y, out_area(job)),
                          .c = b.patches,
                          .c_stride = job->layout.line_stride},
@@ -151,6 +151,13 @@ static void run_tasks(conv_job *job, cn_workspace *workspace, int64_t tasks, int
   if (job->scratch.memory) cn_parallel_on(job->scratch.workers, tasks, grain, task, job);
 }
 
+static void transpose_groups(const conv_job *job, real *to, const real *from, int64_t rows,
+                             int64_t columns) {
+  for (int64_t start = 0; start < job->groups * rows * columns; start += rows * columns) {
+    transpose_block(to + start, rows, from + start, columns, rows, columns);
+  }
+}
+
 void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {
   conv_job job = plan(command, &command->in[0], &command->in[1], &command->out[0]);
   job.bias = command->in[2].data;
@@ -159,6 +166,11 @@ void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {
 
 void VARIANT(conv_input_grad)(const cn_command *command, cn_workspace *workspace) {
   conv_job job = plan(command, &command->out[0], &command->in[1], &command->in[0]);
+  /* Transposed once here, rather than packed again for every image. */
+  const real *weight = job.weight;
+  job.weight = borrow_reals(workspace, command->in[1].numel);
+  if (!job.weight) return;
+  transpose_groups(&job, job.weight, weight, job.out_channels, job.taps);
   run_tasks(&job, workspace, job.images * job.groups, job.bands, input_grad_units);
 }
 
@@ -176,8 +188,5 @@ void VARIANT(conv_weight_grad)(const cn_command *command, cn_workspace *workspac
     INDEPENDENT
     for (int64_t i = 0; i < size; i++) job.partials[i] += job.partials[part * size + i];
   }
-  for (int64_t start = 0; start < size; start += job.taps * job.out_channels) {
-    transpose_block(job.weight + start, job.taps, job.partials + start, job.out_channels, job.taps,
-                    job.out_channels);
-  }
+  transpose_groups(&job, job.weight, job.partials, job.taps, job.out_channels);
 }

@@ -5,6 +5,7 @@
 #include "cpu/kernels/transpose.h"
 
 enum {
+  LINE_REALS = 64 / sizeof(real),
   MAX_DEPTH = 256,
   B_BLOCK_REALS = (256 << 10) / sizeof(real),
   /* The rows of a column-major a that are packed at a time. */
@@ -21,6 +22,7 @@ typedef struct strip {
   int64_t c_stride;
   const real *bias;
   bool accumulate;
+  bool has_next_rows; /* A row-major a goes on for another whole tile. */
 } strip;
 
 #define UNROLLED _Pragma("GCC unroll 6")
@@ -32,6 +34,12 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vector
   UNROLLED for (int r = 0; r < rows; r++) {
     sums[r][0] = sums[r][1] = (vec){0};
     __builtin_prefetch(c + r * s->c_stride + vectors * LANES - 1, 1);
+  }
+  /* Each panel fetches its share of the next strip's rows. */
+  for (int64_t k = panel * LINE_REALS; s->has_next_rows && k < s->depth;
+       k += s->panels * LINE_REALS) {
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++)
+        __builtin_prefetch(s->a.data + (rows + r) * s->a.row_stride + k, 0, 2);
   }
   const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
 #pragma GCC unroll 4
@@ -161,6 +169,7 @@ CN_SHARED void multiply_strip(strip s, int64_t rows, const b_block *b) {
   if (whole == b->columns) return;
 
   s.panels = 1;
+  s.has_next_rows = false;
   s.c += whole;
   if (s.bias) s.bias += whole;
   aim(&s, b, whole);
@@ -186,15 +195,25 @@ static void multiply_block(const gemm_problem *p, const b_block *b, int64_t colu
     for (int64_t row = 0, rows; row < block_rows; row += rows, panel += b->depth * TILE_ROWS) {
       rows = next_rows(block_rows - row);
       s.a = packs_a ? (matrix){panel, 1, TILE_ROWS} : starting_at(a, row, 0);
+      s.has_next_rows =
+          p->a.column_stride == 1 && !p->in_cache && first + row + rows + TILE_ROWS <= p->m;
       s.c = p->c + (first + row) * p->c_stride + column;
       multiply_strip(s, rows, b);
     }
   }
 }
 
+bool gemm_can_keep_b(int64_t n, int64_t k) {
+  return cn_round_up(n, TILE_COLUMNS) <= B_BLOCK_REALS / k;
+}
+
+static int64_t a_block_reals(int64_t k) {
+  return cn_round_up(cn_min(k, MAX_DEPTH) * A_BLOCK_ROWS, TILE_COLUMNS);
+}
+
 int64_t gemm_scratch_reals(int64_t n, int64_t k) {
-  int64_t depth = cn_min(k, MAX_DEPTH);
-  return cn_min(depth * cn_round_up(n, TILE_COLUMNS), B_BLOCK_REALS) + depth * A_BLOCK_ROWS;
+  return a_block_reals(k) +
+         (gemm_can_keep_b(n, k) ? k * cn_round_up(n, TILE_COLUMNS) : B_BLOCK_REALS);
 }
 
 /* The size of equal blocks, each at most `most`, that cover `total`. */
@@ -207,17 +226,24 @@ void gemm(const gemm_problem *p, real *scratch) {
   int64_t block_depth = even_block(p->k, MAX_DEPTH, LANES);
   int64_t block_columns =
       even_block(p->n, B_BLOCK_REALS / block_depth / TILE_COLUMNS * TILE_COLUMNS, TILE_COLUMNS);
-  real *a_panels = scratch + block_depth * cn_round_up(block_columns, TILE_COLUMNS);
+  real *a_panels = scratch, *b_panels = scratch + a_block_reals(p->k);
   bool reads_b_in_place = p->b.column_stride == 1 && (p->in_cache || p->n <= TILE_COLUMNS);
+  bool keeps_b = p->kept && gemm_can_keep_b(p->n, p->k);
+  bool already_packed =
+      keeps_b && p->kept->source == p->b.data && p->kept->columns == p->n && p->kept->depth == p->k;
+  if (p->kept) *p->kept = (packed_b){keeps_b ? p->b.data : NULL, p->n, p->k};
 
   for (int64_t column = 0; column < p->n; column += block_columns) {
     for (int64_t k = 0; k < p->k; k += block_depth) {
+      real *panels = keeps_b ? b_panels + k * cn_round_up(p->n, TILE_COLUMNS) : b_panels;
       b_block b = {starting_at(p->b, k, column), cn_min(block_depth, p->k - k),
-                   cn_min(block_columns, p->n - column), 0, scratch};
-      if (reads_b_in_place)
+                   cn_min(block_columns, p->n - column), 0, panels};
+      if (reads_b_in_place) {
         b.direct = b.columns % LANES == 0 ? b.columns : b.columns / TILE_COLUMNS * TILE_COLUMNS;
-      if (b.direct < b.columns)
-        pack_b(scratch, starting_at(b.source, 0, b.direct), b.depth, b.columns - b.direct);
+      }
+      if (b.direct < b.columns && !already_packed) {
+        pack_b(panels, starting_at(b.source, 0, b.direct), b.depth, b.columns - b.direct);
+      }
       multiply_block(p, &b, column, k, a_panels);
     }
   }

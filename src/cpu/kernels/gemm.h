@@ -36,6 +36,12 @@ static inline matrix matrix_of(const cn_view *view, int64_t index) {
   return (matrix){data, 1, column_stride};
 }
 
+/* Which b a thread's scratch memory holds, packed. It starts as zeros. */
+typedef struct packed_b {
+  const real *source;
+  int64_t columns, depth;
+} packed_b;
+
 /* c [m, n] = a [m, k] * b [k, n], plus the bias [n] if any, plus c if accumulating. k > 0. */
 typedef struct gemm_problem {
   int64_t m, n, k;
@@ -46,13 +52,17 @@ typedef struct gemm_problem {
   bool accumulate;
   /* The operands are small and in cache, so they are read where they lie whenever possible. */
   bool in_cache;
+  /* If given, a b that passes gemm_can_keep_b is packed once for a run of problems. */
+  packed_b *kept;
 } gemm_problem;
 
 #define gemm VARIANT(gemm)
 #define gemm_scratch_reals VARIANT(gemm_scratch_reals)
+#define gemm_can_keep_b VARIANT(gemm_can_keep_b)
 
 /* An element's value does not depend on m or n, so any split among threads gives the same bits. */
 void gemm(const gemm_problem *problem, real *scratch);
+bool gemm_can_keep_b(int64_t n, int64_t k);
 /* Enough for any problem with at most this n and k. */
 int64_t gemm_scratch_reals(int64_t n, int64_t k);
 

@@ -14,6 +14,11 @@ enum {
   /* A piece this tall packs b so rarely that more, smaller pieces cost nothing, and even out
    * cores of different speed. */
   TALL_PIECE = 1024,
+  /* When b stays packed from one piece to the next, pieces can be this short. */
+  SHORT_PIECE = 8 * TILE_ROWS,
+  /* A long inner dimension is cut into parts of at least this depth. */
+  PART_DEPTH = 384,
+  MAX_PARTS = 16,
 };
 
 typedef enum routine { BUILTIN, GEMV, OPENBLAS } routine;
@@ -22,9 +27,18 @@ typedef struct matmul_job {
   const cn_command *command;
   int64_t m, n, k;
   int64_t piece_rows, piece_columns, row_pieces, column_pieces;
+  /* The first part goes to the output, and the others to `partials`, to be added afterwards. */
+  int64_t parts, part_depth;
+  real *partials;
   routine routine;
   cn_scratch scratch;
 } matmul_job;
+
+/* What a worker's scratch memory holds. */
+typedef struct worker_state {
+  packed_b kept;
+  _Alignas(64) real scratch[];
+} worker_state;
 
 static void call_openblas(const gemm_problem *p) {
   const cn_openblas *blas = cn_openblas_loaded();
@@ -46,34 +60,53 @@ static void call_openblas(const gemm_problem *p) {
                   p->bias || p->accumulate ? 1 : 0, p->c, (int)p->c_stride);
 }
 
+static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
+  const cn_command *command = job->command;
+  int64_t row = piece % job->row_pieces * job->piece_rows;
+  int64_t column = piece / job->row_pieces % job->column_pieces * job->piece_columns;
+  int64_t product = piece / job->row_pieces / job->column_pieces;
+  int64_t batch = product / job->parts, part = product % job->parts;
+  int64_t k = part * job->part_depth, area = job->m * job->n;
+  real *c =
+      part == 0 ? (real *)command->out[0].data + batch * area : job->partials + (part - 1) * area;
+  const real *bias = part == 0 ? command->in[2].data : NULL;
+  return (gemm_problem){
+      .m = cn_min(job->piece_rows, job->m - row),
+      .n = cn_min(job->piece_columns, job->n - column),
+      .k = cn_min(job->part_depth, job->k - k),
+      .a = starting_at(matrix_of(&command->in[0], batch), row, k),
+      .b = starting_at(matrix_of(&command->in[1], batch), k, column),
+      .c = c + row * job->n + column,
+      .c_stride = job->n,
+      .bias = bias ? bias + column : NULL,
+      .accumulate = part == 0 && command->attrs.matmul.accumulate,
+      .in_cache = job->k * cn_max(job->m, job->n) <= IN_CACHE_REALS,
+  };
+}
+
 static void multiply_pieces(const void *job_address, int64_t begin, int64_t end, int worker) {
   const matmul_job *job = job_address;
-  const cn_command *command = job->command;
-  const real *bias = command->in[2].data;
+  worker_state *state = cn_scratch_of(&job->scratch, worker);
   for (int64_t piece = begin; piece < end; piece++) {
-    int64_t column = piece % job->column_pieces * job->piece_columns;
-    int64_t row = piece / job->column_pieces % job->row_pieces * job->piece_rows;
-    int64_t batch = piece / job->column_pieces / job->row_pieces;
-    gemm_problem problem = {
-        .m = cn_min(job->piece_rows, job->m - row),
-        .n = cn_min(job->piece_columns, job->n - column),
-        .k = job->k,
-        .a = starting_at(matrix_of(&command->in[0], batch), row, 0),
-        .b = starting_at(matrix_of(&command->in[1], batch), 0, column),
-        .c = (real *)command->out[0].data + (batch * job->m + row) * job->n + column,
-        .c_stride = job->n,
-        .bias = bias ? bias + column : NULL,
-        .accumulate = command->attrs.matmul.accumulate,
-        .in_cache = job->k * cn_max(job->m, job->n) <= IN_CACHE_REALS,
-    };
+    gemm_problem problem = piece_at(job, piece);
     if (job->routine == OPENBLAS) {
       call_openblas(&problem);
     } else if (job->routine == GEMV) {
       /* The whole product decides, as a piece of one element would fit either form. */
-      gemv(&problem, job->m == 1, cn_scratch_of(&job->scratch, worker));
+      gemv(&problem, job->m == 1, state->scratch);
     } else {
-      gemm(&problem, cn_scratch_of(&job->scratch, worker));
+      problem.kept = &state->kept;
+      gemm(&problem, state->scratch);
     }
+  }
+}
+
+static void add_partials(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const matmul_job *job = job_address;
+  real *restrict out = job->command->out[0].data;
+  for (int64_t part = 1; part < job->parts; part++) {
+    const real *partial = job->partials + (part - 1) * job->m * job->n;
+    for (int64_t i = begin; i < end; i++) out[i] += partial[i];
   }
 }
 
@@ -100,12 +133,28 @@ static void split(matmul_job *job, int64_t pieces) {
     *(rows >= columns || rows / factor >= 256 ? &row_pieces : &column_pieces) *= factor;
     pieces /= factor;
   }
+  job->piece_columns = cn_round_up(cn_ceil_div(job->n, column_pieces), TILE_COLUMNS);
   row_pieces *= cn_clamp(job->m / row_pieces / TALL_PIECE, 1, 4);
   job->piece_rows =
       cn_round_up(cn_ceil_div(job->m, row_pieces), job->routine == GEMV ? TILE_COLUMNS : 2);
-  job->piece_columns = cn_round_up(cn_ceil_div(job->n, column_pieces), TILE_COLUMNS);
+  if (job->routine == BUILTIN && job->piece_rows >= 4 * SHORT_PIECE &&
+      gemm_can_keep_b(job->piece_columns, job->part_depth)) {
+    job->piece_rows =
+        SHORT_PIECE * cn_ceil_div(CHUNK_WORK, SHORT_PIECE * job->piece_columns * job->part_depth);
+  }
   job->row_pieces = cn_ceil_div(job->m, job->piece_rows);
   job->column_pieces = cn_ceil_div(job->n, job->piece_columns);
+}
+
+/* A weight's gradient is small and sums over all the rows of a batch. Cutting that sum lets each
+ * thread keep to the rows that it wrote. The cut depends on the shape alone, as results do. */
+static void cut_depth(matmul_job *job, int64_t batches) {
+  bool output_is_small = job->k >= 2 * cn_max(job->m, job->n);
+  job->parts = 1;
+  while (batches == 1 && output_is_small && job->routine == BUILTIN && job->parts < MAX_PARTS &&
+         job->k / (2 * job->parts) >= PART_DEPTH)
+    job->parts *= 2;
+  job->part_depth = cn_ceil_div(job->k, job->parts);
 }
 
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
@@ -115,18 +164,26 @@ void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
                     .n = out->shape[out->rank - 1],
                     .k = a->shape[a->rank - 1]};
   int64_t batches = out->numel / (job.m * job.n);
-  double work = (double)job.m * (double)job.n * (double)job.k;
-  job.routine = choose_routine(&job, work);
+  job.routine = choose_routine(&job, (double)job.m * (double)job.n * (double)job.k);
+  cut_depth(&job, batches);
+  if (job.parts > 1) job.partials = borrow_reals(workspace, (job.parts - 1) * out->numel);
 
+  double work = (double)job.m * (double)job.n * (double)job.part_depth;
   double chunks_each = (work * (job.routine == GEMV ? GEMV_COST : 1) + 1024) / CHUNK_WORK;
-  int64_t threads = cn_thread_count();
-  bool batch_is_enough = batches % threads == 0 || batches >= 4 * threads;
-  split(&job, batch_is_enough ? 1 : (int64_t)fmin((double)threads, fmax(chunks_each, 1)));
+  int64_t threads = cn_thread_count(), products = batches * job.parts;
+  bool products_are_enough = products % threads == 0 || products >= 4 * threads;
+  split(&job, products_are_enough ? 1 : (int64_t)fmin((double)threads, fmax(chunks_each, 1)));
 
-  int64_t pieces = batches * job.row_pieces * job.column_pieces;
+  int64_t pieces = products * job.row_pieces * job.column_pieces;
   int64_t grain = (int64_t)ceil(1 / chunks_each);
-  int64_t scratch_reals = job.routine == GEMV ? job.k : gemm_scratch_reals(job.n, job.k);
+  int64_t scratch_reals = job.routine == GEMV ? job.k : gemm_scratch_reals(job.n, job.part_depth);
   job.scratch = cn_borrow_scratch(workspace, cn_ceil_div(pieces, grain),
-                                  (size_t)scratch_reals * sizeof(real));
-  if (job.scratch.memory) cn_parallel_on(job.scratch.workers, pieces, grain, multiply_pieces, &job);
+                                  sizeof(worker_state) + (size_t)scratch_reals * sizeof(real));
+  if (!job.scratch.memory) return;
+  for (int worker = 0; worker < job.scratch.workers; worker++) {
+    ((worker_state *)cn_scratch_of(&job.scratch, worker))->kept = (packed_b){0};
+  }
+  cn_parallel_on(job.scratch.workers, pieces, grain, multiply_pieces, &job);
+  if (job.parts > 1)
+    cn_parallel(out->numel, cn_round_up(cn_grain(job.parts), LANES), add_partials, &job);
 }

@@ -2,7 +2,7 @@
 
 // Trains a character-level GPT on a text file. `npm start -- --help` lists the options.
 
-const { Tensor, info, manualSeed, nn } = require("catniff-native");
+const { Tensor, cuda, info, manualSeed, nn } = require("catniff-native");
 const { bigramEntropy } = require("./bigram");
 const { Corpus } = require("./corpus");
 const { generate, heldOutLoss } = require("./inference");
@@ -48,7 +48,9 @@ function printSetup(source, corpus, model) {
     `Model:  ${layers} layers, width ${width}, ${heads} heads, ${context} tokens, ` +
       `${parameters} parameters`,
   );
-  console.log(`Device: ${device} (SIMD ${simd}, GEMM ${blas}, threads ${threads})\n`);
+  const hardware =
+    device === "cpu" ? `SIMD ${simd}, GEMM ${blas}, threads ${threads}` : cuda.deviceName(device);
+  console.log(`Device: ${device} (${hardware})\n`);
 }
 
 /**

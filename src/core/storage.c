@@ -120,6 +120,8 @@ cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
     }
   }
   if (!storage) {
+    /* A device that has faulted cannot allocate either, and its own error says more. */
+    pool->device->synchronize(pool->device, &cx->error);
     return cn_fail(cx, CN_ERR_MEMORY,
                    "cannot allocate %zu bytes on %s, where tensors already hold %zu.", bytes,
                    pool->device->name, pool->live_bytes);

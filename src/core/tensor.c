@@ -57,6 +57,7 @@ cn_tensor *cn_empty(cn_ctx *cx, cn_pool *pool, cn_dtype dtype, int rank, const i
   if (!tensor) return NULL;
   tensor->storage = cn_storage_new(cx, pool, (size_t)tensor->numel * cn_dtype_size(dtype));
   if (tensor->storage) return tensor;
+  if (cx->error.code != CN_ERR_MEMORY) return NULL;
   size_t length = strlen(cx->error.message);
   snprintf(cx->error.message + length, sizeof cx->error.message - length, " The shape is %s.",
            CN_SHAPE(tensor));

@@ -92,6 +92,14 @@ describe("transfers", () => {
   test("a write to .value takes effect or throws", () => {
     const x = onDevice([1, 2]);
     expect(() => (x.value[0] = 5)).toThrow(/to\("cpu"\)/);
+    const sneaky = [
+      (v) => v.fill(5),
+      (v) => (v.subarray(1)[0] = 5),
+      (v) => v.forEach((_, i, all) => (all[i] = 5)),
+      (v) => v.buffer,
+    ];
+    for (const write of sneaky) expect(() => write(x.value)).toThrow(/read-only/);
+    expect([...x.value]).toEqual(x.val());
     x.value = new Float32Array([3, 4]);
     expect([x.device, x.val()]).toEqual(["cuda", [3, 4]]);
   });

@@ -2,7 +2,6 @@
 //   peaks fma THREADS          float32 FLOPs a second
 //   peaks copy THREADS BYTES   bytes read plus written a second, by copies that move BYTES in all
 
-
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -106,9 +106,39 @@ const SHRINKING = {
   "dropping 2 GB of 16 kB tensors": () => afterDropping(MB / 64),
 };
 
+/**
+ * An MLP step whose batch is a new typed array, as a data loader would make it.
+ * @param {boolean} readsGradients
+ */
+function stepOnFreshArrays(readsGradients) {
+  const [batch, features] = [512, 784];
+  const model = new nn.Sequential([
+    new nn.Linear(features, 256),
+    (x) => x.relu(),
+    new nn.Linear(256, 256),
+    (x) => x.relu(),
+    new nn.Linear(256, 256),
+  ]);
+  const params = nn.state.getParameters(model);
+  const optimizer = new Optim.Adam(params);
+  const data = Tensor.rand([batch * features]).value;
+  return () => {
+    model
+      .forward(new Tensor(data.slice(), { shape: [batch, features] }))
+      .sub(Math.random())
+      .square()
+      .mean()
+      .backward();
+    if (readsGradients) params.map((param) => param.grad?.value[0]);
+    optimizer.step();
+  };
+}
+
 /** @type {Record<string, () => () => unknown>} Each makes a function that takes one step. */
 const STEPS = {
   "MLP step": () => mlp({ batch: 128, widths: [784, 256, 128, 10] }),
+  "MLP step on fresh arrays": () => stepOnFreshArrays(false),
+  "MLP step that reads .grad.value": () => stepOnFreshArrays(true),
   "GPT step": () => gpt({ vocabSize: 96, context: 64, width: 128, heads: 4, layers: 4, batch: 16 }),
 };
 

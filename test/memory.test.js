@@ -84,6 +84,37 @@ test("a collection returns the counts to where they were", () => {
   expect(after.pooledBytes).toBeGreaterThanOrEqual(during.liveBytes);
 });
 
+test("a typed array lives for as long as anything needs it", () => {
+  const seen = isolated(
+    ({ Tensor }) => {
+      const shared = (...numbers) => new Tensor(Float32Array.from(numbers));
+      const leaf = () => new Tensor([0, 0], { requiresGrad: true });
+      const [a, b, c, d] = [leaf(), leaf(), leaf(), leaf()];
+      const kept = (() => {
+        const exposedLate = new Tensor([5, 6]);
+        const earlierView = exposedLate.slice([[1]]);
+        const earlierResult = b.mul(exposedLate);
+        exposedLate.value[1] = 7;
+        const replaced = new Tensor([0, 0]);
+        const beforeReplacing = c.mul(replaced);
+        replaced.replace(shared(8, 9));
+        const ownResult = d.exp();
+        ownResult.value.at(0);
+        const losses = [a.mul(shared(3, 4).flatten()), earlierResult, beforeReplacing, ownResult];
+        return {
+          views: [shared(1, 2).slice([[1]]), earlierView],
+          loss: losses.reduce((sum, t) => sum.add(t)),
+        };
+      })();
+      globalThis.gc();
+      kept.loss.backward();
+      return [...kept.views, a.grad, b.grad, c.grad, d.grad].map((t) => t.val());
+    },
+    ["--expose-gc"],
+  );
+  expect(seen).toEqual([[2], [7], [3, 4], [5, 7], [8, 9], [1, 1]]);
+});
+
 describe("dispose", () => {
   test("frees the memory at once, and only once", () => {
     const counts = isolated(({ Tensor, memoryStats }) => {

@@ -42,7 +42,9 @@ function requireSameDevice(op, self, other) {
 function loadBeside(op, self, value, dtype, shape) {
   const handle = loadData(op, self.flavor, value, dtype, { shape });
   const { deviceNumber } = self.layout(op);
-  if (deviceNumber !== CPU_NUMBER) checked(op, native.transferInPlace(handle.slot, deviceNumber));
+  if (deviceNumber === CPU_NUMBER) return handle;
+  checked(op, native.transferInPlace(handle.slot, deviceNumber));
+  handle.forgetStorage();
   return handle;
 }
 
@@ -81,9 +83,18 @@ function resultLike(out, self) {
   return tensor;
 }
 
-/** @param {Handle | null} handle */
-function linkOf(handle) {
-  return handle === null ? null : handle.link;
+/**
+ * @param {Handle} out
+ * @param {(Handle | null)[]} operands
+ */
+function linkTo(out, operands) {
+  const link = new Link(
+    out.slot,
+    operands.map((handle) => handle && handle.link),
+  );
+  if (operands.some((handle) => handle?.array))
+    link.arrays = operands.map((handle) => handle?.array);
+  return link;
 }
 
 /**
@@ -96,7 +107,7 @@ function finish(op, out, code, operands) {
   const self = /** @type {Handle} */ (operands[0]);
   if (checked(op, code) === SAME) return self.owner;
   out.open(code);
-  if (out.requiresGrad) out.link = new Link(out.slot, operands.map(linkOf));
+  if (out.requiresGrad) out.link = linkTo(out, operands);
   return resultLike(out, self);
 }
 

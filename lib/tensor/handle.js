@@ -24,7 +24,6 @@ const { Link } = require("./link");
  * @property {number} numel
  * @property {number[]} shape
  * @property {number[]} strides
- * @property {MemoryBuffer | null} array What `.value` last returned.
  */
 
 /**
@@ -41,11 +40,12 @@ const HANDLE = Symbol("handle");
 const MAX_RANK = 16;
 const DISPOSED_SLOT = -1;
 
-// What a native op returns: SAME, or its result's slot above two flags.
+// What a native op returns: SAME, or its result's slot above three flags.
 const SAME = 0;
 const REQUIRES_GRAD = 1;
 const COLLECT = 2;
-const FLAG_BITS = 2;
+const HAS_ARRAY = 4;
+const FLAG_BITS = 3;
 
 const DESCRIPTION_HEADER = 5;
 const description = new Float64Array(DESCRIPTION_HEADER + 2 * MAX_RANK);
@@ -79,6 +79,8 @@ class Handle {
     this.backendName = null;
     /** @type {Mirror | null} */
     this.mirror = null;
+    /** @type {MemoryBuffer | null} What `.value` gives. The engine may refer to it only weakly. */
+    this.array = null;
     /** @type {Layout | null} */
     this.knownLayout = null;
     /** No tidy() disposes it. */
@@ -90,6 +92,7 @@ class Handle {
     this.slot = code >> FLAG_BITS;
     this.requiresGrad = (code & REQUIRES_GRAD) !== 0;
     collectionIsDue = (code & COLLECT) !== 0;
+    if (code & HAS_ARRAY) this.array = /** @type {MemoryBuffer} */ (native.storageArray(this.slot));
     if (scopes.length > 0) scopes[scopes.length - 1].push(this);
   }
 
@@ -108,13 +111,13 @@ class Handle {
       numel: description[3],
       shape: describedList(DESCRIPTION_HEADER, rank),
       strides: describedList(DESCRIPTION_HEADER + rank, rank),
-      array: null,
     });
   }
 
   /** Call this after the engine has put the tensor on other storage. */
   forgetStorage() {
     this.knownLayout = null;
+    this.array = null;
     this.mirror = null;
   }
 

@@ -94,14 +94,14 @@ function readNested(op, handle) {
  */
 function sharedArray(handle) {
   if (handle.mirror !== null) return /** @type {MemoryBuffer} */ (handle.mirror.source);
+  if (handle.array !== null) return handle.array;
   const layout = handle.layout("value");
-  if (layout.array !== null) return layout.array;
-  if (layout.deviceNumber !== CPU_NUMBER) return (layout.array = downloadedArray(handle));
+  if (layout.deviceNumber !== CPU_NUMBER) return (handle.array = downloadedArray(handle));
   const found = checked("value", native.storageArray(handle.slot));
-  if (typeof found !== "number") return (layout.array = found);
+  if (typeof found !== "number") return (handle.array = found);
   const array = allocateArray("value", layout.dtype, found);
   checked("value", native.expose(handle.slot, array, shownAs(layout.dtype) !== layout.dtype));
-  return (layout.array = array);
+  return (handle.array = array);
 }
 
 /** @param {Handle} handle */

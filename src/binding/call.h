@@ -37,7 +37,8 @@ enum {
   CN_RESULT_SAME = 0,
   CN_RESULT_REQUIRES_GRAD = 1,
   CN_RESULT_COLLECT = 2,
-  CN_RESULT_FLAG_BITS = 2
+  CN_RESULT_HAS_ARRAY = 4,
+  CN_RESULT_FLAG_BITS = 3
 };
 /* Ties a result to a blank handle. NULL, or a tensor that has a handle, gives CN_RESULT_SAME. */
 napi_value cn_adopt(cn_call *call, napi_value handle, cn_tensor *result);

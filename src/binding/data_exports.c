@@ -53,6 +53,7 @@ static napi_value assign_array(cn_call *call) {
       cn_check_bounds(call->cx, cn_alias(call->cx, flat, x->rank, x->shape, x->strides, x->offset));
   view = cn_transfer(call->cx, view, x->pool);
   if (view) cn_rebind(call->cx, x, view);
+  cn_hold_array(call, view);
   return NULL;
 }
 
@@ -63,7 +64,9 @@ static napi_value replace(cn_call *call) {
     return cn_fail(call->cx, CN_ERR_SHAPE, "cannot put values of shape %s in a tensor of shape %s.",
                    CN_SHAPE(source), CN_SHAPE(x));
   }
-  if (cn_require_device(call->cx, source, x->pool)) cn_rebind(call->cx, x, source);
+  if (!cn_require_device(call->cx, source, x->pool)) return NULL;
+  cn_hold_array(call, source);
+  cn_rebind(call->cx, x, source);
   return NULL;
 }
 

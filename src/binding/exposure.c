@@ -5,14 +5,14 @@
 typedef struct exposure {
   napi_ref array;
   size_t length;
-  bool widened;
+  bool widened, held;
 } exposure;
 
 static exposure *new_exposure(cn_call *call, napi_value array, size_t length, bool widened) {
   exposure *it = cn_failed(call->cx) ? NULL : cn_malloc(call->cx, sizeof *it);
   if (!it) return NULL;
   *it = (exposure){.length = length, .widened = widened};
-  if (napi_create_reference(call->env, array, 1, &it->array) == napi_ok) return it;
+  if (napi_create_reference(call->env, array, 0, &it->array) == napi_ok) return it;
   free(it);
   return cn_fail(call->cx, CN_ERR_MEMORY, "cannot keep a reference to the array.");
 }
@@ -43,6 +43,11 @@ cn_tensor *cn_share_array(cn_call *call, napi_value array, cn_dtype dtype, bool 
   return cn_tensor_over(call->cx, storage, dtype);
 }
 
+void cn_hold_array(cn_call *call, const cn_tensor *tensor) {
+  exposure *it = tensor ? tensor->storage->exposure : NULL;
+  if (it && !it->held) it->held = napi_reference_ref(call->env, it->array, NULL) == napi_ok;
+}
+
 void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened) {
   size_t length;
   void *data = cn_read_typed_array(call, array, &length);
@@ -56,6 +61,8 @@ void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened)
   }
   storage->exposure = new_exposure(call, array, length, widened);
   if (!storage->exposure) return;
+  /* Beyond its handle and this call, earlier views and results know nothing of the new array. */
+  if (storage->refs > 1 || tensor->refs > 2) cn_hold_array(call, tensor);
   if (widened) {
     for (size_t i = 0; i < length; i++)
       ((float *)data)[i] = cn_half_to_float(((const uint16_t *)storage->data)[i]);
@@ -75,10 +82,10 @@ napi_value cn_exposed_array(cn_call *call, const cn_storage *storage) {
 void cn_refresh_exposure(cn_ctx *cx, cn_storage *storage) {
   napi_env env = cn_instance_of(cx)->env;
   const exposure *it = storage->exposure;
-  napi_value array;
+  napi_value array = NULL;
   size_t length = 0;
   void *data = NULL;
-  if (napi_get_reference_value(env, it->array, &array) == napi_ok)
+  if (napi_get_reference_value(env, it->array, &array) == napi_ok && array)
     napi_get_typedarray_info(env, array, NULL, &length, &data, NULL, NULL);
   if (length < it->length) {
     cn_report(cx, CN_ERR_DETACHED,

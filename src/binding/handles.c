@@ -2,8 +2,8 @@
 
 #include "binding/instance.h"
 
-/* A slot shares a small integer with two flags on its way to JS. */
-enum { MAX_SLOTS = 1 << 28 };
+/* A slot shares a small integer with three flags on its way to JS. */
+enum { MAX_SLOTS = 1 << 27 };
 /* V8 moves an object to the old generation when it survives its second scavenge. */
 enum { SCAVENGES_TO_AGE = 2 };
 

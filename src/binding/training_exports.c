@@ -2,7 +2,7 @@
  */
 #include <stdlib.h>
 
-#include "binding/call.h"
+#include "binding/exposure.h"
 #include "ops/ops.h"
 #include "optim/step.h"
 
@@ -145,7 +145,9 @@ static napi_value collect_before_pass(cn_call *call) {
 static napi_value advance_pass(cn_call *call) {
   cn_open_pass *open = innermost(call);
   if (!open) return NULL;
-  if (open->paused) cn_pass_step(call->cx, open->pass, cn_optional_tensor_arg(call, 0));
+  cn_tensor *seed = cn_optional_tensor_arg(call, 0);
+  cn_hold_array(call, seed);
+  if (open->paused) cn_pass_step(call->cx, open->pass, seed);
   open->paused = true;
   for (cn_tensor *tensor; !cn_failed(call->cx) && (tensor = cn_pass_current(open->pass));) {
     napi_value handle = scripted_handle(call, tensor);

@@ -2,7 +2,7 @@
 // Synchronous loops that never await or dispose. Each runs in a process of its own.
 
 const { Optim, Tensor, nn } = require("catniff-native");
-const { gpt, mlp } = require("../catniff/training");
+const { gpt, mlp, xor } = require("../catniff/training");
 
 const MB = 2 ** 20;
 const FLOATS_PER_MB = MB / 4;
@@ -136,6 +136,7 @@ function stepOnFreshArrays(readsGradients) {
 
 /** @type {Record<string, () => () => unknown>} Each makes a function that takes one step. */
 const STEPS = {
+  "XOR step": xor,
   "MLP step": () => mlp({ batch: 128, widths: [784, 256, 128, 10] }),
   "MLP step on fresh arrays": () => stepOnFreshArrays(false),
   "MLP step that reads .grad.value": () => stepOnFreshArrays(true),

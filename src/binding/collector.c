@@ -8,6 +8,9 @@
 #define SUSPICIOUS_BYTES (96 * MB)
 /* Below this, giving every intermediate its `.grad` is cheaper than finding out which need one. */
 #define LARGE_GRAPH_BYTES (2 * MB)
+/* A scavenge takes about 0.1 ms, but over 1 ms under a JS heap of 500 MB. */
+#define QUICK_SCAVENGE_SECONDS 3e-4
+#define MOST_PATIENCE 6.0
 #define REVIEW_SECONDS 0.5
 #define LONGEST_STEP_SECONDS 10.0
 /* Optional full collections may take this share of the time. */
@@ -49,8 +52,14 @@ static size_t pressure(const cn_instance *instance) {
   return bytes;
 }
 
-static size_t with_headroom(size_t bytes) {
-  return bytes + larger(LEAST_HEADROOM, bytes / 4);
+/* How many times further apart scavenges are kept, because they are slow. */
+static double patience(const cn_collector *c) {
+  double ratio = c->scavenge_seconds / QUICK_SCAVENGE_SECONDS;
+  return ratio < 1 ? 1 : ratio < MOST_PATIENCE ? ratio : MOST_PATIENCE;
+}
+
+static size_t with_headroom(const cn_collector *c, size_t bytes) {
+  return bytes + larger((size_t)(patience(c) * LEAST_HEADROOM), bytes / 4);
 }
 
 static void start_window(cn_collector *c) {
@@ -72,7 +81,7 @@ static void collect_fully(cn_instance *instance) {
   cn_sweep_all(instance);
   c->full_ended_at = cn_now();
   c->full_seconds = c->full_ended_at - start;
-  c->full_limit = larger(LEAST_FULL_LIMIT, 2 * with_headroom(pressure(instance)));
+  c->full_limit = larger(LEAST_FULL_LIMIT, 2 * with_headroom(c, pressure(instance)));
 }
 
 static bool can_afford_full(const cn_collector *c, double heap_bytes) {
@@ -85,27 +94,31 @@ static bool can_afford_full(const cn_collector *c, double heap_bytes) {
 static void look_for_old_garbage(cn_instance *instance) {
   cn_collector *c = &instance->collector;
   size_t kept = pressure(instance);
-  if (with_headroom(kept) <= c->full_limit && kept < SUSPICIOUS_BYTES) return;
+  if (with_headroom(c, kept) <= c->full_limit && kept < SUSPICIOUS_BYTES) return;
   double heap_bytes = ask_v8(instance, HEAP_BYTES);
   size_t allowance = c->full_limit + (size_t)heap_bytes;
-  if (with_headroom(kept) <= allowance &&
+  if (with_headroom(c, kept) <= allowance &&
       !(kept >= SUSPICIOUS_BYTES && can_afford_full(c, heap_bytes)))
     return;
   cn_sweep_all(instance); /* V8 may have collected by itself. */
-  if (with_headroom(pressure(instance)) > c->limit) collect_fully(instance);
+  if (with_headroom(c, pressure(instance)) > c->limit) collect_fully(instance);
 }
 
 static void scavenge(cn_instance *instance) {
   cn_collector *c = &instance->collector;
   cn_window *window = &c->window;
   window->most_seen = larger(window->most_seen, pressure(instance));
+  double start = cn_now();
   ask_v8(instance, SCAVENGE);
+  double seconds = cn_now() - start;
+  /* One slow scavenge means little, so the estimate rises slowly. */
+  c->scavenge_seconds += (seconds - c->scavenge_seconds) / (seconds > c->scavenge_seconds ? 16 : 2);
   cn_sweep_after_scavenge(instance);
   c->new_handles = 0;
-  if (with_headroom(pressure(instance)) > c->limit) look_for_old_garbage(instance);
+  if (with_headroom(c, pressure(instance)) > c->limit) look_for_old_garbage(instance);
 
   size_t kept = pressure(instance);
-  c->limit = larger(c->limit, with_headroom(kept));
+  c->limit = larger(c->limit, with_headroom(c, kept));
   window->scavenges++;
   window->least_kept = smaller(window->least_kept, kept);
   window->most_kept = larger(window->most_kept, kept);
@@ -142,8 +155,8 @@ static void review(cn_instance *instance) {
   }
 
   size_t swing = window->most_kept - window->least_kept;
-  size_t needed =
-      larger(with_headroom(window->most_kept) + 2 * swing, with_headroom(window->most_at_backward));
+  size_t needed = larger(with_headroom(c, window->most_kept) + 2 * swing,
+                         with_headroom(c, window->most_at_backward));
   c->limit = smaller(c->limit, needed);
   c->full_limit = smaller(c->full_limit, larger(LEAST_FULL_LIMIT, 2 * c->limit));
   if (window->most_at_backward == 0) c->step_seconds = 0;
@@ -152,8 +165,9 @@ static void review(cn_instance *instance) {
 }
 
 static bool scavenge_is_due(const cn_instance *instance) {
-  return instance->collector.new_handles >= HANDLES_PER_SCAVENGE ||
-         pressure(instance) > instance->collector.limit;
+  const cn_collector *c = &instance->collector;
+  return (double)c->new_handles >= patience(c) * HANDLES_PER_SCAVENGE ||
+         pressure(instance) > c->limit;
 }
 
 static bool review_is_due(const cn_instance *instance) {
@@ -172,7 +186,7 @@ void cn_collect(cn_instance *instance) {
 
 void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
   cn_collector *c = &instance->collector;
-  if (held_bytes >= LARGE_GRAPH_BYTES) {
+  if ((double)held_bytes >= patience(c) * LARGE_GRAPH_BYTES) {
     double now = cn_now_coarse();
     c->step_seconds = c->backward_at > 0 ? fmin(now - c->backward_at, LONGEST_STEP_SECONDS) : 0;
     c->backward_at = now;

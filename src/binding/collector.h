@@ -23,6 +23,7 @@ typedef struct cn_collector {
   size_t limit;      /* Above this, scavenge. */
   size_t full_limit; /* What a scavenge may leave before a full collection is due. */
   int64_t new_handles;
+  double scavenge_seconds;
   double full_ended_at, full_seconds;
   double backward_at, step_seconds;
   size_t high_water; /* Since malloc was last trimmed. */

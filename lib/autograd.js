@@ -98,11 +98,11 @@ function scriptOf(op, handle) {
 
 /**
  * @param {Handle} handle
- * @param {Function} gradFn
+ * @param {Function | null | undefined} gradFn Scripts clear it to cut the graph.
  */
 function setGradFn(handle, gradFn) {
-  requireFunction("gradFn", "its value", gradFn);
-  scriptOf("gradFn", handle).gradFn = gradFn;
+  if (gradFn != null) requireFunction("gradFn", "its value", gradFn);
+  scriptOf("gradFn", handle).gradFn = gradFn ?? (() => {});
   native.markScripted(handle.slot, true);
 }
 

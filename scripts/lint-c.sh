@@ -14,7 +14,8 @@ files '*.c' '*.h' '*.cu' '*.cuh' '*.cc' | xargs clang-format --dry-run --Werror
 node_headers=$(node -p 'path.resolve(fs.realpathSync(process.execPath), "../../include/node")')
 tidy() {
   xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc \
-    -isystem "$node_headers" -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers "$@"
+    -isystem "$node_headers" -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
+    -fno-caret-diagnostics "$@"
 }
 files '*.c' | grep -v '^src/cpu/kernels/' | tidy
 files 'src/cpu/kernels/*.c' | tidy -DCN_REAL_BITS=64 -DCN_ISA=baseline

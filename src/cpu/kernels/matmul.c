@@ -137,7 +137,7 @@ static void split(matmul_job *job, int64_t pieces) {
   row_pieces *= cn_clamp(job->m / row_pieces / TALL_PIECE, 1, 4);
   job->piece_rows =
       cn_round_up(cn_ceil_div(job->m, row_pieces), job->routine == GEMV ? TILE_COLUMNS : 2);
-  if (job->routine == BUILTIN && job->piece_rows >= 4 * SHORT_PIECE &&
+  if (job->routine == BUILTIN && job->piece_rows / SHORT_PIECE >= 4 &&
       gemm_can_keep_b(job->piece_columns, job->part_depth)) {
     job->piece_rows =
         SHORT_PIECE * cn_ceil_div(CHUNK_WORK, SHORT_PIECE * job->piece_columns * job->part_depth);

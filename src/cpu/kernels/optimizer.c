@@ -3,23 +3,17 @@
 
 enum { STEP_CHUNK = 8192 };
 
-typedef struct slice {
-  int64_t count;
-  const real *grad;
-  const real *before[CN_STEP_BUFFERS];
-  real *after[CN_STEP_BUFFERS];
-} slice;
-
-static void sgd_step(const slice *s, const cn_step_options *options) {
-  const real *param = s->before[CN_STEP_PARAM], *old_momentum = s->before[CN_STEP_MOMENTUM],
-             *grads = s->grad;
-  real *new_param = s->after[CN_STEP_PARAM], *new_momentum = s->after[CN_STEP_MOMENTUM];
+static void sgd_step(const cn_step_entry *entry, int64_t first, int64_t end) {
+  const cn_step_options *options = &entry->options;
+  const real *param = entry->before[CN_STEP_PARAM], *old_momentum = entry->before[CN_STEP_MOMENTUM],
+             *grads = entry->grad;
+  real *new_param = entry->after[CN_STEP_PARAM], *new_momentum = entry->after[CN_STEP_MOMENTUM];
   real lr = (real)options->lr, decay = (real)options->weight_decay, beta = (real)options->beta1;
   /* The first momentum is the gradient itself, undamped. */
   real intake = options->step == 1 ? 1 : (real)(1 - options->beta2);
   bool nesterov = options->nesterov;
   INDEPENDENT
-  for (int64_t i = 0; i < s->count; i++) {
+  for (int64_t i = first; i < end; i++) {
     real grad = decay != 0 ? grads[i] + decay * param[i] : grads[i];
     if (new_momentum) {
       real momentum = beta * old_momentum[i] + intake * grad;
@@ -30,12 +24,13 @@ static void sgd_step(const slice *s, const cn_step_options *options) {
   }
 }
 
-static void adam_step(const slice *s, const cn_step_options *options, bool decoupled) {
-  const real *param = s->before[CN_STEP_PARAM], *grads = s->grad;
-  const real *old_momentum = s->before[CN_STEP_MOMENTUM],
-             *old_velocity = s->before[CN_STEP_VELOCITY];
-  real *new_param = s->after[CN_STEP_PARAM], *new_momentum = s->after[CN_STEP_MOMENTUM],
-       *new_velocity = s->after[CN_STEP_VELOCITY];
+static void adam_step(const cn_step_entry *entry, int64_t first, int64_t end, bool decoupled) {
+  const cn_step_options *options = &entry->options;
+  const real *param = entry->before[CN_STEP_PARAM], *grads = entry->grad;
+  const real *old_momentum = entry->before[CN_STEP_MOMENTUM],
+             *old_velocity = entry->before[CN_STEP_VELOCITY];
+  real *new_param = entry->after[CN_STEP_PARAM], *new_momentum = entry->after[CN_STEP_MOMENTUM],
+       *new_velocity = entry->after[CN_STEP_VELOCITY];
   real beta1 = (real)options->beta1, intake1 = (real)(1 - options->beta1);
   real beta2 = (real)options->beta2, intake2 = (real)(1 - options->beta2);
   real step_size = (real)(options->lr / (1 - pow(options->beta1, options->step)));
@@ -44,7 +39,7 @@ static void adam_step(const slice *s, const cn_step_options *options, bool decou
   real shrink = decoupled ? (real)(options->lr * options->weight_decay) : 0;
   real eps = (real)options->eps;
   INDEPENDENT
-  for (int64_t i = 0; i < s->count; i++) {
+  for (int64_t i = first; i < end; i++) {
     real grad = decay != 0 ? grads[i] + decay * param[i] : grads[i];
     real kept = shrink != 0 ? param[i] - shrink * param[i] : param[i];
     real momentum = beta1 * old_momentum[i] + intake1 * grad;
@@ -55,27 +50,19 @@ static void adam_step(const slice *s, const cn_step_options *options, bool decou
   }
 }
 
-static void step_slice(cn_optimizer optimizer, const cn_step_entry *entry, int64_t first,
-                       int64_t end) {
-  slice s = {.count = end - first, .grad = (const real *)entry->grad + first};
-  for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    s.before[i] = entry->before[i] ? (const real *)entry->before[i] + first : NULL;
-    s.after[i] = entry->after[i] ? (real *)entry->after[i] + first : NULL;
-  }
-  if (optimizer == CN_SGD) {
-    sgd_step(&s, &entry->options);
-  } else {
-    adam_step(&s, &entry->options, optimizer == CN_ADAMW);
-  }
-}
-
 /* The range counts through all the parameters' elements, one parameter after another. */
 static void step_range(const void *job, int64_t begin, int64_t end, int worker) {
   const cn_command *command = job;
+  cn_optimizer optimizer = command->attrs.step.optimizer;
   const cn_step_entry *entry = command->attrs.step.entries;
   for (; end > 0; begin -= entry->numel, end -= entry->numel, entry++) {
     int64_t first = cn_max(begin, 0), last = cn_min(end, entry->numel);
-    if (first < last) step_slice(command->attrs.step.optimizer, entry, first, last);
+    if (first >= last) continue;
+    if (optimizer == CN_SGD) {
+      sgd_step(entry, first, last);
+    } else {
+      adam_step(entry, first, last, optimizer == CN_ADAMW);
+    }
   }
 }
 

@@ -84,9 +84,9 @@ static void collect_fully(cn_instance *instance) {
   c->full_limit = larger(LEAST_FULL_LIMIT, 2 * with_headroom(c, pressure(instance)));
 }
 
-static bool can_afford_full(const cn_collector *c, double heap_bytes) {
+static bool can_afford_full(const cn_collector *c, double heap_bytes, double share) {
   double cost = c->full_seconds > 0 ? c->full_seconds : heap_bytes * SECONDS_PER_HEAP_BYTE;
-  return cost < (cn_now() - c->full_ended_at) * FULL_COLLECTION_SHARE;
+  return cost < (cn_now() - c->full_ended_at) * share;
 }
 
 /* What a scavenge left is either needed or old garbage, which only a full collection finds. That
@@ -98,7 +98,7 @@ static void look_for_old_garbage(cn_instance *instance) {
   double heap_bytes = ask_v8(instance, HEAP_BYTES);
   size_t allowance = c->full_limit + (size_t)heap_bytes;
   if (with_headroom(c, kept) <= allowance &&
-      !(kept >= SUSPICIOUS_BYTES && can_afford_full(c, heap_bytes)))
+      !(kept >= SUSPICIOUS_BYTES && can_afford_full(c, heap_bytes, FULL_COLLECTION_SHARE)))
     return;
   cn_sweep_all(instance); /* V8 may have collected by itself. */
   if (with_headroom(c, pressure(instance)) > c->limit) collect_fully(instance);
@@ -118,6 +118,7 @@ static void scavenge(cn_instance *instance) {
   if (with_headroom(c, pressure(instance)) > c->limit) look_for_old_garbage(instance);
 
   size_t kept = pressure(instance);
+  if (with_headroom(c, kept) > c->limit + c->limit / 8) c->search_share = 1;
   c->limit = larger(c->limit, with_headroom(c, kept));
   window->scavenges++;
   window->least_kept = smaller(window->least_kept, kept);
@@ -137,16 +138,28 @@ static void return_idle_memory(cn_instance *instance) {
   }
 }
 
+/* Whether so much more sits still than the work turns over that the script may have dropped it. */
+static bool should_search_for_dropped_data(cn_instance *instance) {
+  cn_collector *c = &instance->collector;
+  size_t still = c->window.least_kept;
+  size_t turnover = c->window.most_seen - smaller(c->window.most_seen, still);
+  if (still <= SUSPICIOUS_BYTES + 2 * turnover) return false;
+  /* Data that dwarfs the heap is worth a slow collection, though less often after each one. */
+  double heap_bytes = ask_v8(instance, HEAP_BYTES);
+  double share = (double)still > 2 * heap_bytes ? fmax(c->search_share, FULL_COLLECTION_SHARE)
+                                                : FULL_COLLECTION_SHARE;
+  if (!can_afford_full(c, heap_bytes, share)) return false;
+  c->search_share /= 2;
+  return true;
+}
+
 /* Brings the limits, and the memory, down again when the working set has shrunk. */
 static void review(cn_instance *instance) {
   cn_collector *c = &instance->collector;
   cn_window *window = &c->window;
   if (window->scavenges == 0) scavenge(instance);
 
-  /* Much more sits still than the work turns over: the script may have dropped it. */
-  size_t turnover = window->most_seen - smaller(window->most_seen, window->least_kept);
-  if (window->least_kept > SUSPICIOUS_BYTES + 2 * turnover &&
-      can_afford_full(c, ask_v8(instance, HEAP_BYTES))) {
+  if (should_search_for_dropped_data(instance)) {
     collect_fully(instance);
     size_t freed = window->least_kept - smaller(window->least_kept, pressure(instance));
     window->least_kept -= freed;

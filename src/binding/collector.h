@@ -25,6 +25,7 @@ typedef struct cn_collector {
   int64_t new_handles;
   double scavenge_seconds;
   double full_ended_at, full_seconds;
+  double search_share; /* Of the time, for finding dropped data; it is high just after growth. */
   double backward_at, step_seconds;
   size_t high_water; /* Since malloc was last trimmed. */
   cn_window window;

@@ -158,19 +158,31 @@ static void transfer(operand *it, const cn_loop *loop, const real *results, int6
   }
 }
 
+/* The buffer of a ONE_PER_ROW operand serves each part of a long tile in turn. */
+static void run_in_parts(const tile_job *job, const operand *operands, real *results,
+                         const real *in[CN_MAP_INPUTS], int64_t count) {
+  for (int64_t done = 0; done < count; done += SHORT_TILE) {
+    const real *parts[CN_MAP_INPUTS];
+    for (int i = 0; i < CN_MAP_INPUTS; i++)
+      parts[i] = operands[i].access == ONE_PER_ROW ? in[i] : in[i] + done;
+    job->tile(results + done, parts, cn_min(count - done, SHORT_TILE), job->p, job->q);
+  }
+}
+
 static void run_chunk(const void *job_address, int64_t begin, int64_t end, int worker) {
   const tile_job *job = job_address;
   const cn_loop *loop = &job->loop;
   operand operands[CN_LOOP_OPERANDS];
   operand *out = &operands[CN_LOOP_OUT];
   const cursor *row_limit = NULL;
-  int64_t longest = TILE;
+  bool is_parted = false;
   for (int i = 0; i < CN_LOOP_OPERANDS; i++) {
     start_operand(&operands[i], job, i, begin, end);
     if (operands[i].access == BY_ROW || operands[i].access == ONE_PER_ROW)
       row_limit = &operands[i].at;
-    if (operands[i].access == ONE_PER_ROW) longest = SHORT_TILE;
+    is_parted = is_parted || operands[i].access == ONE_PER_ROW;
   }
+  int64_t longest = is_parted && !job->tile ? SHORT_TILE : TILE;
 
   for (int64_t position = begin, count; position < end; position += count) {
     count = cn_min(end - position, longest);
@@ -181,7 +193,9 @@ static void run_chunk(const void *job_address, int64_t begin, int64_t end, int w
       in[i] = window(&operands[i], loop, position, count);
     }
     real *results = window(out, loop, position, count);
-    if (job->tile) {
+    if (job->tile && is_parted) {
+      run_in_parts(job, operands, results, in, count);
+    } else if (job->tile) {
       job->tile(results, in, count, job->p, job->q);
     } else if (out->access != BUFFERED) {
       copy_reals(results, in[0], count);

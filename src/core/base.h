@@ -34,5 +34,9 @@ CN_SHARED int64_t cn_ceil_div(int64_t a, int64_t b) {
 CN_SHARED int64_t cn_round_up(int64_t a, int64_t step) {
   return cn_ceil_div(a, step) * step;
 }
+/* The size of the fewest equal shares, each of at most `most`, that cover a positive total. */
+CN_SHARED int64_t cn_even_share(int64_t total, int64_t most) {
+  return cn_ceil_div(total, cn_ceil_div(total, cn_max(most, 1)));
+}
 
 #endif

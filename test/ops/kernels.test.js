@@ -13,6 +13,11 @@ describe("other kernels are right across vector, tile and chunk boundaries", () 
   for (const configuration of BUILTIN) testInConfiguration(configuration, CHECKS, "others");
 });
 
+describe("skipping zeros changes no result", () => {
+  const checks = require.resolve("./sparse-checks");
+  for (const configuration of BUILTIN) testInConfiguration(configuration, checks, "checks");
+});
+
 describe("1, 2 and 5 threads give the same bits", () => {
   for (const configuration of BUILTIN) testInConfiguration(configuration, CHECKS, "threads");
 });

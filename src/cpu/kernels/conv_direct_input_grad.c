@@ -2,10 +2,6 @@
  * that it touches, which are held as [pixels, lanes] until their images are done. */
 #include "cpu/kernels/conv_direct.h"
 
-static int64_t kernel_area(const conv_problem *p) {
-  return p->kernel_height * p->kernel_width;
-}
-
 /* The weights of one group at one position of the kernel, as panels of [out, in]. */
 static real *mixing_panels(const direct_job *job, int64_t group, int64_t position) {
   int64_t reals = panel_count(job) * job->p->out_channels * TILE_COLUMNS;
@@ -78,9 +74,9 @@ static void spread_band(const direct_job *job, const band *b) {
   stage_seed(job, b);
   for (int64_t place = 0; place < kernel_area(job->p); place++) {
     int64_t count = list_targets(job, b, place, positions, pixels);
-    indirect_gemm(&(indirect_problem){count, job->lanes, job->p->out_channels, b->stage, positions,
-                                      job->tap_offsets, mixing_panels(job, b->group, place),
-                                      b->buffer, pixels, .accumulate = true});
+    multiply(b, &(indirect_problem){count, job->lanes, job->p->out_channels, b->stage, positions,
+                                    job->tap_offsets, mixing_panels(job, b->group, place),
+                                    b->buffer, pixels, .accumulate = true});
   }
 }
 

@@ -111,8 +111,7 @@ static void weight_grad_parts(const void *job_address, int64_t begin, int64_t en
 static conv_job plan(const conv_problem *p) {
   conv_job job = {*p};
   int64_t most_positions = cn_max(BAND_REALS / cn_max(p->taps, p->out_channels), 4 * TILE_COLUMNS);
-  int64_t most_rows = cn_max(most_positions / p->out_width, 1);
-  job.band_rows = cn_ceil_div(p->out_height, cn_ceil_div(p->out_height, most_rows));
+  job.band_rows = cn_even_share(p->out_height, most_positions / p->out_width);
   job.bands = cn_ceil_div(p->out_height, job.band_rows);
   job.layout = plan_patches(p, job.band_rows);
   return job;

@@ -5,8 +5,6 @@
 #include "cpu/kernels/transpose.h"
 
 enum {
-  LINE_REALS = 64 / sizeof(real),
-  MAX_DEPTH = 256,
   B_BLOCK_REALS = (256 << 10) / sizeof(real),
   /* The rows of a column-major a that are packed at a time. */
   A_BLOCK_ROWS = 8 * TILE_ROWS,
@@ -53,9 +51,9 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vector
   }
   UNROLLED for (int r = 0; r < rows; r++, c += s->c_stride) {
     UNROLLED for (int v = 0; v < vectors; v++) {
+      if (s->accumulate) sums[r][v] += vec_load(c + v * LANES);
       if (s->bias)
         sums[r][v] += vec_load(s->bias + r * s->bias_stride + panel * TILE_COLUMNS + v * LANES);
-      if (s->accumulate) sums[r][v] += vec_load(c + v * LANES);
       vec_store(c + v * LANES, sums[r][v]);
     }
   }
@@ -89,8 +87,8 @@ static void multiply_ragged_tile(const strip *s, int64_t rows, int64_t columns) 
     real *c = s->c + r * s->c_stride;
     for (int64_t j = 0; j < columns; j++) {
       real sum = buffer[r * TILE_COLUMNS + j];
-      if (s->bias) sum += s->bias[r * s->bias_stride + j];
-      c[j] = s->accumulate ? sum + c[j] : sum;
+      if (s->accumulate) sum += c[j];
+      c[j] = s->bias ? sum + s->bias[r * s->bias_stride + j] : sum;
     }
   }
 }
@@ -215,7 +213,8 @@ static void multiply_block(const gemm_problem *p, const b_block *b, int64_t colu
       s.has_next_rows =
           p->a.column_stride == 1 && !p->in_cache && first + row + rows + TILE_ROWS <= p->m;
       s.c = p->c + (first + row) * p->c_stride + column;
-      if (k == 0 && p->bias) s.bias = p->bias + (first + row) * p->bias_stride + column;
+      if (p->bias && k + b->depth == p->k)
+        s.bias = p->bias + (first + row) * p->bias_stride + column;
       multiply_strip(s, rows, b);
     }
   }
@@ -226,18 +225,12 @@ bool gemm_can_keep_b(int64_t n, int64_t k) {
 }
 
 static int64_t a_block_reals(int64_t k) {
-  return cn_round_up(cn_min(k, MAX_DEPTH) * A_BLOCK_ROWS, TILE_COLUMNS);
+  return cn_round_up(cn_min(k, GEMM_DEPTH) * A_BLOCK_ROWS, TILE_COLUMNS);
 }
 
 int64_t gemm_scratch_reals(int64_t n, int64_t k) {
   return a_block_reals(k) +
          (gemm_can_keep_b(n, k) ? k * cn_round_up(n, TILE_COLUMNS) : B_BLOCK_REALS);
-}
-
-/* The size of equal blocks, each at most `most`, that cover `total`. */
-static int64_t even_block(int64_t total, int64_t most, int64_t multiple) {
-  return total <= most ? total
-                       : cn_round_up(cn_ceil_div(total, cn_ceil_div(total, most)), multiple);
 }
 
 /* Few strips pass over b, and its rows are close enough together to stream well. */
@@ -247,7 +240,7 @@ static bool is_barely_reused(const gemm_problem *p) {
 }
 
 void gemm(const gemm_problem *p, real *scratch) {
-  int64_t block_depth = even_block(p->k, MAX_DEPTH, LANES);
+  int64_t block_depth = gemm_block_depth(p->k);
   int64_t block_columns =
       even_block(p->n, B_BLOCK_REALS / block_depth / TILE_COLUMNS * TILE_COLUMNS, TILE_COLUMNS);
   real *a_panels = scratch, *b_panels = scratch + a_block_reals(p->k);

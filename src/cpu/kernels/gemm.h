@@ -59,6 +59,17 @@ typedef struct gemm_problem {
   int64_t bias_stride; /* 0 if all rows share one bias. */
 } gemm_problem;
 
+/* The size of equal blocks, each at most `most`, that cover `total`. */
+static inline int64_t even_block(int64_t total, int64_t most, int64_t multiple) {
+  return total <= most ? total : cn_round_up(cn_even_share(total, most), multiple);
+}
+
+/* A sum is taken in blocks of this many terms, which are then added up. The bias comes last. */
+enum { GEMM_DEPTH = 256 };
+static inline int64_t gemm_block_depth(int64_t k) {
+  return even_block(k, GEMM_DEPTH, LANES);
+}
+
 #define gemm VARIANT(gemm)
 #define gemm_few_rows VARIANT(gemm_few_rows)
 #define few_rows_scratch_reals VARIANT(few_rows_scratch_reals)

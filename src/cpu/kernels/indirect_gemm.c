@@ -1,8 +1,6 @@
 /* A piece of one of b's panels stays in L1 while all the rows of a pass by. */
 #include "cpu/kernels/indirect_gemm.h"
 
-enum { MAX_DEPTH = 320 };
-
 /* `p` is one piece of one panel. `vectors` is a constant at every call. */
 CN_SHARED void multiply_rows(const indirect_problem *p, int64_t first, int vectors) {
   const real *rows[TILE_ROWS];
@@ -12,8 +10,7 @@ CN_SHARED void multiply_rows(const indirect_problem *p, int64_t first, int vecto
     int64_t row = cn_min(first + r, p->m - 1);
     rows[r] = p->a + p->a_rows[row];
     __builtin_prefetch(p->c + p->c_rows[row], 1);
-    UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
-        p->bias ? vec_load(p->bias + v * LANES) : (vec){0};
+    sums[r][0] = sums[r][1] = (vec){0};
   }
   const real *b = p->b;
 #pragma GCC unroll 4
@@ -29,7 +26,9 @@ CN_SHARED void multiply_rows(const indirect_problem *p, int64_t first, int vecto
     if (first + r >= p->m) return;
     real *c = p->c + p->c_rows[first + r];
     UNROLLED for (int v = 0; v < vectors; v++) {
-      vec_store(c + v * LANES, p->accumulate ? sums[r][v] + vec_load(c + v * LANES) : sums[r][v]);
+      if (p->accumulate) sums[r][v] += vec_load(c + v * LANES);
+      if (p->bias) sums[r][v] += vec_load(p->bias + v * LANES);
+      vec_store(c + v * LANES, sums[r][v]);
     }
   }
 }
@@ -43,7 +42,7 @@ static void multiply_narrow(indirect_problem p) {
 }
 
 void indirect_gemm(const indirect_problem *p) {
-  int64_t depth = cn_ceil_div(p->k, cn_ceil_div(p->k, MAX_DEPTH));
+  int64_t depth = cn_even_share(p->k, INDIRECT_DEPTH);
   for (int64_t k = 0; k < p->k; k += depth) {
     for (int64_t column = 0; column < p->n; column += TILE_COLUMNS) {
       indirect_problem piece = *p;
@@ -51,7 +50,7 @@ void indirect_gemm(const indirect_problem *p) {
       piece.a_columns += k;
       piece.b += column * p->k + k * TILE_COLUMNS;
       piece.c += column;
-      piece.bias = p->bias && k == 0 ? p->bias + column : NULL;
+      piece.bias = p->bias && k + depth >= p->k ? p->bias + column : NULL;
       piece.accumulate = p->accumulate || k > 0;
       (p->n - column > LANES ? multiply_wide : multiply_narrow)(piece);
     }

@@ -18,6 +18,9 @@ typedef struct indirect_problem {
   bool accumulate;
 } indirect_problem;
 
+/* As GEMM_DEPTH. */
+enum { INDIRECT_DEPTH = 320 };
+
 #define indirect_gemm VARIANT(indirect_gemm)
 void indirect_gemm(const indirect_problem *problem);
 

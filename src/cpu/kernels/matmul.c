@@ -2,6 +2,8 @@
 #include <limits.h>
 
 #include "cpu/kernels/gemv.h"
+#include "cpu/kernels/sparse_gemm.h"
+#include "cpu/kernels/sparsity.h"
 #include "cpu/openblas.h"
 
 enum {
@@ -24,7 +26,7 @@ enum {
   SMALL_B_REALS = (400 << 10) / sizeof(real),
 };
 
-typedef enum routine { BUILTIN, FEW_ROWS, GEMV, OPENBLAS } routine;
+typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, OPENBLAS } routine;
 
 typedef struct matmul_job {
   const cn_command *command;
@@ -102,6 +104,8 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
       gemv(&problem, job->m == 1, state->scratch);
     } else if (job->routine == FEW_ROWS) {
       gemm_few_rows(&problem, state->scratch);
+    } else if (job->routine == SPARSE) {
+      sparse_gemm(&problem, state->scratch);
     } else {
       problem.kept = &state->kept;
       gemm(&problem, state->scratch);
@@ -180,6 +184,7 @@ static void cut_depth(matmul_job *job, int64_t batches) {
 
 static int64_t scratch_reals(const matmul_job *job) {
   if (job->routine == GEMV) return job->k;
+  if (job->routine == SPARSE) return sparse_scratch_reals();
   if (job->routine == FEW_ROWS) return few_rows_scratch_reals(job->piece_rows, job->k);
   return gemm_scratch_reals(job->n, job->part_depth);
 }
@@ -193,6 +198,10 @@ void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
   int64_t batches = out->numel / (job.m * job.n);
   job.routine = choose_routine(&job, (double)job.m * (double)job.n * (double)job.k);
   cut_depth(&job, batches);
+  /* Only now, because the cut changes the results, and so may not depend on the values. */
+  if ((job.routine == BUILTIN || job.routine == FEW_ROWS) &&
+      suits_sparse_gemm(&(gemm_problem){job.m, job.n, job.k, matrix_of(a, 0)}))
+    job.routine = SPARSE;
   if (job.parts > 1) job.partials = borrow_reals(workspace, (job.parts - 1) * out->numel);
 
   double work = (double)job.m * (double)job.n * (double)job.part_depth;

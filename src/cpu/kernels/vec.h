@@ -10,6 +10,7 @@
 #define VEC_BYTES 16
 #endif
 #define LANES ((int64_t)(VEC_BYTES / sizeof(real)))
+enum { LINE_REALS = 64 / sizeof(real) }; /* In a cache line. */
 
 typedef real vec __attribute__((vector_size(VEC_BYTES)));
 typedef real_sized_int vec_mask __attribute__((vector_size(VEC_BYTES)));

@@ -18,6 +18,9 @@ void check_products(trial on) {
   cn_tensor *a = sample(on, CN_DIMS(67, 301)), *b = sample(on, CN_DIMS(301, 83));
   check_product(on, "GEMM", a, b);
   check_product(on, "GEMM of transposes", cn_flipped(on.cx, b), cn_flipped(on.cx, a));
+  cn_tensor *sparse = CN_F(on.cx, relu, cn_with_number(on.cx, CN_MAP_sub, a, 0.5));
+  check_product(on, "GEMM that skips zeros", sparse, b);
+  check_product(on, "GEMM that skips a transpose's zeros", cn_flipped(on.cx, sparse), a);
   check_product(on, "matrix times column", a, sample(on, CN_DIMS(301, 1)));
   check_product(on, "row times matrix", sample(on, CN_DIMS(1, 301)), b);
 }

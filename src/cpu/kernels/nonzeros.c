@@ -1,9 +1,5 @@
 #include "cpu/kernels/nonzeros.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
 typedef uint32_t lane_words __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
 /* One bit for each lane. */

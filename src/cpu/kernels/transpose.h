@@ -3,10 +3,6 @@
 
 #include "cpu/kernels/vec.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
 /* Transposes LANES by LANES elements. */
 CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
                                 int64_t from_stride) {

@@ -5,6 +5,7 @@
 #include "cpu/kernels/variant.h"
 
 #ifdef __AVX2__
+#include <immintrin.h>
 #define VEC_BYTES 32
 #else
 #define VEC_BYTES 16
@@ -29,6 +30,17 @@ CN_SHARED vec vec_splat(real value) {
 
 CN_SHARED vec vec_select(vec_mask condition, vec a, vec b) {
   return (vec)((condition & (vec_mask)a) | (~condition & (vec_mask)b));
+}
+
+/* b if either is NaN. */
+CN_SHARED vec vec_larger(vec a, vec b) {
+#if defined(__AVX2__) && CN_REAL_BITS == 32
+  return _mm256_max_ps(a, b);
+#elif defined(__AVX2__)
+  return _mm256_max_pd(a, b);
+#else
+  return vec_select(a > b, a, b);
+#endif
 }
 
 /* Short runs are cheaper inline than through memcpy. The last vector may overlap the one before. */
@@ -113,10 +125,7 @@ CN_SHARED double dot_of(const real *a, const real *b, int64_t count) {
 CN_SHARED real largest_of(const real *values, int64_t count) {
   vec best = vec_splat(-INFINITY);
   int64_t i = 0;
-  for (; i + LANES <= count; i += LANES) {
-    vec next = vec_load(values + i);
-    best = vec_select(next > best, next, best);
-  }
+  for (; i + LANES <= count; i += LANES) best = vec_larger(vec_load(values + i), best);
   real largest = vec_largest(best);
   for (; i < count; i++) largest = values[i] > largest ? values[i] : largest;
   return largest;

@@ -26,20 +26,34 @@ typedef struct strip {
   int64_t bias_stride;
 } strip;
 
+/* Each panel fetches its share of the next strip's rows. */
+CN_SHARED void fetch_next_rows(const strip *s, int64_t panel, int rows) {
+  for (int64_t k = panel * LINE_REALS; k < s->depth; k += s->panels * LINE_REALS) {
+    const real *next = s->a.data + rows * s->a.row_stride + k;
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++, next += s->a.row_stride) {
+      OPAQUE(next);
+      __builtin_prefetch(next, 0, 2);
+    }
+  }
+}
+
+#define FOR_EACH_SUM(start, stride, statement)                   \
+  UNROLLED for (int r = 0; r < rows; r++, (start) += (stride)) { \
+    OPAQUE(start);                                               \
+    UNROLLED for (int v = 0; v < vectors; v++) statement;        \
+  }
+
 /* `rows` and `vectors` are constants at every call, so the sums live in registers. */
 CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vectors) {
   real *c = s->c + panel * TILE_COLUMNS;
+  const real *ends = c + vectors * LANES - 1;
   vec sums[TILE_ROWS][2];
-  UNROLLED for (int r = 0; r < rows; r++) {
+  UNROLLED for (int r = 0; r < rows; r++, ends += s->c_stride) {
     sums[r][0] = sums[r][1] = (vec){0};
-    __builtin_prefetch(c + r * s->c_stride + vectors * LANES - 1, 1);
+    OPAQUE(ends);
+    __builtin_prefetch(ends, 1);
   }
-  /* Each panel fetches its share of the next strip's rows. */
-  for (int64_t k = panel * LINE_REALS; s->has_next_rows && k < s->depth;
-       k += s->panels * LINE_REALS) {
-    UNROLLED for (int r = 0; r < TILE_ROWS; r++)
-        __builtin_prefetch(s->a.data + (rows + r) * s->a.row_stride + k, 0, 2);
-  }
+  if (s->has_next_rows) fetch_next_rows(s, panel, rows);
   const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
 #pragma GCC unroll 4
   for (int64_t k = s->depth; k > 0; k--, a += s->a.column_stride, b += s->b_stride) {
@@ -49,14 +63,15 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vector
       UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r * s->a.row_stride] * line[v];
     }
   }
-  UNROLLED for (int r = 0; r < rows; r++, c += s->c_stride) {
-    UNROLLED for (int v = 0; v < vectors; v++) {
-      if (s->accumulate) sums[r][v] += vec_load(c + v * LANES);
-      if (s->bias)
-        sums[r][v] += vec_load(s->bias + r * s->bias_stride + panel * TILE_COLUMNS + v * LANES);
-      vec_store(c + v * LANES, sums[r][v]);
-    }
+  if (s->accumulate) {
+    const real *old = c;
+    FOR_EACH_SUM(old, s->c_stride, sums[r][v] += vec_load(old + v * LANES))
   }
+  if (s->bias) {
+    const real *bias = s->bias + panel * TILE_COLUMNS;
+    FOR_EACH_SUM(bias, s->bias_stride, sums[r][v] += vec_load(bias + v * LANES))
+  }
+  FOR_EACH_SUM(c, s->c_stride, vec_store(c + v * LANES, sums[r][v]))
 }
 
 /* The copy tells the compiler that storing results cannot change the strip. */

@@ -10,6 +10,10 @@
 
 #define UNROLLED _Pragma("GCC unroll 6")
 
+/* Hides where a pointer came from. The compiler would otherwise keep every address that derives
+ * from it in a variable of its own, and run out of registers. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
 /* One of the strides is 1. */
 typedef struct matrix {
   const real *data;

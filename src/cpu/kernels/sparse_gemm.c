@@ -62,7 +62,7 @@ CN_SHARED void sweep_row(const sweep *s, int64_t row, int vectors) {
     uint64_t k = (unsigned)__builtin_ctzll(mask);
     real factor = a[s->at.a.columns[k]];
     const real *line = s->slab + k * (uint64_t)(vectors * LANES);
-    __asm__("" : "+r"(line)); /* Or the compiler keeps an address for each vector. */
+    OPAQUE(line);
     ALL_VECTORS for (int v = 0; v < vectors; v++) sums[v] += factor * vec_load(line + v * LANES);
   }
   if (s->writes_c && s->at.accumulate) {

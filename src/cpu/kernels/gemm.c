@@ -9,7 +9,7 @@ enum {
   /* The rows of a column-major a that are packed at a time. */
   A_BLOCK_ROWS = 8 * TILE_ROWS,
   /* Its columns lie too far apart for the processor to fetch ahead by itself. */
-  PREFETCHED_COLUMNS = 6,
+  PREFETCHED_COLUMNS = 16,
 };
 
 /* One tile's rows of a, against a run of b's panels. */
@@ -132,6 +132,7 @@ void pack_panels(real *panels, matrix b, int64_t depth, int64_t columns) {
       for (int64_t k = first; k < last; k++) {
         const real *from = b.data + k * b.row_stride + j;
         real *to = panels + j * depth + k * TILE_COLUMNS;
+        __builtin_prefetch(from + 8 * b.row_stride);
         vec_store(to, vec_load(from));
         vec_store(to + LANES, vec_load(from + LANES));
       }
@@ -150,8 +151,15 @@ static void pack_whole_block(real *restrict panels, matrix a, int64_t depth) {
     for (int64_t row = 0; row <= A_BLOCK_ROWS; row += LINE_REALS)
       __builtin_prefetch(from + PREFETCHED_COLUMNS * a.column_stride + row);
 #pragma GCC unroll 8
-    for (int64_t row = 0; row < A_BLOCK_ROWS; row += TILE_ROWS)
-      memcpy(panels + row * depth + k * TILE_ROWS, from + row, TILE_ROWS * sizeof(real));
+    for (int64_t row = 0; row < A_BLOCK_ROWS; row += TILE_ROWS) {
+      real *to = panels + row * depth + k * TILE_ROWS;
+      /* A whole vector moves faster, if there is more to read and the next k overwrites it. */
+      if (LANES >= TILE_ROWS && row + LANES <= A_BLOCK_ROWS && k + 1 < depth) {
+        vec_store(to, vec_load(from + row));
+      } else {
+        memcpy(to, from + row, TILE_ROWS * sizeof(real));
+      }
+    }
   }
 }
 

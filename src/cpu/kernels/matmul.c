@@ -149,7 +149,8 @@ static int64_t row_multiple(routine kind) {
 static void split(matmul_job *job, int64_t pieces) {
   int64_t row_pieces = 1, column_pieces = 1;
   bool b_is_small = job->n * job->k <= SMALL_B_REALS && job->routine != GEMV;
-  int64_t least_rows = b_is_small ? 2 * TILE_ROWS : 128;
+  bool rows_are_samples = matrix_of(&job->command->in[0], 0).column_stride == 1;
+  int64_t least_rows = b_is_small ? 2 * TILE_ROWS : rows_are_samples ? 128 : INT64_MAX;
   for (int64_t factor = 2; pieces > 1;) {
     if (pieces % factor != 0) {
       factor++;

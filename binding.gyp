@@ -13,7 +13,8 @@
       "-fvisibility=hidden",
       "-Wno-missing-field-initializers",
     ],
-    "avx2_flags": ["-mavx2", "-mfma"],
+    # The few AVX2 processors without PREFETCHW ignore it.
+    "avx2_flags": ["-mavx2", "-mfma", "-mprfchw"],
     # Compiled once for each precision and instruction set.
     "kernel_sources": ["<!@(node scripts/list-sources.js cpu/kernels)"],
   },

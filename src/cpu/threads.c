@@ -30,7 +30,7 @@ static struct {
   _Alignas(64) _Atomic uint64_t phase;
   atomic_int workers;
   cn_task *task;
-  const void *job;
+  const void *_Atomic job;
   int64_t count, grain;
   _Alignas(64) atomic_int inside;
 
@@ -49,7 +49,8 @@ void cn_set_thread_count(int count) {
 static void run_chunks(int worker, int workers) {
   for (int i = 0; i < workers; i++) {
     share *from = &pool.shares[(worker + i) % workers];
-    while (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
+    /* Looking first spares another worker's cache line, but would fetch our own twice. */
+    while (i == 0 || atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
       int64_t chunk = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
       if (chunk >= from->end) break;
       int64_t begin = chunk * pool.grain;
@@ -100,10 +101,19 @@ static uint64_t wait_for_region(int worker, uint64_t last_joined) {
   }
 }
 
+/* Each line takes up to 200 ns to come from another core, so all are asked for at once. */
+static void prefetch_region(int worker) {
+  enum { JOB_BYTES = 256 };
+  const char *job = atomic_load_explicit(&pool.job, memory_order_relaxed);
+  __builtin_prefetch(&pool.shares[worker], 1);
+  for (int at = 0; at < JOB_BYTES; at += 64) __builtin_prefetch(job + at);
+}
+
 static void *helper_main(void *own_share) {
   int worker = (int)((share *)own_share - pool.shares);
   for (uint64_t phase = 0;;) {
     phase = wait_for_region(worker, phase);
+    prefetch_region(worker);
     pool.inside++;
     if (pool.phase == phase) run_chunks(worker, pool.workers);
     pool.inside--;
@@ -147,7 +157,7 @@ void cn_parallel_on(int workers, int64_t count, int64_t grain, cn_task *task, co
 
   workers = start_helpers(workers);
   pool.task = task;
-  pool.job = job;
+  atomic_store_explicit(&pool.job, job, memory_order_relaxed);
   pool.count = count;
   pool.grain = grain;
   atomic_store_explicit(&pool.workers, workers, memory_order_relaxed);

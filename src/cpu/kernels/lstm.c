@@ -1,6 +1,7 @@
 /* The element-wise part of an LSTM's step. */
 #include "core/erfinv.h"
 #include "cpu/kernels/real_math.h"
+#include "cpu/kernels/vec.h"
 
 #include "core/elementwise_math.h"
 
@@ -10,55 +11,89 @@ enum { GATES, CELL, SEED };
 /* An element costs about as much as this many simple ones. */
 enum { ELEMENT_COST = 16 };
 
+/* All that a thread needs, in one cache line. */
+typedef struct lstm_job {
+  int64_t size;
+  const real *gates, *cell, *seed;
+  real *out; /* The result, or the cell's gradient. */
+  real *gate_grads;
+  cn_lstm_stage stage;
+  bool accumulate;
+} lstm_job;
+
 /* `stage` is a constant at every call, so that the loops vectorize. */
-CN_SHARED void forward_row(const cn_command *command, int64_t row, cn_lstm_stage stage) {
-  int64_t size = command->attrs.lstm.extent.size;
-  const real *gates = (const real *)command->in[GATES].data + row * CN_LSTM_GATE_COUNT * size;
-  const real *cell = (const real *)command->in[CELL].data + row * size;
-  real *out = (real *)command->out[0].data + row * size;
+CN_SHARED void forward_row(const lstm_job *job, int64_t row, cn_lstm_stage stage) {
+  int64_t size = job->size;
+  const real *gates = job->gates + row * CN_LSTM_GATE_COUNT * size, *cell = job->cell + row * size;
+  real *out = job->out + row * size;
   INDEPENDENT
   for (int64_t i = 0; i < size; i++) out[i] = lstm_value(stage, gates + i, size, cell[i]);
 }
 
-CN_SHARED void backward_row(const cn_command *command, int64_t row, cn_lstm_stage stage) {
-  int64_t size = command->attrs.lstm.extent.size, width = CN_LSTM_GATE_COUNT * size;
-  const real *gates = (const real *)command->in[GATES].data + row * width;
-  const real *cell = (const real *)command->in[CELL].data + row * size;
-  const real *seed = (const real *)command->in[SEED].data + row * size;
-  real *gate_grads = (real *)command->out[GATES].data + row * width;
-  real *cell_grads = (real *)command->out[CELL].data + row * size;
-  if (!command->attrs.lstm.accumulate) memset(gate_grads, 0, (size_t)width * sizeof(real));
+CN_SHARED void backward_row(const lstm_job *job, int64_t row, cn_lstm_stage stage) {
+  int64_t size = job->size, width = CN_LSTM_GATE_COUNT * size;
+  const real *gates = job->gates + row * width, *cell = job->cell + row * size;
+  const real *seed = job->seed + row * size;
+  real *gate_grads = job->gate_grads + row * width, *cell_grads = job->out + row * size;
+  if (!job->accumulate) memset(gate_grads, 0, (size_t)width * sizeof(real));
   INDEPENDENT
   for (int64_t i = 0; i < size; i++)
     cell_grads[i] = lstm_chain(stage, gate_grads + i, gates + i, size, cell[i], seed[i]);
 }
 
-static void forward_rows(const void *job, int64_t begin, int64_t end, int worker) {
-  const cn_command *command = job;
+/* What the forward pass saved has left the cache, and the gates of a row are too short for the
+ * processor to fetch ahead in. */
+static void prefetch_backward_row(const lstm_job *job, int64_t row) {
+  int64_t size = job->size, width = CN_LSTM_GATE_COUNT * size;
+  prefetch_to_read(job->cell + row * size, size);
+  prefetch_to_write(job->out + row * size, size);
+  if (job->accumulate) return; /* The other stage has just been over the rest. */
+  prefetch_to_read(job->gates + row * width, width);
+  prefetch_to_write(job->gate_grads + row * width, width);
+}
+
+static void forward_rows(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const lstm_job *job = job_address;
   for (int64_t row = begin; row < end; row++) {
-    if (command->attrs.lstm.stage == CN_LSTM_HIDDEN) {
-      forward_row(command, row, CN_LSTM_HIDDEN);
+    if (job->stage == CN_LSTM_HIDDEN) {
+      forward_row(job, row, CN_LSTM_HIDDEN);
     } else {
-      forward_row(command, row, CN_LSTM_MEMORY);
+      forward_row(job, row, CN_LSTM_MEMORY);
     }
   }
 }
 
-static void backward_rows(const void *job, int64_t begin, int64_t end, int worker) {
-  const cn_command *command = job;
+static void backward_rows(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const lstm_job *job = job_address;
+  prefetch_backward_row(job, begin);
   for (int64_t row = begin; row < end; row++) {
-    if (command->attrs.lstm.stage == CN_LSTM_HIDDEN) {
-      backward_row(command, row, CN_LSTM_HIDDEN);
+    if (row + 1 < end) prefetch_backward_row(job, row + 1);
+    if (job->stage == CN_LSTM_HIDDEN) {
+      backward_row(job, row, CN_LSTM_HIDDEN);
     } else {
-      backward_row(command, row, CN_LSTM_MEMORY);
+      backward_row(job, row, CN_LSTM_MEMORY);
     }
   }
+}
+
+static lstm_job job_of(const cn_command *command) {
+  return (lstm_job){.size = command->attrs.lstm.extent.size,
+                    .gates = command->in[GATES].data,
+                    .cell = command->in[CELL].data,
+                    .seed = command->in[SEED].data,
+                    .stage = command->attrs.lstm.stage,
+                    .accumulate = command->attrs.lstm.accumulate};
 }
 
 void VARIANT(lstm_gates)(const cn_command *command, cn_workspace *workspace) {
-  cn_parallel_rows(command->attrs.lstm.extent, ELEMENT_COST, forward_rows, command);
+  lstm_job job = job_of(command);
+  job.out = command->out[0].data;
+  cn_parallel_rows(command->attrs.lstm.extent, ELEMENT_COST, forward_rows, &job);
 }
 
 void VARIANT(lstm_gates_backward)(const cn_command *command, cn_workspace *workspace) {
-  cn_parallel_rows(command->attrs.lstm.extent, ELEMENT_COST, backward_rows, command);
+  lstm_job job = job_of(command);
+  job.out = command->out[CELL].data;
+  job.gate_grads = command->out[GATES].data;
+  cn_parallel_rows(command->attrs.lstm.extent, ELEMENT_COST, backward_rows, &job);
 }

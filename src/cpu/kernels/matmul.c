@@ -30,12 +30,14 @@ typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, OPENBLAS } routine;
 
 typedef struct matmul_job {
   const cn_command *command;
-  int64_t m, n, k;
+  gemm_problem
+      first; /* The batch's first product, so that other threads need not read the views. */
   int64_t piece_rows, piece_columns, row_pieces, column_pieces;
   /* The first part goes to the output, and the others to `partials`, to be added afterwards. */
   int64_t parts, part_depth;
   real *partials;
   routine routine;
+  bool keeps_b; /* Some worker gets more than one piece. */
   cn_scratch scratch;
 } matmul_job;
 
@@ -66,30 +68,47 @@ static void call_openblas(const gemm_problem *p) {
                   p->bias || p->accumulate ? 1 : 0, p->c, (int)p->c_stride);
 }
 
+static gemm_problem first_product(const cn_command *command) {
+  const cn_view *a = &command->in[0], *bias = &command->in[2], *out = &command->out[0];
+  int64_t m = out->shape[out->rank - 2], n = out->shape[out->rank - 1], k = a->shape[a->rank - 1];
+  return (gemm_problem){.m = m,
+                        .n = n,
+                        .k = k,
+                        .a = matrix_of(a, 0),
+                        .b = matrix_of(&command->in[1], 0),
+                        .c = out->data,
+                        .c_stride = n,
+                        .bias = bias->data,
+                        .bias_stride = bias->data && bias->rank == 2 ? n : 0,
+                        .accumulate = command->attrs.matmul.accumulate,
+                        .in_cache = k * cn_max(m, n) <= IN_CACHE_REALS};
+}
+
 static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
-  const cn_command *command = job->command;
   int64_t row = piece % job->row_pieces * job->piece_rows;
   int64_t column = piece / job->row_pieces % job->column_pieces * job->piece_columns;
   int64_t product = piece / job->row_pieces / job->column_pieces;
   int64_t batch = product / job->parts, part = product % job->parts;
-  int64_t k = part * job->part_depth, area = job->m * job->n;
-  real *c =
-      part == 0 ? (real *)command->out[0].data + batch * area : job->partials + (part - 1) * area;
-  const real *bias = part == 0 ? command->in[2].data : NULL;
-  int64_t bias_stride = bias && command->in[2].rank == 2 ? job->n : 0;
-  return (gemm_problem){
-      .m = cn_min(job->piece_rows, job->m - row),
-      .n = cn_min(job->piece_columns, job->n - column),
-      .k = cn_min(job->part_depth, job->k - k),
-      .a = starting_at(matrix_of(&command->in[0], batch), row, k),
-      .b = starting_at(matrix_of(&command->in[1], batch), k, column),
-      .c = c + row * job->n + column,
-      .c_stride = job->n,
-      .bias = bias ? bias + row * bias_stride + column : NULL,
-      .bias_stride = bias_stride,
-      .accumulate = part == 0 && command->attrs.matmul.accumulate,
-      .in_cache = job->k * cn_max(job->m, job->n) <= IN_CACHE_REALS,
-  };
+  gemm_problem p = job->first;
+  if (batch > 0) {
+    p.a = matrix_of(&job->command->in[0], batch);
+    p.b = matrix_of(&job->command->in[1], batch);
+    p.c += batch * p.m * p.n;
+  }
+  if (part > 0) {
+    p.c = job->partials + (part - 1) * p.m * p.n;
+    p.bias = NULL;
+    p.accumulate = false;
+  }
+  int64_t k = part * job->part_depth;
+  p.a = starting_at(p.a, row, k);
+  p.b = starting_at(p.b, k, column);
+  p.c += row * p.c_stride + column;
+  if (p.bias) p.bias += row * p.bias_stride + column;
+  p.m = cn_min(job->piece_rows, p.m - row);
+  p.n = cn_min(job->piece_columns, p.n - column);
+  p.k = cn_min(job->part_depth, p.k - k);
+  return p;
 }
 
 static void multiply_pieces(const void *job_address, int64_t begin, int64_t end, int worker) {
@@ -101,13 +120,13 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
       call_openblas(&problem);
     } else if (job->routine == GEMV) {
       /* The whole product decides, as a piece of one element would fit either form. */
-      gemv(&problem, job->m == 1, state->scratch);
+      gemv(&problem, job->first.m == 1, state->scratch);
     } else if (job->routine == FEW_ROWS) {
       gemm_few_rows(&problem, state->scratch);
     } else if (job->routine == SPARSE) {
       sparse_gemm(&problem, state->scratch);
     } else {
-      problem.kept = &state->kept;
+      problem.kept = job->keeps_b ? &state->kept : NULL;
       gemm(&problem, state->scratch);
     }
   }
@@ -115,29 +134,32 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
 
 static void add_partials(const void *job_address, int64_t begin, int64_t end, int worker) {
   const matmul_job *job = job_address;
-  real *restrict out = job->command->out[0].data;
+  real *restrict out = job->first.c;
   for (int64_t part = 1; part < job->parts; part++) {
-    const real *partial = job->partials + (part - 1) * job->m * job->n;
+    const real *partial = job->partials + (part - 1) * job->first.m * job->first.n;
     for (int64_t i = begin; i < end; i++) out[i] += partial[i];
   }
 }
 
 /* The rows nearly fill a vector, and transposing them and the result costs less than packing b. */
-static bool suits_few_rows(const matmul_job *job, matrix a, matrix b) {
-  return a.column_stride == 1 && b.column_stride != 1 && !job->command->attrs.matmul.accumulate &&
-         4 * job->m >= 3 * cn_round_up(job->m, LANES) && job->m <= MOST_FEW_ROWS &&
-         2 * job->m <= cn_min(job->n, job->k);
+static bool suits_few_rows(const gemm_problem *p) {
+  return p->a.column_stride == 1 && p->b.column_stride != 1 && !p->accumulate &&
+         4 * p->m >= 3 * cn_round_up(p->m, LANES) && p->m <= MOST_FEW_ROWS &&
+         2 * p->m <= cn_min(p->n, p->k);
 }
 
-static routine choose_routine(const matmul_job *job, double work) {
-  if (job->m == 1 || job->n == 1) return GEMV;
-  matrix a = matrix_of(&job->command->in[0], 0), b = matrix_of(&job->command->in[1], 0);
+static bool suits_openblas(const gemm_problem *p) {
   const cn_openblas *blas = cn_openblas_loaded();
-  if (!blas || work < (double)blas->min_work) return suits_few_rows(job, a, b) ? FEW_ROWS : BUILTIN;
-  int64_t longest_stride =
-      cn_max(cn_max(a.row_stride, a.column_stride), cn_max(b.row_stride, b.column_stride));
-  return cn_max(cn_max(job->m, job->n), cn_max(job->k, longest_stride)) <= INT_MAX ? OPENBLAS
-                                                                                   : BUILTIN;
+  int64_t longest_stride = cn_max(cn_max(p->a.row_stride, p->a.column_stride),
+                                  cn_max(p->b.row_stride, p->b.column_stride));
+  return blas && (double)p->m * (double)p->n * (double)p->k >= (double)blas->min_work &&
+         cn_max(cn_max(p->m, p->n), cn_max(p->k, longest_stride)) <= INT_MAX;
+}
+
+static routine choose_routine(const gemm_problem *p) {
+  if (p->m == 1 || p->n == 1) return GEMV;
+  if (suits_openblas(p)) return OPENBLAS;
+  return suits_few_rows(p) ? FEW_ROWS : BUILTIN;
 }
 
 static int64_t row_multiple(routine kind) {
@@ -148,64 +170,60 @@ static int64_t row_multiple(routine kind) {
  * piece reads its own copy of b, so with a large b the pieces must stay fairly tall. */
 static void split(matmul_job *job, int64_t pieces) {
   int64_t row_pieces = 1, column_pieces = 1;
-  bool b_is_small = job->n * job->k <= SMALL_B_REALS && job->routine != GEMV;
-  bool rows_are_samples = matrix_of(&job->command->in[0], 0).column_stride == 1;
+  bool b_is_small = job->first.n * job->first.k <= SMALL_B_REALS && job->routine != GEMV;
+  bool rows_are_samples = job->first.a.column_stride == 1;
   int64_t least_rows = b_is_small ? 2 * TILE_ROWS : rows_are_samples ? 128 : INT64_MAX;
   for (int64_t factor = 2; pieces > 1;) {
     if (pieces % factor != 0) {
       factor++;
       continue;
     }
-    int64_t rows = job->m / row_pieces, columns = job->n / column_pieces;
+    int64_t rows = job->first.m / row_pieces, columns = job->first.n / column_pieces;
     *(rows >= columns || rows / factor >= least_rows ? &row_pieces : &column_pieces) *= factor;
     pieces /= factor;
   }
-  job->piece_columns = cn_round_up(cn_ceil_div(job->n, column_pieces), TILE_COLUMNS);
-  row_pieces *= cn_clamp(job->m / row_pieces / TALL_PIECE, 1, 4);
-  job->piece_rows = cn_round_up(cn_ceil_div(job->m, row_pieces), row_multiple(job->routine));
+  job->piece_columns = cn_round_up(cn_ceil_div(job->first.n, column_pieces), TILE_COLUMNS);
+  row_pieces *= cn_clamp(job->first.m / row_pieces / TALL_PIECE, 1, 4);
+  job->piece_rows = cn_round_up(cn_ceil_div(job->first.m, row_pieces), row_multiple(job->routine));
   if (job->routine == BUILTIN && job->piece_rows / SHORT_PIECE >= 4 &&
       gemm_can_keep_b(job->piece_columns, job->part_depth)) {
     job->piece_rows =
         SHORT_PIECE * cn_ceil_div(CHUNK_WORK, SHORT_PIECE * job->piece_columns * job->part_depth);
   }
-  job->row_pieces = cn_ceil_div(job->m, job->piece_rows);
-  job->column_pieces = cn_ceil_div(job->n, job->piece_columns);
+  job->row_pieces = cn_ceil_div(job->first.m, job->piece_rows);
+  job->column_pieces = cn_ceil_div(job->first.n, job->piece_columns);
 }
 
 /* A weight's gradient is small and sums over all the rows of a batch. Cutting that sum lets each
  * thread keep to the rows that it wrote. The cut depends on the shape alone, as results do. */
 static void cut_depth(matmul_job *job, int64_t batches) {
-  bool output_is_small = job->k >= 2 * cn_max(job->m, job->n);
+  bool output_is_small = job->first.k >= 2 * cn_max(job->first.m, job->first.n);
   job->parts = 1;
   while (batches == 1 && output_is_small && job->routine == BUILTIN && job->parts < MAX_PARTS &&
-         job->k / (2 * job->parts) >= PART_DEPTH)
+         job->first.k / (2 * job->parts) >= PART_DEPTH)
     job->parts *= 2;
-  job->part_depth = cn_ceil_div(job->k, job->parts);
+  job->part_depth = cn_ceil_div(job->first.k, job->parts);
 }
 
 static int64_t scratch_reals(const matmul_job *job) {
-  if (job->routine == GEMV) return job->k;
+  if (job->routine == GEMV) return job->first.k;
   if (job->routine == SPARSE) return sparse_scratch_reals();
-  if (job->routine == FEW_ROWS) return few_rows_scratch_reals(job->piece_rows, job->k);
-  return gemm_scratch_reals(job->n, job->part_depth);
+  if (job->routine == FEW_ROWS) return few_rows_scratch_reals(job->piece_rows, job->first.k);
+  return gemm_scratch_reals(job->first.n, job->part_depth);
 }
 
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
-  const cn_view *a = &command->in[0], *out = &command->out[0];
-  matmul_job job = {.command = command,
-                    .m = out->shape[out->rank - 2],
-                    .n = out->shape[out->rank - 1],
-                    .k = a->shape[a->rank - 1]};
-  int64_t batches = out->numel / (job.m * job.n);
-  job.routine = choose_routine(&job, (double)job.m * (double)job.n * (double)job.k);
+  const cn_view *out = &command->out[0];
+  matmul_job job = {command, first_product(command)};
+  int64_t batches = out->numel / (job.first.m * job.first.n);
+  job.routine = choose_routine(&job.first);
   cut_depth(&job, batches);
   /* Only now, because the cut changes the results, and so may not depend on the values. */
-  if ((job.routine == BUILTIN || job.routine == FEW_ROWS) &&
-      suits_sparse_gemm(&(gemm_problem){job.m, job.n, job.k, matrix_of(a, 0)}))
+  if ((job.routine == BUILTIN || job.routine == FEW_ROWS) && suits_sparse_gemm(&job.first))
     job.routine = SPARSE;
   if (job.parts > 1) job.partials = borrow_reals(workspace, (job.parts - 1) * out->numel);
 
-  double work = (double)job.m * (double)job.n * (double)job.part_depth;
+  double work = (double)job.first.m * (double)job.first.n * (double)job.part_depth;
   double chunks_each = (work * (job.routine == GEMV ? GEMV_COST : 1) + 1024) / CHUNK_WORK;
   int64_t threads = cn_thread_count(), products = batches * job.parts;
   bool products_are_enough = products % threads == 0 || products >= 4 * threads;
@@ -217,7 +235,8 @@ void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
       cn_borrow_scratch(workspace, cn_ceil_div(pieces, grain),
                         sizeof(worker_state) + (size_t)scratch_reals(&job) * sizeof(real));
   if (!job.scratch.memory) return;
-  for (int worker = 0; worker < job.scratch.workers; worker++) {
+  job.keeps_b = pieces > job.scratch.workers;
+  for (int worker = 0; job.keeps_b && worker < job.scratch.workers; worker++) {
     ((worker_state *)cn_scratch_of(&job.scratch, worker))->kept = (packed_b){0};
   }
   cn_parallel_on(job.scratch.workers, pieces, grain, multiply_pieces, &job);

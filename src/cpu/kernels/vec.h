@@ -56,6 +56,14 @@ CN_SHARED void copy_reals(real *to, const real *from, int64_t count) {
   vec_store(to + count - LANES, vec_load(from + count - LANES));
 }
 
+/* The addresses need not be valid. */
+CN_SHARED void prefetch_to_read(const real *from, int64_t count) {
+  for (int64_t i = 0; i < count; i += LINE_REALS) __builtin_prefetch(from + i);
+}
+CN_SHARED void prefetch_to_write(real *to, int64_t count) {
+  for (int64_t i = 0; i < count; i += LINE_REALS) __builtin_prefetch(to + i, 1);
+}
+
 /* Folds the lanes pairwise, which takes log(LANES) dependent steps. */
 #define VEC_FOLD(value, combine)                        \
   real lanes[LANES];                                    \

@@ -44,7 +44,8 @@ typedef enum cn_command_kind {
   CN_ROW_NORM,
   /* in: seed, x, weight?, stats -> out: the gradients for x?, weight?, bias? */
   CN_ROW_NORM_BACKWARD,
-  /* As the two above, for each channel of x [outer, size, inner]; stats is [size, 2]. */
+  /* As the two above, for each channel of x [outer, size, inner]; stats is [size, 2]. The
+   * gradient for x may be the very same view as the seed. */
   CN_CHANNEL_NORM,
   CN_CHANNEL_NORM_BACKWARD,
   /* in: a [..., m, k], b [..., k, n], bias? [n] or [m, n] -> out: [..., m, n], added to what is

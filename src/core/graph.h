@@ -62,6 +62,11 @@ static inline bool cn_wants(const cn_pullback *back, int input) {
   return back->sums[input] != NULL;
 }
 
+/* Whether a rule's last use of its seed may write over it. */
+static inline bool cn_can_overwrite(const cn_tensor *seed) {
+  return seed && seed->refs == 1 && cn_owns_storage(seed);
+}
+
 /* NULL if the input has none. */
 static inline cn_tensor *cn_tangent(const cn_pushforward *ahead, int input) {
   return cn_tangent_at(ahead->inputs[input], ahead->level);

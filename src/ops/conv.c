@@ -51,7 +51,8 @@ static void conv_pull(cn_ctx *cx, const cn_pullback *back) {
   faces[attrs->result] = cn_dense_as(cx, back->seed, back->seed->dtype);
   for (int i = 0; i < 2; i++) faces[inputs[i]] = cn_input(back, i);
   CN_GIVE(cx, back, 2, faces[attrs->result]);
-  for (int i = 0; i < 2; i++) {
+  /* The weight goes first, so that the next rule finds x's gradient in cache. */
+  for (int i = 1; i >= 0; i--) {
     CN_GIVE(cx, back, i,
             solve(cx, (conv_attrs){attrs->geometry, inputs[i]}, faces, NULL,
                   cn_shape_of(cn_input(back, i))));

@@ -122,7 +122,7 @@ static cn_tensor *fused_chain(cn_ctx *cx, cn_map_op op, int input, const chain_o
   /* This is a unary op's last use of its seed, which is likelier to be in cache than a new block.
    */
   cn_tensor *seed = operands->seed;
-  if (!operands->z && seed->refs == 1 && cn_owns_storage(seed)) launch.out[0] = seed;
+  if (!operands->z && cn_can_overwrite(seed)) launch.out[0] = seed;
   return run_map(cx, &launch, seed->dtype);
 }
 

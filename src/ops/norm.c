@@ -69,8 +69,10 @@ static void norm_pull(cn_ctx *cx, const cn_pullback *back) {
              cn_dense_as(cx, cn_input(back, WEIGHT), stats->dtype), stats},
       .attrs.norm = {attrs->extent, attrs->eps, attrs->centered},
   };
+  if (attrs->by_channel && cn_wants(back, INPUT) && cn_can_overwrite(launch.in[0]))
+    launch.out[INPUT] = launch.in[0];
   for (int i = INPUT; i <= BIAS; i++) {
-    if (cn_wants(back, i))
+    if (cn_wants(back, i) && !launch.out[i])
       launch.out[i] = cn_allocate(cx, cn_blueprint_of(stats, cn_shape_of(cn_input(back, i))));
   }
   cn_run(cx, &launch);

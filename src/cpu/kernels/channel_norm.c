@@ -43,32 +43,39 @@ static double samples_in(const norm_job *job, int64_t part) {
   return (double)(length * job->extent.inner);
 }
 
-typedef enum term { SHIFTED, SHIFTED_SQUARE, SHIFTED_PRODUCT } term;
+/* SEEDS is two sums: of z, and of (x - shift) * z. */
+typedef enum term { VALUES, SHIFTED_SQUARES, SEEDS } term;
 
-/* Each channel's sum of x - shift, alone, squared, or times z. */
-CN_SHARED void sum_channels(const norm_job *job, const block *b, term kind, const real *x,
-                            const real *z, const real *shifts, double *restrict sums) {
-  int64_t inner = job->extent.inner;
-  for (int64_t c = 0; c < b->count; c++) sums[c] = 0;
-  for (int64_t outer = b->first_outer; outer < b->end_outer; outer++) {
-    int64_t start = (outer * job->extent.size + b->first) * inner;
-    const real *xs = x + start, *zs = z + start;
-    if (inner == 1) {
-      for (int64_t c = 0; c < b->count; c++) {
-        real shifted = xs[c] - shifts[c];
-        sums[c] += kind == SHIFTED ? shifted : shifted * (kind == SHIFTED_SQUARE ? shifted : zs[c]);
-      }
-      continue;
+/* Adds one sample's terms to each channel's `sums` or `products`. */
+CN_SHARED void add_sample(const block *b, term kind, const real *x, const real *z, int64_t inner,
+                          const real *shifts) {
+  double *restrict sums = b->sums, *restrict products = b->products;
+  if (inner == 1) {
+    for (int64_t c = 0; c < b->count; c++) {
+      if (kind != SHIFTED_SQUARES) sums[c] += z[c];
+      if (kind != VALUES)
+        products[c] += (x[c] - shifts[c]) * (kind == SEEDS ? z[c] : x[c] - shifts[c]);
     }
-    for (int64_t c = 0; c < b->count; c++, xs += inner, zs += inner) {
-      if (kind == SHIFTED) sums[c] += sum_shifted(xs, zs, shifts[c], inner);
-      if (kind == SHIFTED_SQUARE) sums[c] += sum_shifted_squares(xs, zs, shifts[c], inner);
-      if (kind == SHIFTED_PRODUCT) sums[c] += sum_shifted_products(xs, zs, shifts[c], inner);
-    }
+    return;
+  }
+  for (int64_t c = 0; c < b->count; c++, x += inner, z += inner) {
+    if (kind == SHIFTED_SQUARES) products[c] += sum_shifted_squares(x, x, shifts[c], inner);
+    if (kind == SEEDS) products[c] += sum_shifted_products(x, z, shifts[c], inner);
+    if (kind != SHIFTED_SQUARES) sums[c] += sum_of(z, inner);
   }
 }
 
-static const real no_shift[MOST_CHANNELS];
+CN_SHARED void sum_block(const norm_job *job, const block *b, term kind, const real *shifts) {
+  for (int64_t c = 0; c < b->count; c++) {
+    if (kind != SHIFTED_SQUARES) b->sums[c] = 0;
+    b->products[c] = 0;
+  }
+  for (int64_t outer = b->first_outer; outer < b->end_outer; outer++) {
+    int64_t start = (outer * job->extent.size + b->first) * job->extent.inner;
+    add_sample(b, kind, job->x + start, (kind == SEEDS ? job->seed : job->x) + start,
+               job->extent.inner, shifts);
+  }
+}
 
 /* A part's own mean, as a real. Its squares are summed around that. */
 static real center_of(const norm_job *job, int64_t part, double sum) {
@@ -80,10 +87,10 @@ static void sum_moments(const void *job_address, int64_t begin, int64_t end, int
   for (int64_t task = begin; task < end; task++) {
     block b = block_at(job, task);
     real centers[MOST_CHANNELS];
-    sum_channels(job, &b, SHIFTED, job->x, job->x, no_shift, b.sums);
+    sum_block(job, &b, VALUES, NULL);
     for (int64_t c = 0; c < b.count; c++)
       centers[c] = center_of(job, task / job->blocks, b.sums[c]);
-    sum_channels(job, &b, SHIFTED_SQUARE, job->x, job->x, centers, b.products);
+    sum_block(job, &b, SHIFTED_SQUARES, centers);
   }
 }
 
@@ -91,8 +98,7 @@ static void sum_seeds(const void *job_address, int64_t begin, int64_t end, int w
   const norm_job *job = job_address;
   for (int64_t task = begin; task < end; task++) {
     block b = block_at(job, task);
-    sum_channels(job, &b, SHIFTED, job->seed, job->seed, no_shift, b.sums);
-    sum_channels(job, &b, SHIFTED_PRODUCT, job->x, job->seed, job->f.mean + b.first, b.products);
+    sum_block(job, &b, SEEDS, job->f.mean + b.first);
   }
 }
 
@@ -105,13 +111,16 @@ CN_SHARED real applied(affine f, int64_t channel, const real *x, const real *see
 CN_SHARED void apply_to_block(const norm_job *job, const block *b, const real *seed) {
   const affine f = job->f;
   const real *x = job->x;
-  real *restrict out = job->out;
+  real *out = job->out;
   int64_t inner = job->extent.inner, end = b->first + b->count;
   for (int64_t outer = b->first_outer; outer < b->end_outer; outer++) {
     int64_t row = outer * job->extent.size;
-    for (int64_t c = b->first; inner == 1 && c < end; c++)
-      out[row + c] = applied(f, c, x, seed, row + c);
-    for (int64_t c = b->first; inner > 1 && c < end; c++) {
+    if (inner == 1) {
+      INDEPENDENT
+      for (int64_t c = b->first; c < end; c++) out[row + c] = applied(f, c, x, seed, row + c);
+      continue;
+    }
+    for (int64_t c = b->first; c < end; c++) {
       real mean = f.mean[c], slope = f.slope[c], offset = f.offset[c], gain = seed ? f.gain[c] : 0;
       affine one = {&mean, &slope, &offset, &gain};
       INDEPENDENT

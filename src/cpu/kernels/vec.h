@@ -87,34 +87,45 @@ CN_SHARED real vec_largest(vec value) {
 /* Runs of this length are summed as reals, and the runs as doubles, so errors do not pile up. */
 enum { SUM_RUN = 2048 };
 
+/* The last `count` lanes, and zeros in the others. */
+CN_SHARED vec vec_last(vec value, int64_t count) {
+  vec_mask lanes;
+  for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane;
+  return (vec)((vec_mask)value & (lanes >= (real_sized_int)(LANES - count)));
+}
+
 /* Defines double name(a, b, shift, count): the sum of `term`, an expression in x, z and shift,
- * where x and z run over a and b. */
-#define DEFINE_SUM(name, term)                                                        \
-  CN_SHARED vec name##_at(const real *a, const real *b, real shift) {                 \
-    vec x = vec_load(a), z = vec_load(b);                                             \
-    (void)z;                                                                          \
-    return (term);                                                                    \
-  }                                                                                   \
-  CN_SHARED double name(const real *a, const real *b, real shift, int64_t count) {    \
-    double total = 0;                                                                 \
-    int64_t i = 0;                                                                    \
-    while (i + LANES <= count) {                                                      \
-      int64_t end = cn_min(count, i + SUM_RUN);                                       \
-      vec sums[4] = {{0}};                                                            \
-      for (; i + 4 * LANES <= end; i += 4 * LANES) {                                  \
-        for (int j = 0; j < 4; j++)                                                   \
-          sums[j] += name##_at(a + i + j * LANES, b + i + j * LANES, shift);          \
-      }                                                                               \
-      for (; i + LANES <= end; i += LANES) sums[0] += name##_at(a + i, b + i, shift); \
-      total += vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));                    \
-    }                                                                                 \
-    real tail = 0;                                                                    \
-    for (; i < count; i++) {                                                          \
-      real x = a[i], z = b[i];                                                        \
-      (void)z;                                                                        \
-      tail += (term);                                                                 \
-    }                                                                                 \
-    return total + tail;                                                              \
+ * where x and z run over a and b. The last vector overlaps the one before it. */
+#define DEFINE_SUM(name, term)                                                            \
+  CN_SHARED vec name##_at(const real *a, const real *b, real shift) {                     \
+    vec x = vec_load(a), z = vec_load(b);                                                 \
+    (void)z;                                                                              \
+    return (term);                                                                        \
+  }                                                                                       \
+  CN_SHARED double name(const real *a, const real *b, real shift, int64_t count) {        \
+    if (count < LANES) {                                                                  \
+      real sum = 0;                                                                       \
+      for (int64_t i = 0; i < count; i++) {                                               \
+        real x = a[i], z = b[i];                                                          \
+        (void)z;                                                                          \
+        sum += (term);                                                                    \
+      }                                                                                   \
+      return sum;                                                                         \
+    }                                                                                     \
+    double total = 0;                                                                     \
+    for (int64_t i = 0, end = 0; end < count;) {                                          \
+      end = cn_min(count, i + SUM_RUN);                                                   \
+      vec sums[4] = {{0}};                                                                \
+      for (; i + 4 * LANES <= end; i += 4 * LANES) {                                      \
+        for (int j = 0; j < 4; j++)                                                       \
+          sums[j] += name##_at(a + i + j * LANES, b + i + j * LANES, shift);              \
+      }                                                                                   \
+      for (; i + LANES <= end; i += LANES) sums[0] += name##_at(a + i, b + i, shift);     \
+      if (i < end)                                                                        \
+        sums[1] += vec_last(name##_at(a + end - LANES, b + end - LANES, shift), end - i); \
+      total += vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));                        \
+    }                                                                                     \
+    return total;                                                                         \
   }
 
 DEFINE_SUM(sum_shifted, x - shift)

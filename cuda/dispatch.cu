@@ -36,6 +36,7 @@ static Runners runners_of(cn_command_kind kind) {
     case CN_CHANNEL_NORM: return REALS(run_channel_norm);
     case CN_CHANNEL_NORM_BACKWARD: return REALS(run_channel_norm_backward);
     case CN_MATMUL: return {run_matmul, run_matmul, run_matmul, nullptr};
+    case CN_PRODUCT_SUM: return {nullptr, run_product_sum, run_product_sum, nullptr};
     case CN_ATTENTION: return REALS(run_attention);
     case CN_ATTENTION_BACKWARD: return REALS(run_attention_backward);
     case CN_CONV: return REALS(run_conv);

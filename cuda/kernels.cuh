@@ -10,6 +10,7 @@ void run_map(const Call &call);
 void run_select(const Call &call);
 void run_take(const Call &call);
 void run_matmul(const Call &call);
+void run_product_sum(const Call &call);
 
 /* These take float64 only. */
 void run_check_indices(const Call &call);

@@ -78,7 +78,7 @@ struct Arguments {
 static Arguments arguments_for(const Call &call, const Product &product) {
   static const float floats[] = {0, 1};
   static const double doubles[] = {0, 1};
-  cn_dtype dtype = call.command.in[0].dtype;
+  cn_dtype dtype = call.command.out[0].dtype;
   Arguments arguments = {layout_of(product.a, product.m, product.k),
                          layout_of(product.b, product.k, product.n),
                          layout_of(product.c, product.m, product.n),

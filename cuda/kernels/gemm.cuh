@@ -53,7 +53,7 @@ struct Product {
   bool accumulate;
 };
 
-/* The dtype is that of the command's first input. */
+/* The dtype is that of the command's first output. */
 void gemm(const Call &call, Batch batch, Product product);
 
 #endif

@@ -26,3 +26,17 @@ void run_matmul(const Call &call) {
         out.shape[out.rank - 1], a.shape[a.rank - 1],
         has_bias || call.command.attrs.matmul.accumulate});
 }
+
+void run_product_sum(const Call &call) {
+  const cn_view &out = call.command.out[0];
+  const auto &attrs = call.command.attrs.product_sum;
+  int64_t m = out.shape[0], n = out.shape[1];
+  Batch one = batch_of(out);
+  for (int64_t i = 0; i < attrs.count; i++) {
+    const cn_product_term &term = attrs.terms[i];
+    gemm(call, one,
+         {matrices_of(out), dense_matrices(term.left, one, term.rows, m).transposed(),
+          dense_matrices(term.right, one, term.rows, n), m, n, term.rows,
+          attrs.accumulate || i > 0});
+  }
+}

@@ -3,13 +3,15 @@
 #include <stdlib.h>
 
 #include "autograd/anomaly.h"
+#include "ops/backlog.h"
 #include "ops/ops.h"
 #include "platform/platform.h"
 
 enum { NO_ENTRY = -1, INLINE_INPUTS = 8 };
 
 typedef struct entry {
-  cn_tensor *tensor, *grad;
+  cn_tensor *tensor;
+  cn_gradient_sum grad;
   size_t first_edge;
   int edge_count, edges_walked;
   bool follows_node; /* Its edges are its node's inputs, one for one. */
@@ -18,6 +20,7 @@ typedef struct entry {
 
 struct cn_pass {
   bool create_graph;
+  bool has_scripts; /* A script may run, and do anything, in the middle of the pass. */
   entry *entries;
   size_t entry_count, entry_capacity, explored;
   int64_t *edges; /* Entry numbers, or NO_ENTRY. */
@@ -65,7 +68,7 @@ cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *seed, bool create_
   if (!pass) return NULL;
   *pass = (cn_pass){.create_graph = create_graph};
   if (entry_for(cx, pass, root) != NO_ENTRY) {
-    pass->entries[0].grad = cn_retain(seed ? seed : cn_constant_like(cx, root, 1));
+    pass->entries[0].grad.total = cn_retain(seed ? seed : cn_constant_like(cx, root, 1));
   }
   if (!cn_failed(cx)) return pass;
   cn_pass_close(cx, pass);
@@ -74,7 +77,8 @@ cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *seed, bool create_
 
 void cn_pass_close(cn_ctx *cx, cn_pass *pass) {
   for (size_t i = 0; i < pass->entry_count; i++) {
-    cn_release(cx, pass->entries[i].grad);
+    cn_drop_backlog(cx, &pass->entries[i].grad);
+    cn_release(cx, pass->entries[i].grad.total);
     cn_release(cx, pass->entries[i].tensor);
   }
   free(pass->entries);
@@ -137,7 +141,10 @@ static void settle_order(cn_ctx *cx, cn_pass *pass) {
 cn_tensor *cn_pass_explore(cn_ctx *cx, cn_pass *pass) {
   while (!cn_failed(cx) && pass->explored < pass->entry_count) {
     cn_tensor *tensor = pass->entries[pass->explored].tensor;
-    if (tensor->scripting != CN_UNSCRIPTED) return tensor;
+    if (tensor->scripting != CN_UNSCRIPTED) {
+      pass->has_scripts = true;
+      return tensor;
+    }
     cn_pass_use_node(cx, pass);
   }
   if (!cn_failed(cx) && !pass->order) settle_order(cx, pass);
@@ -181,9 +188,10 @@ cn_tensor *cn_pass_current(const cn_pass *pass) {
 
 /* Moves an entry's gradient into the innermost scope. */
 static cn_tensor *withdraw(cn_ctx *cx, entry *it) {
-  cn_tensor *grad = cn_hold(cx, it->grad);
-  cn_release(cx, it->grad);
-  it->grad = NULL;
+  cn_settle_backlog(cx, &it->grad);
+  cn_tensor *grad = cn_hold(cx, it->grad.total);
+  cn_release(cx, it->grad.total);
+  it->grad.total = NULL;
   return grad;
 }
 
@@ -204,18 +212,20 @@ cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass) {
 }
 
 /* `sums` has a cell for each of the node's inputs. */
-static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, cn_tensor ***sums) {
+static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, cn_gradient_sum **sums,
+                     bool can_wait) {
   seed = cn_transfer(cx, cn_fit_gradient(cx, seed, out), out->pool);
   if (!seed) return;
-  cn_pullback back = {out->node, out, seed, sums};
+  cn_pullback back = {out->node, out, seed, sums, can_wait && !cx->detects_nan};
   out->node->rule->pull(cx, &back);
   if (cx->detects_nan) cn_check_gradients(cx, &back);
 }
 
 static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *seed) {
-  cn_tensor **few[INLINE_INPUTS];
-  cn_tensor ***sums =
-      it->edge_count <= INLINE_INPUTS ? few : cn_malloc(cx, (size_t)it->edge_count * sizeof *sums);
+  cn_gradient_sum *few[INLINE_INPUTS];
+  cn_gradient_sum **sums = it->edge_count <= INLINE_INPUTS
+                               ? few
+                               : cn_malloc(cx, (size_t)it->edge_count * sizeof(cn_gradient_sum *));
   if (!sums) return;
   bool wanted = false;
   for (int i = 0; i < it->edge_count; i++) {
@@ -225,7 +235,7 @@ static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *see
   }
   double start = cx->profile.active ? cn_now() : 0;
   cx->op = it->tensor->node->op;
-  if (wanted) run_rule(cx, it->tensor, seed, sums);
+  if (wanted) run_rule(cx, it->tensor, seed, sums, !pass->has_scripts);
   if (cx->profile.active) cn_profile_event(cx, cx->op, true, start);
   if (sums != few) free(sums);
 }
@@ -251,13 +261,14 @@ cn_tensor *cn_pull_back(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, int input, 
                    "this tensor was not computed from an operand %d that requires a gradient.",
                    input);
   }
-  cn_tensor ***sums = cn_malloc(cx, (size_t)out->node->input_count * sizeof *sums);
+  cn_gradient_sum **sums =
+      cn_malloc(cx, (size_t)out->node->input_count * sizeof(cn_gradient_sum *));
   if (!sums) return NULL;
   entry target = {0};
   for (int i = 0; i < out->node->input_count; i++) sums[i] = i == input ? &target.grad : NULL;
   bool was_recording = cx->tracking.recording;
   cx->tracking.recording = create_graph;
-  run_rule(cx, out, seed, sums);
+  run_rule(cx, out, seed, sums, false);
   cn_tensor *grad = unshared(cx, withdraw(cx, &target));
   cx->tracking.recording = was_recording;
   free(sums);

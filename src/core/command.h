@@ -52,6 +52,9 @@ typedef enum cn_command_kind {
    * there if `attrs.matmul.accumulate`. k > 0. a and b have the output's batch shape with any batch
    * strides, and each matrix passes cn_is_blas_matrix. */
   CN_MATMUL,
+  /* out: [m, n], the sum of the terms in `attrs.product_sum`, added to what is there if it says
+   * `accumulate`. There is at least one term, and no input view. */
+  CN_PRODUCT_SUM,
   /* in: q [..., t, d], k [..., s, d], v [..., s, e], mask? [..., t, s] -> out: [..., t, e].
    * No size is 0. The batch shapes agree. The mask has any strides, and hides where it is not 0.
    * The rest, outputs too, have any batch strides and row-major matrices that pass
@@ -154,6 +157,14 @@ typedef struct cn_conv_geometry {
   int64_t stride[2], padding[2], dilation[2], groups;
 } cn_conv_geometry;
 
+/* transpose(left [rows, m]) * right [rows, n]. All terms together have at most CN_MOST_TERM_ROWS.
+ */
+typedef struct cn_product_term {
+  const void *left, *right;
+  int64_t rows;
+} cn_product_term;
+enum { CN_MOST_TERM_ROWS = 256 };
+
 typedef union cn_attrs {
   cn_extent extent;
   struct {
@@ -185,6 +196,12 @@ typedef union cn_attrs {
   struct {
     bool accumulate;
   } matmul;
+  /* `terms` is host memory, valid until `run` returns. */
+  struct {
+    const cn_product_term *terms;
+    int64_t count;
+    bool accumulate;
+  } product_sum;
   /* Scores are multiplied by `scale`. Under `causal`, query i sees keys 0 to i. */
   struct {
     double scale;

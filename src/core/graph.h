@@ -4,13 +4,23 @@
 
 #include "core/dual.h"
 
+typedef struct cn_backlog cn_backlog;
+
+/* One tensor's gradient, while a pass gathers it. */
+typedef struct cn_gradient_sum {
+  cn_tensor *total;    /* NULL until something arrives. */
+  cn_backlog *backlog; /* What is yet to be added; see ops/backlog.h. */
+} cn_gradient_sum;
+
 /* One node's turn in a backward pass. */
 typedef struct cn_pullback {
   const cn_node *node;
   cn_tensor *out;
   cn_tensor *seed; /* The gradient for `out`, with its shape and dtype. It may be a constant. */
   /* For each input, where its gradient is being summed; NULL if none is wanted. */
-  cn_tensor ***sums;
+  cn_gradient_sum **sums;
+  /* Nothing looks at a sum, or changes a tensor, before that sum's own turn. */
+  bool can_wait;
 } cn_pullback;
 
 /* One op's turn in forward mode. At least one input has a tangent at this level. */

@@ -24,14 +24,14 @@ cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model) 
 }
 
 cn_tensor *cn_accumulator(const cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype) {
-  cn_tensor *sum = cn_wants(back, input) ? *back->sums[input] : NULL;
+  cn_tensor *sum = cn_wants(back, input) ? back->sums[input]->total : NULL;
   bool unshared = sum && sum->refs == 1 && !sum->node && cn_owns_storage(sum);
   return unshared && !cn_is_tracking(cx) && sum->dtype == dtype ? sum : NULL;
 }
 
 void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad) {
   if (cn_failed(cx) || !cn_wants(back, input)) return;
-  cn_tensor **sum = back->sums[input];
+  cn_tensor **sum = &back->sums[input]->total;
   bool adds_nothing = !grad->storage && grad->constant == 0;
   if (*sum && adds_nothing) return;
 

@@ -1,4 +1,5 @@
 /* Matrix products, and the ops that are matrix products under another shape. */
+#include "ops/backlog.h"
 #include "ops/ops.h"
 
 CN_RULE(product);
@@ -108,6 +109,7 @@ static void product_pull(cn_ctx *cx, const cn_pullback *back) {
   if (b->rank == 2) {
     a = stacked_rows(cx, a);
     seed = stacked_rows(cx, seed);
+    if (cn_give_later(cx, back, RIGHT, flip_b ? seed : a, flip_b ? a : seed)) return;
   }
   if (flip_b) {
     give_product(cx, back, RIGHT, cn_flipped(cx, seed), a);

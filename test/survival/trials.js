@@ -141,6 +141,13 @@ const PROGRAMS = {
   DataLoader: () => [...new data.DataLoader(leaf(2, 3).t(), { shuffle: true, batchSize: 2 })],
   BatchNorm: () => through(new nn.BatchNorm(2), leaf(3, 2)),
   GRUCell: () => through(new nn.GRUCell(2, 2), leaf(1, 2), leaf(1, 2)),
+  "a weight's waiting products": () => {
+    const weight = leaf(2, 2);
+    let state = leaf(80, 2);
+    for (let step = 0; step < 6; step++) state = state.linear(weight);
+    state.sum().backward();
+    return [weight.grad];
+  },
   LSTMCell: () => through(new nn.LSTMCell(2, 2), leaf(1, 2), leaf(1, 2), leaf(1, 2)),
   LSTM: () => through(new nn.LSTM(2, 2, { numLayers: 2, dropout: 0.5 }), leaf(2, 1, 2)),
   MultiheadAttention: () =>

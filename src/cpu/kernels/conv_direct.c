@@ -3,6 +3,8 @@
  * each of two tables that serve all bands. */
 #include "cpu/kernels/conv_direct.h"
 
+#include "cpu/kernels/pack.h"
+
 /* Taps go by their place in the kernel, and then by channel, so that they lie side by side. This is
  * the number, in that order, of one of a filter's weights. */
 static int64_t staged_tap(const conv_problem *p, int64_t weight) {

@@ -2,15 +2,9 @@
  * so a row-major a needs no packing, and c is written along its rows. */
 #include "cpu/kernels/gemm.h"
 
-#include "cpu/kernels/transpose.h"
+#include "cpu/kernels/pack.h"
 
-enum {
-  B_BLOCK_REALS = (256 << 10) / sizeof(real),
-  /* The rows of a column-major a that are packed at a time. */
-  A_BLOCK_ROWS = 8 * TILE_ROWS,
-  /* Its columns lie too far apart for the processor to fetch ahead by itself. */
-  PREFETCHED_COLUMNS = 16,
-};
+enum { B_BLOCK_REALS = (256 << 10) / sizeof(real) };
 
 /* One tile's rows of a, against a run of b's panels. */
 typedef struct strip {
@@ -108,81 +102,6 @@ static void multiply_ragged_tile(const strip *s, int64_t rows, int64_t columns) 
   }
 }
 
-/* Fewer than four rows cannot keep the FMA units busy, so a short remainder is shared out. */
-CN_SHARED int64_t next_rows(int64_t remaining) {
-  if (remaining <= TILE_ROWS) return remaining;
-  return remaining < TILE_ROWS + 4 ? (remaining + 1) / 2 : TILE_ROWS;
-}
-
-void pack_panels(real *panels, matrix b, int64_t depth, int64_t columns) {
-  int64_t whole = columns / TILE_COLUMNS * TILE_COLUMNS;
-  if (whole < columns)
-    memset(panels + whole * depth, 0, (size_t)(depth * TILE_COLUMNS) * sizeof(real));
-  if (b.column_stride != 1) {
-    for (int64_t j = 0; j < columns; j += TILE_COLUMNS) {
-      transpose_block(panels + j * depth, TILE_COLUMNS, b.data + j * b.column_stride,
-                      b.column_stride, cn_min(TILE_COLUMNS, columns - j), depth);
-    }
-    return;
-  }
-  /* A few rows at a time: reads run along rows, and writes along panels. */
-  for (int64_t first = 0; first < depth; first += 8) {
-    int64_t last = cn_min(depth, first + 8);
-    for (int64_t j = 0; j < whole; j += TILE_COLUMNS) {
-      for (int64_t k = first; k < last; k++) {
-        const real *from = b.data + k * b.row_stride + j;
-        real *to = panels + j * depth + k * TILE_COLUMNS;
-        __builtin_prefetch(from + 8 * b.row_stride);
-        vec_store(to, vec_load(from));
-        vec_store(to + LANES, vec_load(from + LANES));
-      }
-    }
-    for (int64_t k = first; whole < columns && k < last; k++) {
-      for (int64_t j = whole; j < columns; j++)
-        panels[whole * depth + k * TILE_COLUMNS + j - whole] = b.data[k * b.row_stride + j];
-    }
-  }
-}
-
-/* The common case of pack_a, with no branch inside. */
-static void pack_whole_block(real *restrict panels, matrix a, int64_t depth) {
-  for (int64_t k = 0; k < depth; k++) {
-    const real *restrict from = a.data + k * a.column_stride;
-    for (int64_t row = 0; row <= A_BLOCK_ROWS; row += LINE_REALS)
-      __builtin_prefetch(from + PREFETCHED_COLUMNS * a.column_stride + row);
-#pragma GCC unroll 8
-    for (int64_t row = 0; row < A_BLOCK_ROWS; row += TILE_ROWS) {
-      real *to = panels + row * depth + k * TILE_ROWS;
-      /* A whole vector moves faster, if there is more to read and the next k overwrites it. */
-      if (LANES >= TILE_ROWS && row + LANES <= A_BLOCK_ROWS && k + 1 < depth) {
-        vec_store(to, vec_load(from + row));
-      } else {
-        memcpy(to, from + row, TILE_ROWS * sizeof(real));
-      }
-    }
-  }
-}
-
-/* A column-major a, into one panel of [depth, TILE_ROWS] for each tile's rows. */
-static void pack_a(real *restrict panels, matrix a, int64_t rows, int64_t depth) {
-  if (rows == A_BLOCK_ROWS) {
-    pack_whole_block(panels, a, depth);
-    return;
-  }
-  for (int64_t k = 0; k < depth; k++) {
-    const real *restrict from = a.data + k * a.column_stride;
-    real *to = panels + k * TILE_ROWS;
-    for (int64_t row = 0, count; row < rows; row += count, to += depth * TILE_ROWS) {
-      count = next_rows(rows - row);
-      if (row + TILE_ROWS <= rows) {
-        memcpy(to, from + row, TILE_ROWS * sizeof(real));
-      } else {
-        for (int64_t r = 0; r < count; r++) to[r] = from[row + r];
-      }
-    }
-  }
-}
-
 /* One block of b: its first `direct` columns are read in place, and the rest from panels. */
 typedef struct b_block {
   matrix source;
@@ -218,29 +137,38 @@ CN_SHARED void multiply_strip(strip s, int64_t rows, const b_block *b) {
   }
 }
 
-static void multiply_block(const gemm_problem *p, const b_block *b, int64_t column, int64_t k,
-                           real *a_panels) {
-  bool packs_a = p->a.column_stride != 1 && !p->in_cache;
+/* Up to A_BLOCK_ROWS rows, from `first` on. Without `a_panels`, a is read where it lies. */
+static void multiply_rows(const gemm_problem *p, const b_block *b, int64_t column, int64_t k,
+                          int64_t first, const real *a_panels) {
   strip s = {.depth = b->depth,
              .c_stride = p->c_stride,
              .bias_stride = p->bias_stride,
              .accumulate = k > 0 || p->accumulate};
-  for (int64_t first = 0; first < p->m; first += A_BLOCK_ROWS) {
-    int64_t block_rows = cn_min(A_BLOCK_ROWS, p->m - first);
-    matrix a = starting_at(p->a, first, k);
-    if (packs_a) pack_a(a_panels, a, block_rows, b->depth);
-    const real *panel = a_panels;
-    for (int64_t row = 0, rows; row < block_rows; row += rows, panel += b->depth * TILE_ROWS) {
-      rows = next_rows(block_rows - row);
-      s.a = packs_a ? (matrix){panel, 1, TILE_ROWS} : starting_at(a, row, 0);
-      s.has_next_rows =
-          p->a.column_stride == 1 && !p->in_cache && first + row + rows + TILE_ROWS <= p->m;
-      s.c = p->c + (first + row) * p->c_stride + column;
-      if (p->bias && k + b->depth == p->k)
-        s.bias = p->bias + (first + row) * p->bias_stride + column;
-      multiply_strip(s, rows, b);
-    }
+  int64_t end = cn_min(first + A_BLOCK_ROWS, p->m);
+  for (int64_t row = first, rows; row < end; row += rows) {
+    rows = next_rows(end - row);
+    s.a = a_panels ? (matrix){a_panels, 1, TILE_ROWS} : starting_at(p->a, row, k);
+    if (a_panels) a_panels += b->depth * TILE_ROWS;
+    s.has_next_rows = p->a.column_stride == 1 && !p->in_cache && row + rows + TILE_ROWS <= p->m;
+    s.c = p->c + row * p->c_stride + column;
+    if (p->bias && k + b->depth == p->k) s.bias = p->bias + row * p->bias_stride + column;
+    multiply_strip(s, rows, b);
   }
+}
+
+static void multiply_block(const gemm_problem *p, const b_block *b, int64_t column, int64_t k,
+                           real *a_panels) {
+  bool packs_a = p->a.column_stride != 1 && !p->in_cache;
+  for (int64_t first = 0; first < p->m; first += A_BLOCK_ROWS) {
+    int64_t rows = cn_min(A_BLOCK_ROWS, p->m - first);
+    if (packs_a) pack_a(a_panels, b->depth, starting_at(p->a, first, k), rows, b->depth);
+    multiply_rows(p, b, column, k, first, packs_a ? a_panels : NULL);
+  }
+}
+
+void gemm_packed(const gemm_problem *p, const real *a_panels, const real *b_panels) {
+  b_block b = {.depth = p->k, .columns = p->n, .panels = b_panels};
+  multiply_rows(p, &b, 0, 0, 0, a_panels);
 }
 
 bool gemm_can_keep_b(int64_t n, int64_t k) {

@@ -77,14 +77,14 @@ static inline int64_t gemm_block_depth(int64_t k) {
 #define gemm VARIANT(gemm)
 #define gemm_few_rows VARIANT(gemm_few_rows)
 #define few_rows_scratch_reals VARIANT(few_rows_scratch_reals)
-#define pack_panels VARIANT(pack_panels)
+#define gemm_packed VARIANT(gemm_packed)
 #define gemm_scratch_reals VARIANT(gemm_scratch_reals)
 #define gemm_can_keep_b VARIANT(gemm_can_keep_b)
 
 /* An element's value does not depend on m or n, so any split among threads gives the same bits. */
 void gemm(const gemm_problem *problem, real *scratch);
-/* Into panels of [depth, TILE_COLUMNS], the last one padded with zeros. */
-void pack_panels(real *panels, matrix b, int64_t depth, int64_t columns);
+/* For at most A_BLOCK_ROWS rows, and operands as pack.h leaves them. The problem has no a or b. */
+void gemm_packed(const gemm_problem *problem, const real *a_panels, const real *b_panels);
 bool gemm_can_keep_b(int64_t n, int64_t k);
 /* Enough for any problem with at most this n and k. */
 int64_t gemm_scratch_reals(int64_t n, int64_t k);

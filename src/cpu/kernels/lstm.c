@@ -43,7 +43,7 @@ CN_SHARED void backward_row(const lstm_job *job, int64_t row, cn_lstm_stage stag
 
 /* What the forward pass saved has left the cache, and the gates of a row are too short for the
  * processor to fetch ahead in. */
-static void prefetch_backward_row(const lstm_job *job, int64_t row) {
+CN_SHARED void prefetch_backward_row(const lstm_job *job, int64_t row) {
   int64_t size = job->size, width = CN_LSTM_GATE_COUNT * size;
   prefetch_to_read(job->cell + row * size, size);
   prefetch_to_write(job->out + row * size, size);

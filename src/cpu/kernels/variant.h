@@ -45,6 +45,7 @@ typedef int64_t real_sized_int;
   X(CN_CHANNEL_NORM, channel_norm)                     \
   X(CN_CHANNEL_NORM_BACKWARD, channel_norm_backward)   \
   X(CN_MATMUL, matmul)                                 \
+  X(CN_PRODUCT_SUM, product_sum)                       \
   X(CN_ATTENTION, attention)                           \
   X(CN_ATTENTION_BACKWARD, attention_backward)         \
   X(CN_CONV, conv)                                     \

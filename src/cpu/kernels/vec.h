@@ -56,7 +56,8 @@ CN_SHARED void copy_reals(real *to, const real *from, int64_t count) {
   vec_store(to + count - LANES, vec_load(from + count - LANES));
 }
 
-/* The addresses need not be valid. */
+/* The addresses need not be valid. A function that only prefetches must be inlined, or GCC takes it
+ * to have no effect and drops its calls. */
 CN_SHARED void prefetch_to_read(const real *from, int64_t count) {
   for (int64_t i = 0; i < count; i += LINE_REALS) __builtin_prefetch(from + i);
 }

@@ -218,8 +218,31 @@ const convolutions = [
   sample("positions in pieces", [[2, 6, 51, 47], [4, 3, 3, 3], [4]], conv(1, 1, 1, 2)),
 ];
 
+/** One weight, used at enough steps for its gradient to be summed in more than one go. */
+function recurrent(state, weight) {
+  for (let step = 0; step < 12; step++) state = state.linear(weight).div(weight.shape[0]).tanh();
+  return state;
+}
+
+const sharedWeights = [
+  [31, 9],
+  [1, 5],
+  [4, 1],
+].map(([rows, width]) =>
+  sample(
+    "shared weight",
+    [
+      [rows, width],
+      [width, width],
+    ],
+    recurrent,
+    { dtypes: REALS },
+  ),
+);
+
 module.exports = [
   { commands: ["MATMUL"], samples: products },
+  { commands: ["PRODUCT_SUM"], samples: sharedWeights },
   { commands: ["ATTENTION", "ATTENTION_BACKWARD"], samples: attentions },
   { commands: ["CONV", "CONV_INPUT_GRAD", "CONV_WEIGHT_GRAD"], samples: convolutions },
 ];

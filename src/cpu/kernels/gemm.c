@@ -16,7 +16,7 @@ typedef struct strip {
   int64_t c_stride;
   const real *bias;
   bool accumulate;
-  bool has_next_rows; /* A row-major a goes on for another whole tile. */
+  bool fetches_next_rows; /* Of a row-major a. They may be another piece's, or lie past its end. */
   int64_t bias_stride;
 } strip;
 
@@ -47,7 +47,7 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vector
     OPAQUE(ends);
     __builtin_prefetch(ends, 1);
   }
-  if (s->has_next_rows) fetch_next_rows(s, panel, rows);
+  if (s->fetches_next_rows) fetch_next_rows(s, panel, rows);
   const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
 #pragma GCC unroll 4
   for (int64_t k = s->depth; k > 0; k--, a += s->a.column_stride, b += s->b_stride) {
@@ -126,7 +126,7 @@ CN_SHARED void multiply_strip(strip s, int64_t rows, const b_block *b) {
   if (whole == b->columns) return;
 
   s.panels = 1;
-  s.has_next_rows = false;
+  s.fetches_next_rows = false;
   s.c += whole;
   if (s.bias) s.bias += whole;
   aim(&s, b, whole);
@@ -149,7 +149,7 @@ static void multiply_rows(const gemm_problem *p, const b_block *b, int64_t colum
     rows = next_rows(end - row);
     s.a = a_panels ? (matrix){a_panels, 1, TILE_ROWS} : starting_at(p->a, row, k);
     if (a_panels) a_panels += b->depth * TILE_ROWS;
-    s.has_next_rows = p->a.column_stride == 1 && !p->in_cache && row + rows + TILE_ROWS <= p->m;
+    s.fetches_next_rows = p->a.column_stride == 1 && !p->in_cache;
     s.c = p->c + row * p->c_stride + column;
     if (p->bias && k + b->depth == p->k) s.bias = p->bias + row * p->bias_stride + column;
     multiply_strip(s, rows, b);

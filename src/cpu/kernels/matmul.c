@@ -32,6 +32,8 @@ typedef struct matmul_job {
   const cn_command *command;
   gemm_problem
       first; /* The batch's first product, so that other threads need not read the views. */
+  /* The rows are cut into equal bands, and each band into pieces. */
+  int64_t band_rows, band_pieces;
   int64_t piece_rows, piece_columns, row_pieces, column_pieces;
   /* The first part goes to the output, and the others to `partials`, to be added afterwards. */
   int64_t parts, part_depth;
@@ -85,7 +87,8 @@ static gemm_problem first_product(const cn_command *command) {
 }
 
 static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
-  int64_t row = piece % job->row_pieces * job->piece_rows;
+  int64_t band = piece % job->row_pieces / job->band_pieces;
+  int64_t row = band * job->band_rows + piece % job->band_pieces * job->piece_rows;
   int64_t column = piece / job->row_pieces % job->column_pieces * job->piece_columns;
   int64_t product = piece / job->row_pieces / job->column_pieces;
   int64_t batch = product / job->parts, part = product % job->parts;
@@ -105,7 +108,7 @@ static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
   p.b = starting_at(p.b, k, column);
   p.c += row * p.c_stride + column;
   if (p.bias) p.bias += row * p.bias_stride + column;
-  p.m = cn_min(job->piece_rows, p.m - row);
+  p.m = cn_min(job->piece_rows, cn_min(p.m, (band + 1) * job->band_rows) - row);
   p.n = cn_min(job->piece_columns, p.n - column);
   p.k = cn_min(job->part_depth, p.k - k);
   return p;
@@ -116,6 +119,7 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
   worker_state *state = cn_scratch_of(&job->scratch, worker);
   for (int64_t piece = begin; piece < end; piece++) {
     gemm_problem problem = piece_at(job, piece);
+    if (problem.m <= 0) continue; /* The last band may be short. */
     if (job->routine == OPENBLAS) {
       call_openblas(&problem);
     } else if (job->routine == GEMV) {
@@ -184,13 +188,15 @@ static void split(matmul_job *job, int64_t pieces) {
   }
   job->piece_columns = cn_round_up(cn_ceil_div(job->first.n, column_pieces), TILE_COLUMNS);
   row_pieces *= cn_clamp(job->first.m / row_pieces / TALL_PIECE, 1, 4);
-  job->piece_rows = cn_round_up(cn_ceil_div(job->first.m, row_pieces), row_multiple(job->routine));
+  job->band_rows = job->piece_rows =
+      cn_round_up(cn_ceil_div(job->first.m, row_pieces), row_multiple(job->routine));
   if (job->routine == BUILTIN && job->piece_rows / SHORT_PIECE >= 4 &&
       gemm_can_keep_b(job->piece_columns, job->part_depth)) {
     job->piece_rows =
         SHORT_PIECE * cn_ceil_div(CHUNK_WORK, SHORT_PIECE * job->piece_columns * job->part_depth);
   }
-  job->row_pieces = cn_ceil_div(job->first.m, job->piece_rows);
+  job->band_pieces = cn_ceil_div(job->band_rows, job->piece_rows);
+  job->row_pieces = cn_ceil_div(job->first.m, job->band_rows) * job->band_pieces;
   job->column_pieces = cn_ceil_div(job->first.n, job->piece_columns);
 }
 

@@ -11,6 +11,8 @@ void pack_b(real *panels, int64_t panel_depth, matrix b, int64_t depth, int64_t 
     memset(panels + whole * panel_depth, 0, (size_t)(depth * TILE_COLUMNS) * sizeof(real));
   if (b.column_stride != 1) {
     for (int64_t j = 0; j < columns; j += TILE_COLUMNS) {
+      for (int64_t next = j + TILE_COLUMNS; next < cn_min(j + 2 * TILE_COLUMNS, columns); next++)
+        prefetch_to_read(b.data + next * b.column_stride, cn_min(depth, 4 * LINE_REALS));
       transpose_block(panels + j * panel_depth, TILE_COLUMNS, b.data + j * b.column_stride,
                       b.column_stride, cn_min(TILE_COLUMNS, columns - j), depth);
     }

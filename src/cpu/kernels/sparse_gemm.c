@@ -90,28 +90,39 @@ SWEEP_KERNEL(6)
 static void (*const sweep_kernels[MOST_PANELS])(sweep) = {sweep_1, sweep_2, sweep_3,
                                                           sweep_4, sweep_5, sweep_6};
 
-/* Fills a slab of [depth, width] from the band's columns of b. False if a number is not finite. */
+/* Returns the sum of what it copied. */
+static real copy_lines(real *to, int64_t width, const block *band, const real *from,
+                       int64_t depth) {
+  enum { LINES_AHEAD = 8 };
+  const int64_t columns = band->n, whole = columns / TILE_COLUMNS * TILE_COLUMNS;
+  const int64_t line_stride = band->b.row_stride, panel_stride = band->panel_stride;
+  vec sums[2] = {{0}};
+  real rest = 0;
+  for (int64_t k = 0; k < depth; k++, from += line_stride, to += width) {
+    const real *panel = from;
+    vec line[2] = {{0}};
+    for (int64_t j = 0; j < whole; j += TILE_COLUMNS, panel += panel_stride) {
+      __builtin_prefetch(panel + LINES_AHEAD * line_stride);
+      for (int v = 0; v < 2; v++) {
+        vec values = vec_load(panel + v * LANES);
+        vec_store(to + j + v * LANES, values);
+        line[v] += values;
+      }
+    }
+    for (int v = 0; v < 2; v++) sums[v] += line[v];
+    for (int64_t j = whole; j < columns; j++) rest += to[j] = *panel++;
+  }
+  return vec_sum(sums[0] + sums[1]) + rest;
+}
+
+/* Fills a slab of [depth, width] from the band's columns of b. False if a number is not finite, or
+ * their sum overflows, which only makes this slab slower. */
 static bool load_slab(real *slab, int64_t width, const block *band, int64_t first, int64_t depth) {
   matrix b = starting_at(band->b, first, 0);
-  int64_t whole = band->n / TILE_COLUMNS;
-  if (band->n < width) {
-    for (int64_t k = 1; k <= depth; k++)
-      memset(slab + k * width - TILE_COLUMNS, 0, TILE_COLUMNS * sizeof(real));
-  }
-  if (b.column_stride != 1) {
-    transpose_block(slab, width, b.data, b.column_stride, band->n, depth);
-  } else {
-    for (int64_t k = 0; k < depth; k++) {
-      const real *from = b.data + k * b.row_stride;
-      real *to = slab + k * width;
-      for (int64_t panel = 0; panel < whole; panel++, from += band->panel_stride) {
-        vec_store(to + panel * TILE_COLUMNS, vec_load(from));
-        vec_store(to + panel * TILE_COLUMNS + LANES, vec_load(from + LANES));
-      }
-      for (int64_t j = whole * TILE_COLUMNS; j < band->n; j++) to[j] = *from++;
-    }
-  }
-  /* A sum that overflows only makes this slab slower. */
+  for (int64_t k = 1; band->n < width && k <= depth; k++)
+    memset(slab + k * width - TILE_COLUMNS, 0, TILE_COLUMNS * sizeof(real));
+  if (b.column_stride == 1) return isfinite(copy_lines(slab, width, band, b.data, depth));
+  transpose_block(slab, width, b.data, b.column_stride, band->n, depth);
   return isfinite(sum_of(slab, depth * width));
 }
 

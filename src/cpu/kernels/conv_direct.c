@@ -152,11 +152,12 @@ static void weight_grad_parts(const void *job_address, int64_t begin, int64_t en
         band b = band_at(job, task % p->geometry.groups, images, row_band, worker);
         stage_input(job, &b);
         pack_seed(job, &b);
-        multiply(&b, &(indirect_problem){p->taps, job->lanes, b.images * b.rows * p->out_width,
-                                         b.stage, job->tap_offsets, job->position_offsets, b.buffer,
-                                         job->parts->sums + task * p->taps * job->lanes,
-                                         job->result_rows,
-                                         .accumulate = images.first > first || row_band > 0});
+        multiply(&b, &(indirect_problem){
+                         p->taps, job->lanes, b.images * b.rows * p->out_width, b.stage,
+                         job->tap_offsets, job->position_offsets, b.buffer,
+                         job->parts->sums + task * p->taps * job->lanes, job->result_rows,
+                         .accumulate = images.first > first || row_band > 0,
+                         .crowds_cache = p->in_channels >= 2 * (int64_t)LINE_REALS});
       }
     }
   }

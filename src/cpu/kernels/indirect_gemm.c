@@ -58,7 +58,7 @@ static void multiply_narrow(indirect_problem p) {
 }
 
 void indirect_gemm(const indirect_problem *p) {
-  int64_t depth = cn_even_share(p->k, INDIRECT_DEPTH);
+  int64_t depth = indirect_block_depth(p);
   for (int64_t k = 0; k < p->k; k += depth) {
     for (int64_t column = 0; column < p->n; column += TILE_COLUMNS) {
       indirect_problem piece = *p;

@@ -16,10 +16,14 @@ typedef struct indirect_problem {
   const int64_t *c_rows;
   const real *bias;
   bool accumulate;
+  bool crowds_cache; /* Each column of a is in a cache line of its own, and they share few sets. */
 } indirect_problem;
 
 /* As GEMM_DEPTH. */
-enum { INDIRECT_DEPTH = 320 };
+enum { INDIRECT_DEPTH = 320, CROWDED_DEPTH = 128 };
+static inline int64_t indirect_block_depth(const indirect_problem *p) {
+  return cn_even_share(p->k, p->crowds_cache ? CROWDED_DEPTH : INDIRECT_DEPTH);
+}
 
 #define indirect_gemm VARIANT(indirect_gemm)
 void indirect_gemm(const indirect_problem *problem);

@@ -204,7 +204,7 @@ void sparse_gemm(const gemm_problem *p, real *scratch) {
 }
 
 void sparse_indirect_gemm(const indirect_problem *p, real *scratch) {
-  int64_t rows = cn_even_share(p->m, MOST_ROWS), depth = cn_even_share(p->k, INDIRECT_DEPTH);
+  int64_t rows = cn_even_share(p->m, MOST_ROWS), depth = indirect_block_depth(p);
   for (int64_t row = 0; row < p->m; row += rows) {
     for (int64_t k = 0; k < p->k; k += depth) {
       block b = {.m = cn_min(rows, p->m - row),

@@ -30,8 +30,8 @@ typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, OPENBLAS } routine;
 
 typedef struct matmul_job {
   const cn_command *command;
-  gemm_problem
-      first; /* The batch's first product, so that other threads need not read the views. */
+  /* The batch's first product. Other threads then need not fetch the command's views. */
+  gemm_problem first;
   /* The rows are cut into equal bands, and each band into pieces. */
   int64_t band_rows, band_pieces;
   int64_t piece_rows, piece_columns, row_pieces, column_pieces;
@@ -173,10 +173,11 @@ static int64_t row_multiple(routine kind) {
 /* Splitting rows keeps each thread on the samples that the ops before and after give it. But every
  * piece reads its own copy of b, so with a large b the pieces must stay fairly tall. */
 static void split(matmul_job *job, int64_t pieces) {
+  enum { FEWEST_ROWS = 2 * TILE_ROWS, FAIRLY_TALL = 128 };
   int64_t row_pieces = 1, column_pieces = 1;
   bool b_is_small = job->first.n * job->first.k <= SMALL_B_REALS && job->routine != GEMV;
   bool rows_are_samples = job->first.a.column_stride == 1;
-  int64_t least_rows = b_is_small ? 2 * TILE_ROWS : rows_are_samples ? 128 : INT64_MAX;
+  int64_t least_rows = b_is_small ? FEWEST_ROWS : rows_are_samples ? FAIRLY_TALL : INT64_MAX;
   for (int64_t factor = 2; pieces > 1;) {
     if (pieces % factor != 0) {
       factor++;

@@ -3,7 +3,7 @@
 #include "cpu/kernels/transpose.h"
 
 /* The lines of both operands lie too far apart for the processor to fetch ahead by itself. */
-enum { B_RUN = 8, PREFETCHED_COLUMNS = 16 };
+enum { B_RUN = 8, PREFETCHED_COLUMNS = 16, PREFETCHED_DEPTH = 4 * LINE_REALS };
 
 void pack_b(real *panels, int64_t panel_depth, matrix b, int64_t depth, int64_t columns) {
   int64_t whole = columns / TILE_COLUMNS * TILE_COLUMNS;
@@ -12,7 +12,7 @@ void pack_b(real *panels, int64_t panel_depth, matrix b, int64_t depth, int64_t 
   if (b.column_stride != 1) {
     for (int64_t j = 0; j < columns; j += TILE_COLUMNS) {
       for (int64_t next = j + TILE_COLUMNS; next < cn_min(j + 2 * TILE_COLUMNS, columns); next++)
-        prefetch_to_read(b.data + next * b.column_stride, cn_min(depth, 4 * LINE_REALS));
+        prefetch_to_read(b.data + next * b.column_stride, cn_min(depth, PREFETCHED_DEPTH));
       transpose_block(panels + j * panel_depth, TILE_COLUMNS, b.data + j * b.column_stride,
                       b.column_stride, cn_min(TILE_COLUMNS, columns - j), depth);
     }

@@ -9,6 +9,7 @@
 enum {
   MOST_PANELS = 6,
   MOST_VECTORS = 2 * MOST_PANELS,
+  MOST_COLUMNS = MOST_VECTORS * LANES,
   MOST_ROWS = 256,
   MOST_SLABS = INDIRECT_DEPTH / MASK_BITS,
 };
@@ -17,8 +18,8 @@ _Static_assert((int)GEMM_DEPTH <= (int)INDIRECT_DEPTH, "either kind of block mus
 #define ALL_VECTORS _Pragma("GCC unroll 12")
 
 typedef struct sparse_scratch {
-  real slab[MASK_BITS * MOST_VECTORS * LANES];
-  real sums[MOST_ROWS * MOST_VECTORS * LANES];
+  real slab[MASK_BITS * MOST_COLUMNS];
+  real sums[MOST_ROWS * MOST_COLUMNS];
   uint64_t masks[MOST_SLABS][MOST_ROWS];
   uint64_t full_masks[MOST_ROWS];
 } sparse_scratch;

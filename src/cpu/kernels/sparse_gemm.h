@@ -2,7 +2,7 @@
  * activations and of their gradients are zeros.
  *
  * Each element's sum runs in the order of the dense kernels, and nothing is skipped against an
- * infinity or a NaN. So which kernel ran cannot be told from the results. */
+ * infinity or a NaN. So the results are the same, whichever kernel runs. */
 #ifndef CN_CPU_SPARSE_GEMM_H
 #define CN_CPU_SPARSE_GEMM_H
 

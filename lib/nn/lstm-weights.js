@@ -1,5 +1,5 @@
 "use strict";
-// An LSTM cell keeps sixteen small parameters, but runs much faster on three large ones. They are
+// An LSTM cell keeps sixteen small parameters, but runs much faster on two large ones. They are
 // joined inside the graph, so gradients reach the originals, and one join serves a whole sequence.
 
 const { isRecording, levelBits } = require("../autograd/tracking");
@@ -9,7 +9,7 @@ const { join } = require("../tensor/shapes");
 const { handleOf } = require("../tensor/handle");
 
 /** @import { LSTMCell, Tensor as T } from "../types" */
-/** @typedef {{ fromInput: T, fromHidden: T, bias: T | undefined }} Joined */
+/** @typedef {{ weight: T, bias: T | undefined }} Joined */
 
 const OP = "LSTMCell";
 
@@ -49,14 +49,14 @@ function joinAll(weights, biases) {
   const model = biases.find(Boolean);
   const filled = model && biases.map((bias) => bias ?? Tensor.zerosLike(model));
   return {
-    fromInput: stacked(weights.slice(0, 4)),
-    fromHidden: stacked(weights.slice(4)),
+    weight: join("cat", stacked(weights.slice(0, 4)), [stacked(weights.slice(4))], 1),
     bias: filled && stacked(filled.slice(0, 4)).add(stacked(filled.slice(4))),
   };
 }
 
 /**
- * The gates' parameters one above the other, in the order input, forget, candidate, output.
+ * The gates' parameters one above the other, in the order input, forget, candidate, output. The
+ * weight's columns for the input come before those for the state.
  * @param {LSTMCell} cell
  */
 function joinedWeights(cell) {

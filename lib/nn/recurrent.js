@@ -1,6 +1,9 @@
 "use strict";
 // Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
 
+const { native } = require("../native");
+const { callWith, operand, optionalOperand } = require("../tensor/call");
+const { inputOf } = require("../tensor/handle");
 const { lstmGates } = require("./lstm-gates");
 const { joinedWeights } = require("./lstm-weights");
 const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
@@ -123,10 +126,16 @@ class LSTMCell {
    * @returns {[Tensor, Tensor]} The next hidden state and the next cell state.
    */
   forward(input, hidden, cell) {
-    const x = inputTensor("LSTMCell", input);
-    const h = inputTensor("LSTMCell", hidden);
-    const { fromInput, fromHidden, bias } = joinedWeights(this);
-    return lstmGates(h.linear(fromHidden, x.linear(fromInput, bias)), cell);
+    const x = inputOf("linear", inputTensor("LSTMCell", input));
+    const h = operand("linear", x, inputTensor("LSTMCell", hidden));
+    const { weight, bias } = joinedWeights(this);
+    const gates = callWith(
+      "linear",
+      native.linearPair,
+      [x, h, operand("linear", x, weight), optionalOperand("linear", x, bias)],
+      this.weightII.shape[1],
+    );
+    return lstmGates(gates, cell);
   }
 }
 

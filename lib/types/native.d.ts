@@ -31,7 +31,7 @@ type OpName =
   | "binaryCrossEntropy" | "binaryCrossEntropyWithLogits"
   | "gather" | "indexSelect" | "scatter" | "scatterAdd" | "oneHot" | "argsort" | "topkIndices"
   | "flip" | "roll" | "repeat" | "isNaN" | "isFinite" | "toDtype"
-  | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "tensordot" | "conv2d"
+  | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "linearPair" | "tensordot" | "conv2d"
   | "layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm" | "batchNorm"
   | "attention" | "attentionWeights"
   | "conv1d" | "convTranspose2d" | "maxPool2d" | "avgPool2d" | "adaptiveAvgPool2d"

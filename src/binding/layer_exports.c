@@ -21,6 +21,11 @@ OP(batch_norm) {
                        CN_NUMBER_ARG(6, "momentum"));
 }
 
+OP(linear_pair) {
+  return cn_linear_pair(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), OPTIONAL_ARG(3),
+                        CN_INTEGER_ARG(4, "inputSize"));
+}
+
 OP(lstm_gates) {
   return cn_lstm_gates(CX, (cn_lstm_stage)call->variant, X, CN_TENSOR_ARG(1));
 }
@@ -44,6 +49,7 @@ const cn_export cn_layer_exports[] = {
     {"groupNorm", group_norm},
     {"instanceNorm", instance_norm},
     {"batchNorm", batch_norm},
+    {"linearPair", linear_pair, .profiled_as = "linear"},
     {"lstmMemory", lstm_gates, .variant = CN_LSTM_MEMORY},
     {"lstmHidden", lstm_gates, .variant = CN_LSTM_HIDDEN},
     {"attention", attention, .profiled_as = "scaledDotProductAttention"},

@@ -38,4 +38,8 @@ cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor 
 /* gates [..., 4 * size] and cell [..., size] broadcast against each other. */
 cn_tensor *cn_lstm_gates(cn_ctx *cx, cn_lstm_stage stage, cn_tensor *gates, cn_tensor *cell);
 
+/* linear(first, weight[:, :split], bias) + linear(second, weight[:, split:]) */
+cn_tensor *cn_linear_pair(cn_ctx *cx, cn_tensor *first, cn_tensor *second, cn_tensor *weight,
+                          cn_tensor *bias, int64_t split);
+
 #endif

@@ -82,9 +82,8 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
 
 static cn_tensor *product(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bias, bool flip_b);
 
-/* Gives an input the gradient left * right, inside the GEMM if a sum is already there. */
-static void give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *left,
-                         cn_tensor *right) {
+void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *left,
+                     cn_tensor *right) {
   if (cn_failed(cx)) return;
   bool native = left->dtype == right->dtype &&
                 cn_kernel_dtype(left->pool, CN_MATMUL, left->dtype) == left->dtype;
@@ -102,7 +101,7 @@ static void product_pull(cn_ctx *cx, const cn_pullback *back) {
   cn_tensor *a = cn_input(back, LEFT), *b = cn_input(back, RIGHT);
   cn_tensor *seed = blas_ready(cx, back->seed, back->seed->dtype);
   CN_GIVE(cx, back, BIAS, seed);
-  if (cn_wants(back, LEFT)) give_product(cx, back, LEFT, seed, flip_b ? b : cn_flipped(cx, b));
+  if (cn_wants(back, LEFT)) cn_give_product(cx, back, LEFT, seed, flip_b ? b : cn_flipped(cx, b));
   if (!cn_wants(back, RIGHT)) return;
 
   /* For one b shared by a batch, a single tall product also sums over the batch. */
@@ -112,9 +111,9 @@ static void product_pull(cn_ctx *cx, const cn_pullback *back) {
     if (cn_give_later(cx, back, RIGHT, flip_b ? seed : a, flip_b ? a : seed)) return;
   }
   if (flip_b) {
-    give_product(cx, back, RIGHT, cn_flipped(cx, seed), a);
+    cn_give_product(cx, back, RIGHT, cn_flipped(cx, seed), a);
   } else if (cn_has_row_major_matrices(b)) {
-    give_product(cx, back, RIGHT, cn_flipped(cx, a), seed);
+    cn_give_product(cx, back, RIGHT, cn_flipped(cx, a), seed);
   } else {
     /* b is a transposed view; a gradient laid out alike is dense again for b's source. */
     cn_give(cx, back, RIGHT, cn_flipped(cx, product(cx, cn_flipped(cx, seed), a, NULL, false)));

@@ -59,6 +59,9 @@ cn_tensor *cn_add_tangents(cn_ctx *cx, cn_tensor *a, cn_tensor *b);
 cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model);
 /* Fits a gradient to an input, and adds it to that input's sum if one is wanted. */
 void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad);
+/* Gives an input the gradient left * right, inside the GEMM if a sum is already there. */
+void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *left,
+                     cn_tensor *right);
 /* The input's sum so far, if a kernel of this dtype may add to it in place; otherwise NULL. */
 cn_tensor *cn_accumulator(const cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype);
 /* The rule of an op that only copies, converts or broadcasts. */

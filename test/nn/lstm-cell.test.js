@@ -54,6 +54,34 @@ describe.each([
   });
 });
 
+test.each(["weightIF", "weightHO", "biasIG"])(
+  "all derivatives by %s match the definition",
+  (name) => {
+    const cell = new nn.LSTMCell(3, 4, true, "cpu", "float64");
+    const draw = (shape) => Tensor.randn(shape, { dtype: "float64" });
+    const [points, directions] = [0, 1].map(() => [cell[name].shape, [2, 3]].map(draw));
+    const state = draw([2, 4]);
+    const [got, want] = [(it, ...args) => it.forward(...args), byDefinition].map((step) => {
+      const loss = (parameter, x) => {
+        cell[name] = parameter;
+        return step(cell, x, ...step(cell, x, state, state))[0].sum();
+      };
+      return [autograd.hvp, autograd.jvp]
+        .map((f) => f(loss, points, directions))
+        .flat(2)
+        .flatMap(valuesOf);
+    });
+    assertClose("derivatives", got, want, "float64", 1e-10);
+  },
+);
+
+test("an input of another width is refused, even if the state makes up for it", () => {
+  const [x, h] = [Tensor.ones([1, 4]), Tensor.ones([1, 1])];
+  expect(() => new nn.LSTMCell(3, 2).forward(x, h, h)).toThrow(
+    failure("SHAPE", /\[1, 4\] .* \[8, 3\]/),
+  );
+});
+
 test("the next cell state's gradient includes what flows through the hidden state", () => {
   const x = Tensor.ones([1, 2]);
   const cell = new nn.LSTMCell(2, 2);

@@ -157,13 +157,12 @@ typedef struct cn_conv_geometry {
   int64_t stride[2], padding[2], dilation[2], groups;
 } cn_conv_geometry;
 
-/* transpose(left [rows, m]) * right [rows, n]. All terms together have at most CN_MOST_TERM_ROWS.
- */
+/* transpose(left [rows, m]) * right [rows, n] */
 typedef struct cn_product_term {
   const void *left, *right;
   int64_t rows;
 } cn_product_term;
-enum { CN_MOST_TERM_ROWS = 256 };
+enum { CN_MOST_TERM_ROWS = 256 }; /* Of all a command's terms together. */
 
 typedef union cn_attrs {
   cn_extent extent;

@@ -39,10 +39,12 @@ static void multiply_terms(cn_ctx *cx, cn_backlog *backlog) {
   release_terms(cx, backlog);
 }
 
+/* Waiting changes the rounding, so it may not depend on the strides. Those of a seed depend on
+ * whether its tensor's handle has been collected. */
 static bool is_term_for(const cn_tensor *factor, const cn_tensor *model, int dim) {
-  return factor->storage && factor->pool == model->pool && factor->dtype == model->dtype &&
-         factor->rank == 2 && factor->numel > 0 && factor->shape[0] <= MOST_ROWS_EACH &&
-         factor->shape[1] == model->shape[dim] && cn_is_dense(factor);
+  return factor->pool == model->pool && factor->dtype == model->dtype && factor->rank == 2 &&
+         factor->numel > 0 && factor->shape[0] <= MOST_ROWS_EACH &&
+         factor->shape[1] == model->shape[dim];
 }
 
 bool cn_give_later(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *left,
@@ -54,6 +56,9 @@ bool cn_give_later(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *le
       !is_term_for(left, model, 0) || !is_term_for(right, model, 1) ||
       !model->pool->device->supports(model->pool->device, CN_PRODUCT_SUM, model->dtype))
     return false;
+  left = cn_dense_as(cx, left, model->dtype);
+  right = cn_dense_as(cx, right, model->dtype);
+  if (cn_failed(cx)) return false;
   if (!sum->backlog) {
     sum->backlog = cn_malloc(cx, sizeof *sum->backlog);
     if (!sum->backlog) return false;

@@ -44,6 +44,23 @@ describe.each([
   });
 });
 
+test("the bits do not depend on which results the script still holds", () => {
+  const weight = Tensor.randn([16, 16], { requiresGrad: true });
+  const xs = repeated(6, 8).map((rows) => Tensor.randn([rows, 16]));
+  const [held, dropped] = [false, true].map((drops) => {
+    const outputs = xs.map((x) => x.linear(weight));
+    // A held result gets a dense copy of its part of this gradient, and a dropped one a view.
+    const loss = outputs
+      .reduce((joined, output) => joined.cat(output, 1))
+      .sin()
+      .sum();
+    if (drops) for (const output of outputs) output.dispose();
+    loss.backward();
+    return valuesOf(weight.grad);
+  });
+  expect(dropped).toEqual(held);
+});
+
 describe("over three uses", () => {
   function threeUses() {
     const weight = Tensor.ones([2, 2], { requiresGrad: true });

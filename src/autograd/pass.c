@@ -248,6 +248,9 @@ void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *seed) {
   bool was_recording = cx->tracking.recording;
   cx->tracking.recording = pass->create_graph;
   cn_tensor *arrived = withdraw(cx, it);
+  /* A `.grad` would be a node of its own. With the same node here, the next pass adds in the same
+   * order whether or not this tensor's handle was collected. */
+  if (pass->create_graph && arrived && arrived->refs > 1) arrived = cn_identity(cx, arrived);
   if (it->follows_node && (seed || arrived)) propagate(cx, pass, it, seed ? seed : arrived);
   cx->tracking.recording = was_recording;
   cn_scope_close(cx, scope, NULL);

@@ -42,8 +42,9 @@ static void composed_gradients(cn_ctx *cx, const cn_pullback *back, const attent
   cn_tensor *query = cn_input(back, QUERY), *key = cn_input(back, KEY);
   cn_tensor *weights = cn_attention_weights(
       cx, query, key, (cn_attention_params){cn_input(back, MASK), attrs->causal, attrs->divisor});
-  CN_GIVE(cx, back, VALUE, cn_matmul(cx, cn_flipped(cx, weights), back->seed));
-  cn_tensor *weight_grads = cn_matmul(cx, back->seed, cn_flipped(cx, cn_input(back, VALUE)));
+  cn_tensor *seed = cn_dense_seed(cx, back);
+  CN_GIVE(cx, back, VALUE, cn_matmul(cx, cn_flipped(cx, weights), seed));
+  cn_tensor *weight_grads = cn_matmul(cx, seed, cn_flipped(cx, cn_input(back, VALUE)));
   cn_tensor *score_grads = cn_with_number(
       cx, CN_MAP_div, cn_softmax_gradient(cx, weights, weight_grads, 1U << (query->rank - 1)),
       attrs->divisor);

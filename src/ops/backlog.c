@@ -39,8 +39,6 @@ static void multiply_terms(cn_ctx *cx, cn_backlog *backlog) {
   release_terms(cx, backlog);
 }
 
-/* Waiting changes the rounding, so it may not depend on the strides. Those of a seed depend on
- * whether its tensor's handle has been collected. */
 static bool is_term_for(const cn_tensor *factor, const cn_tensor *model, int dim) {
   return factor->pool == model->pool && factor->dtype == model->dtype && factor->rank == 2 &&
          factor->numel > 0 && factor->shape[0] <= MOST_ROWS_EACH &&

@@ -48,7 +48,7 @@ static void conv_pull(cn_ctx *cx, const cn_pullback *back) {
   const conv_attrs *attrs = back->node->attrs;
   const face *inputs = kernels[attrs->result].inputs;
   cn_tensor *faces[FACES];
-  faces[attrs->result] = cn_dense_as(cx, back->seed, back->seed->dtype);
+  faces[attrs->result] = cn_dense_seed(cx, back);
   for (int i = 0; i < 2; i++) faces[inputs[i]] = cn_input(back, i);
   CN_GIVE(cx, back, 2, faces[attrs->result]);
   /* The weight goes first, so that the next rule finds x's gradient in cache. */

@@ -23,10 +23,27 @@ cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model) 
   return cn_broadcast_to(cx, cn_cast(cx, grad, model->dtype), cn_shape_of(model));
 }
 
-cn_tensor *cn_accumulator(const cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype) {
-  cn_tensor *sum = cn_wants(back, input) ? back->sums[input]->total : NULL;
-  bool unshared = sum && sum->refs == 1 && !sum->node && cn_owns_storage(sum);
-  return unshared && !cn_is_tracking(cx) && sum->dtype == dtype ? sum : NULL;
+cn_tensor *cn_dense_seed(cn_ctx *cx, const cn_pullback *back) {
+  return cn_dense_as(cx, back->seed, back->seed->dtype);
+}
+
+static bool can_add_in_place(const cn_ctx *cx, const cn_tensor *sum) {
+  return cn_can_overwrite(sum) && !sum->node && !cn_is_tracking(cx);
+}
+
+static void replace_sum(cn_ctx *cx, cn_tensor **sum, cn_tensor *replacement) {
+  if (!replacement) return;
+  cn_release(cx, *sum);
+  *sum = cn_retain(replacement);
+}
+
+cn_tensor *cn_accumulator(cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype) {
+  if (!cn_wants(back, input) || cn_is_tracking(cx)) return NULL;
+  cn_tensor **sum = &back->sums[input]->total;
+  if (!*sum || (*sum)->dtype != dtype) return NULL;
+  /* Adding afterwards would round differently, and whether a `.grad` shares the sum is up to V8. */
+  if (!can_add_in_place(cx, *sum)) replace_sum(cx, sum, cn_clone(cx, *sum));
+  return cn_failed(cx) ? NULL : *sum;
 }
 
 void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad) {
@@ -39,14 +56,11 @@ void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad) {
   if (adds_nothing) grad = cn_number(cx, model, 0);
   grad = cn_transfer(cx, cn_fit_gradient(cx, grad, model), model->pool);
   if (!grad) return;
-  if (cn_accumulator(cx, back, input, grad->dtype)) {
+  if (can_add_in_place(cx, *sum)) {
     cn_add_into(cx, *sum, grad);
-    return;
+  } else {
+    replace_sum(cx, sum, *sum ? cn_add(cx, *sum, grad) : grad);
   }
-  if (*sum) grad = cn_add(cx, *sum, grad);
-  if (!grad) return;
-  cn_release(cx, *sum);
-  *sum = cn_retain(grad);
 }
 
 static void identity_pull(cn_ctx *cx, const cn_pullback *back) {

@@ -18,7 +18,7 @@ static cn_tensor *columns_for(cn_ctx *cx, cn_tensor *weight, int input, int64_t 
 }
 
 static void pair_pull(cn_ctx *cx, const cn_pullback *back) {
-  cn_tensor *seed = cn_dense_as(cx, back->seed, back->seed->dtype);
+  cn_tensor *seed = cn_dense_seed(cx, back);
   int64_t split = cn_input(back, FIRST)->shape[1];
   CN_GIVE(cx, back, BIAS, seed);
   for (int i = FIRST; i <= SECOND; i++) {

@@ -87,9 +87,11 @@ void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *
   if (cn_failed(cx)) return;
   bool native = left->dtype == right->dtype &&
                 cn_kernel_dtype(left->pool, CN_MATMUL, left->dtype) == left->dtype;
-  cn_tensor *sum = native ? cn_accumulator(cx, back, input, left->dtype) : NULL;
-  if (sum && right->rank == 2 && sum->rank == left->rank &&
-      cn_lists_equal(sum->shape, left->shape, left->rank - 1)) {
+  const cn_tensor *model = cn_input(back, input);
+  bool fits = right->rank == 2 && model->rank == left->rank &&
+              cn_lists_equal(model->shape, left->shape, left->rank - 1);
+  cn_tensor *sum = native && fits ? cn_accumulator(cx, back, input, left->dtype) : NULL;
+  if (sum) {
     multiply(cx, left, right, NULL, sum);
   } else {
     cn_give(cx, back, input, product(cx, left, right, NULL, false));
@@ -99,7 +101,7 @@ void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *
 static void product_pull(cn_ctx *cx, const cn_pullback *back) {
   bool flip_b = *(const bool *)back->node->attrs;
   cn_tensor *a = cn_input(back, LEFT), *b = cn_input(back, RIGHT);
-  cn_tensor *seed = blas_ready(cx, back->seed, back->seed->dtype);
+  cn_tensor *seed = cn_dense_seed(cx, back);
   CN_GIVE(cx, back, BIAS, seed);
   if (cn_wants(back, LEFT)) cn_give_product(cx, back, LEFT, seed, flip_b ? b : cn_flipped(cx, b));
   if (!cn_wants(back, RIGHT)) return;

@@ -62,8 +62,12 @@ void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad);
 /* Gives an input the gradient left * right, inside the GEMM if a sum is already there. */
 void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *left,
                      cn_tensor *right);
-/* The input's sum so far, if a kernel of this dtype may add to it in place; otherwise NULL. */
-cn_tensor *cn_accumulator(const cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype);
+/* The input's sum so far, for a kernel of this dtype to add to in place. NULL if there is none yet,
+ * or if the addition has to be recorded. */
+cn_tensor *cn_accumulator(cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype);
+/* A seed's strides depend on whether its tensor's handle has been collected. A rule takes it from
+ * here if strides could change the rounding, as in a matrix product. */
+cn_tensor *cn_dense_seed(cn_ctx *cx, const cn_pullback *back);
 /* The rule of an op that only copies, converts or broadcasts. */
 extern const cn_rule cn_identity_rule;
 /* Evaluates `grad` only if it is wanted. */

@@ -1,7 +1,7 @@
 "use strict";
 // Random graphs in which results are used many times, so that gradients meet in every order.
 
-const { Tensor } = require("../../lib");
+const { Tensor, tidy } = require("../../lib");
 const { assertClose, randomStream, valuesOf } = require("../support/values");
 const { range, sum } = require("./arrays");
 const { forAll } = require("./draw");
@@ -37,6 +37,20 @@ const OPS = [
 /** Reading gradFn makes the pass go through the script at that tensor. */
 const WATCHERS = [() => {}, () => {}, (tensor) => tensor.gradFn, (tensor) => tensor.value];
 
+function drawSteps(draw, watchers) {
+  return range(draw.int(1, 10)).map((i) => ({
+    op: draw.oneOf(OPS),
+    a: draw.int(0, i + 1),
+    b: draw.int(0, i + 1),
+    watch: draw.oneOf(watchers),
+  }));
+}
+
+function drawMatrices(draw) {
+  const next = randomStream(draw.int(0, 1e6));
+  return range(2).map(() => range(SIDE * SIDE).map(() => next() - 0.5));
+}
+
 function evaluate(steps, values) {
   const options = { shape: [SIDE, SIDE], dtype: "float64", requiresGrad: true };
   const nodes = values.map((it) => new Tensor(it, options));
@@ -55,16 +69,8 @@ afterEach(() => (Tensor.createGraph = false));
 
 test("gradients in random graphs match differences, and agree with and without createGraph", () => {
   forAll("graphs", 300, (draw) => {
-    const steps = range(draw.int(1, 10)).map((i) => ({
-      op: draw.oneOf(OPS),
-      a: draw.int(0, i + 1),
-      b: draw.int(0, i + 1),
-      watch: draw.oneOf(WATCHERS),
-    }));
-    const next = randomStream(draw.int(0, 1e6));
-    const [values, direction] = range(2).map(() =>
-      range(2).map(() => range(SIDE * SIDE).map(() => next() - 0.5)),
-    );
+    const steps = drawSteps(draw, WATCHERS);
+    const [values, direction] = range(2).map(() => drawMatrices(draw));
 
     const [fused, composed] = [false, true].map((createGraph) => {
       Tensor.createGraph = createGraph;
@@ -80,5 +86,31 @@ test("gradients in random graphs match differences, and agree with and without c
     });
     const slope = sum(direction.flatMap((list, i) => list.map((it, j) => it * fused[i][j])));
     assertClose("the slope", [slope], [(ahead - behind) / (2 * STEP)], "float64", 1e-5);
+  });
+});
+
+test("first and second derivatives have the same bits whichever results were collected", () => {
+  forAll("collected graphs", 300, (draw) => {
+    const [steps, values] = [drawSteps(draw, [() => {}]), drawMatrices(draw)];
+    const createGraph = draw.flag();
+    const derivatives = (within, isHeld) => {
+      const { nodes, loss } = within(() => {
+        const graph = evaluate(steps, values);
+        return { ...graph, nodes: graph.nodes.filter((_, i) => i < 2 || isHeld()) };
+      });
+      const gradients = () => nodes.slice(0, 2).map((leaf) => leaf.grad);
+      Tensor.createGraph = createGraph;
+      loss.backward();
+      Tensor.createGraph = false;
+      const first = gradients();
+      if (createGraph) first[0].mul(first[1]).sum().backward();
+      return [...first, ...gradients()].map((gradient) => gradient && valuesOf(gradient));
+    };
+    expect(derivatives(tidy, draw.flag)).toEqual(
+      derivatives(
+        (make) => make(),
+        () => true,
+      ),
+    );
   });
 });

@@ -47,6 +47,12 @@ describe.each(records)("$name", (record) => {
   holds("has a tangent that agrees with reverse mode", properties.hasTangent, 12, record.smooth);
   holds("composes forward and reverse mode", properties.composesModes, 6, record.smooth);
   holds("sums the gradients of several uses", properties.accumulatesGradients, 8, record.smooth);
+  holds(
+    "has the same gradients whatever was collected",
+    properties.ignoresCollection,
+    8,
+    record.smooth,
+  );
 });
 
 test("maskedFill takes its values from a tensor too", () => {

@@ -3,7 +3,7 @@
 
 const assert = require("node:assert/strict");
 
-const { Tensor, autograd, setNumThreads } = require("../../lib");
+const { Tensor, autograd, setNumThreads, tidy } = require("../../lib");
 const { DTYPES, FLOATS, promote } = require("../support/dtypes");
 const { assertClose, randomStream, valuesOf } = require("../support/values");
 const { build, range, sum } = require("./arrays");
@@ -278,6 +278,13 @@ function accumulatesGradients(record, draw, args) {
   });
 }
 
+function assertSameBits(cause, outputs, expected) {
+  for (const [i, values] of outputs.entries()) {
+    const differing = values.findIndex((value, at) => !Object.is(value, expected[i][at]));
+    assert.equal(differing, -1, `output ${i} depends on ${cause} at ${differing}`);
+  }
+}
+
 /** Results and gradients have the same bits at any thread count. */
 function ignoresThreadCount(record, draw, args) {
   const call = new Call(record, args);
@@ -293,14 +300,40 @@ function ignoresThreadCount(record, draw, args) {
         const root = results.map((it) => it.sin().sum()).reduce((total, term) => total.add(term));
         return [...results, ...gradientsOf(root, leaves)].map((it) => it.clone().value);
       });
-      for (const outputs of shared) {
-        for (const [i, values] of outputs.entries()) {
-          const differing = values.findIndex((value, at) => !Object.is(value, alone[i][at]));
-          assert.equal(differing, -1, `output ${i} depends on the thread count at ${differing}`);
-        }
-      }
+      for (const outputs of shared) assertSameBits("the thread count", outputs, alone);
     },
   );
+}
+
+/**
+ * A result that is still held gets a dense `.grad` of its own, where a collected one passes on a view,
+ * or memory that may be overwritten. When results are collected varies, so the bits may not.
+ */
+function ignoresCollection(record, draw, args) {
+  const call = new Call(record, args);
+  const [dtype, createGraph, opComesFirst] = [
+    draw.oneOf(FLOATS),
+    draw.int(0, 2) === 2,
+    draw.flag(),
+  ];
+  call.withArrays(draw, smoothOptions(record, dtype), (arrays) => {
+    const [held, collected] = [(make) => make(), tidy].map((within) => {
+      const leaves = leavesFor(arrays);
+      const kept = [];
+      const root = within(() => {
+        const results = call.run(leaves);
+        const otherUses = leaves.map((leaf) => leaf.add(1));
+        kept.push(...results, ...otherUses);
+        const flipped = results.map((it) => (it.shape.length < 2 ? it : it.transpose(-2, -1)));
+        return lossOf(opComesFirst ? [...flipped, ...otherUses] : [...otherUses, ...flipped]);
+      });
+      const first = gradientsOf(root, leaves, createGraph);
+      const second = createGraph ? gradientsOf(lossOf(first), leaves) : [];
+      for (const result of kept) if (!leaves.includes(result)) result.dispose();
+      return [...first, ...second].map((it) => it.clone().value);
+    });
+    assertSameBits("which results are held", collected, held);
+  });
 }
 
 module.exports = {
@@ -311,6 +344,7 @@ module.exports = {
   hasFirstDerivative,
   hasSecondDerivative,
   hasTangent,
+  ignoresCollection,
   ignoresThreadCount,
   matchesReference,
 };

@@ -28,7 +28,7 @@ function checksOf(record) {
   if (record.leavesGraph) return checks;
   checks.push(check(record, properties.fusedMatchesComposed, record.usesGemm ? 8 : 5));
   if (record.usesGemm) checks.push(check(record, properties.accumulatesGradients, 4));
-  if (record.usesGemm) checks.push(check(record, properties.ignoresCollection, 6));
+  checks.push(check(record, properties.ignoresCollection, 6));
   return checks;
 }
 

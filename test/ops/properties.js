@@ -316,6 +316,7 @@ function ignoresCollection(record, draw, args) {
     draw.int(0, 2) === 2,
     draw.flag(),
   ];
+  const asView = draw.oneOf([(it) => it.transpose(-2, -1), (it) => it.mean(-1)]);
   call.withArrays(draw, smoothOptions(record, dtype), (arrays) => {
     const [held, collected] = [(make) => make(), tidy].map((within) => {
       const leaves = leavesFor(arrays);
@@ -324,8 +325,8 @@ function ignoresCollection(record, draw, args) {
         const results = call.run(leaves);
         const otherUses = leaves.map((leaf) => leaf.add(1));
         kept.push(...results, ...otherUses);
-        const flipped = results.map((it) => (it.shape.length < 2 ? it : it.transpose(-2, -1)));
-        return lossOf(opComesFirst ? [...flipped, ...otherUses] : [...otherUses, ...flipped]);
+        const uses = results.map((it) => (it.shape.length < 2 ? it : asView(it)));
+        return lossOf(opComesFirst ? [...uses, ...otherUses] : [...otherUses, ...uses]);
       });
       const first = gradientsOf(root, leaves, createGraph);
       const second = createGraph ? gradientsOf(lossOf(first), leaves) : [];

@@ -62,11 +62,12 @@ void VARIANT(copy)(const cn_command *command, cn_workspace *workspace) {
   const cn_view *source = &command->in[0];
   if (source->is_constant || source->dtype != command->out[0].dtype ||
       cn_dtype_size(source->dtype) != sizeof(real)) {
-    run_tiles(command, NULL, 0, 0);
+    run_tiles(command, &(tile_forms){0}, 0, 0);
     return;
   }
   /* Bits are only moved, so integers of this width can pass for reals. */
   cn_command moving = *command;
   moving.in[0].dtype = moving.out[0].dtype = REAL_DTYPE;
-  if (source->numel < LANES * LANES || !copy_if_transposed(&moving)) run_tiles(&moving, NULL, 0, 0);
+  if (source->numel < LANES * LANES || !copy_if_transposed(&moving))
+    run_tiles(&moving, &(tile_forms){0}, 0, 0);
 }

@@ -1,21 +1,29 @@
 #include "cpu/kernels/tiles.h"
 
-#include "core/loop.h"
 #include "cpu/kernels/vec.h"
 
 enum {
   TILE = 1024,
   /* Rows this long are worked on where they lie; shorter ones are packed, many to a tile. */
   LONG_ROW = 32,
+  /* The same, when no operand needs its buffer, so that one tile can take many rows. */
+  STACKED_ROW = 8,
   /* A value that a long row repeats is spread once, over a tile this short. */
   SHORT_TILE = 256
 };
 
+/* How a tile reaches an operand. From BY_ROW on, a cursor follows it. From ONE_PER_ROW on, its
+ * buffer is refilled as it goes. */
+typedef enum access { UNUSED, REPEATED, FLAT, BY_ROW, ONE_PER_ROW, BUFFERED } access;
+
 typedef struct tile_job {
   const cn_view *views[CN_LOOP_OPERANDS];
-  cn_loop loop;
-  tile_function *tile;
+  tile_function *function;
   real p, q;
+  int single; /* The input of which `function` reads one element a row, or NO_INPUT. */
+  access accesses[CN_LOOP_OPERANDS];
+  bool stacks_rows;
+  cn_loop loop;
 } tile_job;
 
 static void load_run(real *to, const cn_view *view, int64_t offset, int64_t stride, int64_t count) {
@@ -86,9 +94,6 @@ CN_SHARED void advance(cursor *at, const cn_loop *loop, const int64_t *strides, 
   }
 }
 
-/* How a tile reaches an operand. */
-typedef enum access { UNUSED, REPEATED, FLAT, BY_ROW, ONE_PER_ROW, BUFFERED } access;
-
 typedef struct operand {
   access access;
   const cn_view *view;
@@ -97,7 +102,10 @@ typedef struct operand {
   _Alignas(64) real buffer[TILE];
 } operand;
 
-static access choose_access(const cn_view *view, const cn_loop *loop, const int64_t *strides) {
+static access choose_access(const tile_job *job, int number, int64_t shortest_row) {
+  const cn_view *view = job->views[number];
+  const cn_loop *loop = &job->loop;
+  const int64_t *strides = loop->strides[number];
   if (!view->present) return UNUSED;
   if (view->is_constant) return REPEATED;
   bool flat = true, repeated = true;
@@ -108,21 +116,32 @@ static access choose_access(const cn_view *view, const cn_loop *loop, const int6
     dense_stride *= loop->shape[dim];
   }
   if (repeated) return REPEATED;
-  if (strides[0] == 0 && loop->shape[0] > SHORT_TILE) return ONE_PER_ROW;
-  if (view->dtype != REAL_DTYPE) return BUFFERED;
-  if (flat) return FLAT;
-  return strides[0] == 1 && loop->shape[0] >= LONG_ROW ? BY_ROW : BUFFERED;
+  if (view->dtype == REAL_DTYPE) {
+    if (flat) return FLAT;
+    if ((strides[0] == 1 || number == job->single) && loop->shape[0] >= shortest_row) return BY_ROW;
+  }
+  return strides[0] == 0 && loop->shape[0] > SHORT_TILE ? ONE_PER_ROW : BUFFERED;
+}
+
+/* Returns whether no buffer has to be refilled. */
+static bool choose_accesses(tile_job *job, int64_t shortest_row) {
+  bool refills = false;
+  for (int i = 0; i < CN_LOOP_OPERANDS; i++) {
+    job->accesses[i] = choose_access(job, i, shortest_row);
+    refills = refills || job->accesses[i] >= ONE_PER_ROW;
+  }
+  return !refills;
 }
 
 static void start_operand(operand *it, const tile_job *job, int number, int64_t begin,
                           int64_t end) {
   it->view = job->views[number];
   it->strides = job->loop.strides[number];
-  it->access = choose_access(it->view, &job->loop, it->strides);
+  it->access = job->accesses[number];
   if (it->access >= BY_ROW) seek(&it->at, &job->loop, it->strides, begin);
   if (it->access == ONE_PER_ROW) load_run(it->buffer, it->view, it->at.offset, 0, SHORT_TILE);
   if (it->access != REPEATED) return;
-  int64_t count = cn_min(end - begin, TILE);
+  int64_t count = number == job->single ? 1 : cn_min(end - begin, TILE);
   if (it->view->is_constant) {
     for (int64_t i = 0; i < count; i++) it->buffer[i] = (real)it->view->constant;
   } else {
@@ -130,16 +149,18 @@ static void start_operand(operand *it, const tile_job *job, int number, int64_t 
   }
 }
 
-/* Where the next `count` elements are, or will be, as contiguous reals. */
-CN_SHARED real *window(operand *it, const cn_loop *loop, int64_t position, int64_t count) {
+/* Where the next tile's elements are, or will be, as rows of reals. */
+CN_SHARED real *window(operand *it, const cn_loop *loop, int64_t position, const tile *next) {
   if (it->access == FLAT) return (real *)it->view->data + position;
   if (it->access == ONE_PER_ROW) {
     if (it->at.index[0] == 0) load_run(it->buffer, it->view, it->at.offset, 0, SHORT_TILE);
-    advance(&it->at, loop, it->strides, count);
+    advance(&it->at, loop, it->strides, next->columns);
   }
   if (it->access != BY_ROW) return it->buffer;
   real *row = (real *)it->view->data + it->at.offset;
-  advance(&it->at, loop, it->strides, count);
+  it->at.index[1] += next->rows - 1;
+  it->at.offset += (next->rows - 1) * it->strides[1];
+  advance(&it->at, loop, it->strides, next->columns);
   return row;
 }
 
@@ -158,58 +179,67 @@ static void transfer(operand *it, const cn_loop *loop, const real *results, int6
   }
 }
 
-/* The buffer of a ONE_PER_ROW operand serves each part of a long tile in turn. */
-static void run_in_parts(const tile_job *job, const operand *operands, real *results,
-                         const real *in[CN_MAP_INPUTS], int64_t count) {
-  for (int64_t done = 0; done < count; done += SHORT_TILE) {
-    const real *parts[CN_MAP_INPUTS];
-    for (int i = 0; i < CN_MAP_INPUTS; i++)
-      parts[i] = operands[i].access == ONE_PER_ROW ? in[i] : in[i] + done;
-    job->tile(results + done, parts, cn_min(count - done, SHORT_TILE), job->p, job->q);
+static void copy_tile(const tile *t) {
+  for (int64_t row = 0; row < t->rows; row++) {
+    copy_reals(t->out + row * t->row_strides[CN_LOOP_OUT], t->in[0] + row * t->row_strides[0],
+               t->columns);
   }
 }
 
 static void run_chunk(const void *job_address, int64_t begin, int64_t end, int worker) {
   const tile_job *job = job_address;
   const cn_loop *loop = &job->loop;
+  tile_function *function = job->function;
   operand operands[CN_LOOP_OPERANDS];
   operand *out = &operands[CN_LOOP_OUT];
   const cursor *row_limit = NULL;
-  bool is_parted = false;
+  int64_t longest = end - begin;
+  tile t = {.p = job->p, .q = job->q};
   for (int i = 0; i < CN_LOOP_OPERANDS; i++) {
     start_operand(&operands[i], job, i, begin, end);
-    if (operands[i].access == BY_ROW || operands[i].access == ONE_PER_ROW)
-      row_limit = &operands[i].at;
-    is_parted = is_parted || operands[i].access == ONE_PER_ROW;
+    access how = operands[i].access;
+    if (how == BY_ROW || how == ONE_PER_ROW) row_limit = &operands[i].at;
+    if (how == FLAT || how == BY_ROW) {
+      t.row_strides[i] = loop->rank > 1 ? operands[i].strides[1] : 0;
+    } else if (how != UNUSED) {
+      longest = cn_min(longest, how == ONE_PER_ROW ? SHORT_TILE : TILE);
+    }
   }
-  int64_t longest = is_parted && !job->tile ? SHORT_TILE : TILE;
 
-  for (int64_t position = begin, count; position < end; position += count) {
-    count = cn_min(end - position, longest);
-    if (row_limit) count = cn_min(count, loop->shape[0] - row_limit->index[0]);
-    const real *in[CN_MAP_INPUTS];
+  for (int64_t position = begin; position < end; position += t.rows * t.columns) {
+    t.rows = 1;
+    t.columns = cn_min(end - position, longest);
+    if (row_limit) t.columns = cn_min(t.columns, loop->shape[0] - row_limit->index[0]);
+    if (row_limit && job->stacks_rows && t.columns == loop->shape[0])
+      t.rows = cn_min((end - position) / t.columns, loop->shape[1] - row_limit->index[1]);
     for (int i = 0; i < CN_MAP_INPUTS; i++) {
-      if (operands[i].access == BUFFERED) transfer(&operands[i], loop, NULL, count);
-      in[i] = window(&operands[i], loop, position, count);
+      if (operands[i].access == BUFFERED) transfer(&operands[i], loop, NULL, t.columns);
+      t.in[i] = window(&operands[i], loop, position, &t);
     }
-    real *results = window(out, loop, position, count);
-    if (job->tile && is_parted) {
-      run_in_parts(job, operands, results, in, count);
-    } else if (job->tile) {
-      job->tile(results, in, count, job->p, job->q);
+    t.out = window(out, loop, position, &t);
+    if (function) {
+      function(&t);
     } else if (out->access != BUFFERED) {
-      copy_reals(results, in[0], count);
+      copy_tile(&t);
     }
-    if (out->access == BUFFERED) transfer(out, loop, job->tile ? results : in[0], count);
+    if (out->access == BUFFERED) transfer(out, loop, function ? t.out : t.in[0], t.columns);
   }
 }
 
-void run_tiles(const cn_command *command, tile_function *tile, real p, real q) {
+void run_tiles(const cn_command *command, const tile_forms *forms, real p, real q) {
   tile_job job;
   for (int i = 0; i < CN_MAP_INPUTS; i++) job.views[i] = &command->in[i];
   job.views[CN_LOOP_OUT] = &command->out[0];
   cn_plan_loop(command, &job.loop);
-  job.tile = tile;
+  job.single = NO_INPUT;
+  for (int i = 0; i < CN_MAP_INPUTS; i++) {
+    if (forms->single[i] && job.loop.strides[i][0] == 0) job.single = i;
+  }
+  job.stacks_rows = choose_accesses(&job, STACKED_ROW);
+  if (!job.stacks_rows && job.loop.shape[0] >= STACKED_ROW) choose_accesses(&job, LONG_ROW);
+  /* A buffer may hold several rows as one. */
+  if (job.single != NO_INPUT && job.accesses[job.single] == BUFFERED) job.single = NO_INPUT;
+  job.function = job.single == NO_INPUT ? forms->general : forms->single[job.single];
   job.p = p;
   job.q = q;
   cn_parallel(command->out[0].numel, CN_CHUNK_ELEMENTS, run_chunk, &job);

@@ -14,6 +14,7 @@ function tiledShape(draw) {
     () => [draw.oneOf([...TILES, ...CHUNKS])],
     () => [draw.oneOf([2, 3, 17]), draw.oneOf(TILES)],
     () => [draw.oneOf([35, 600, 1025]), draw.oneOf(VECTORS)],
+    () => [draw.oneOf([2, 70]), draw.oneOf([...around(256), 601])],
     () => [draw.oneOf([1, 3]), draw.oneOf(around(64)), draw.oneOf([63, 64, 130])],
     () => [draw.oneOf([7, 41]), draw.oneOf([5, 67]), 3, 2],
   ])();

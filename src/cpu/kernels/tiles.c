@@ -4,10 +4,8 @@
 
 enum {
   TILE = 1024,
-  /* Rows this long are worked on where they lie; shorter ones are packed, many to a tile. */
+  /* Rows this long are worked on where they lie. Shorter ones may be packed, many to a tile. */
   LONG_ROW = 32,
-  /* The same, when no operand needs its buffer, so that one tile can take many rows. */
-  STACKED_ROW = 8,
   /* A value that a long row repeats is spread once, over a tile this short. */
   SHORT_TILE = 256
 };
@@ -235,8 +233,10 @@ void run_tiles(const cn_command *command, const tile_forms *forms, real p, real 
   for (int i = 0; i < CN_MAP_INPUTS; i++) {
     if (forms->single[i] && job.loop.strides[i][0] == 0) job.single = i;
   }
-  job.stacks_rows = choose_accesses(&job, STACKED_ROW);
-  if (!job.stacks_rows && job.loop.shape[0] >= STACKED_ROW) choose_accesses(&job, LONG_ROW);
+  /* Copies and most binary ops cost less on a row's odd elements than packing would. */
+  bool is_cheap = !forms->general || forms->single[CN_MAP_Z];
+  job.stacks_rows = choose_accesses(&job, is_cheap ? 1 : LONG_ROW);
+  if (!job.stacks_rows && job.loop.shape[0] < LONG_ROW) choose_accesses(&job, LONG_ROW);
   /* A buffer may hold several rows as one. */
   if (job.single != NO_INPUT && job.accesses[job.single] == BUFFERED) job.single = NO_INPUT;
   job.function = job.single == NO_INPUT ? forms->general : forms->single[job.single];

@@ -18,7 +18,12 @@ typedef struct strip {
   bool accumulate;
   bool fetches_next_rows; /* Of a row-major a. They may be another piece's, or lie past its end. */
   int64_t bias_stride;
+  /* The last vector of a row is moved back to end with it, and so repeats this many columns. */
+  int64_t overlap;
 } strip;
+
+/* A tile is two vectors wide, except at the right edge. */
+typedef enum tile_width { NARROW_EDGE, WIDE_EDGE, WHOLE, TILE_WIDTHS } tile_width;
 
 /* Each panel fetches its share of the next strip's rows. */
 CN_SHARED void fetch_next_rows(const strip *s, int64_t panel, int rows) {
@@ -37,44 +42,60 @@ CN_SHARED void fetch_next_rows(const strip *s, int64_t panel, int rows) {
     UNROLLED for (int v = 0; v < vectors; v++) statement;        \
   }
 
-/* `rows` and `vectors` are constants at every call, so the sums live in registers. */
-CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, int vectors) {
+/* `rows` and `width` are constants at every call, so the sums live in registers. */
+CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, tile_width width) {
+  const int vectors = width == NARROW_EDGE ? 1 : 2;
+  const int64_t starts[2] = {width == NARROW_EDGE ? -s->overlap : 0,
+                             width == WIDE_EDGE ? LANES - s->overlap : LANES};
   real *c = s->c + panel * TILE_COLUMNS;
-  const real *ends = c + vectors * LANES - 1;
+  const real *ends = c + starts[vectors - 1] + LANES - 1;
   vec sums[TILE_ROWS][2];
   UNROLLED for (int r = 0; r < rows; r++, ends += s->c_stride) {
     sums[r][0] = sums[r][1] = (vec){0};
     OPAQUE(ends);
     __builtin_prefetch(ends, 1);
   }
-  if (s->fetches_next_rows) fetch_next_rows(s, panel, rows);
+  if (width == WHOLE && s->fetches_next_rows) fetch_next_rows(s, panel, rows);
   const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
 #pragma GCC unroll 4
   for (int64_t k = s->depth; k > 0; k--, a += s->a.column_stride, b += s->b_stride) {
     vec line[2];
-    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + v * LANES);
+    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + starts[v]);
     UNROLLED for (int r = 0; r < rows; r++) {
       UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r * s->a.row_stride] * line[v];
     }
   }
   if (s->accumulate) {
     const real *old = c;
-    FOR_EACH_SUM(old, s->c_stride, sums[r][v] += vec_load(old + v * LANES))
+    FOR_EACH_SUM(old, s->c_stride, sums[r][v] += vec_load(old + starts[v]))
   }
   if (s->bias) {
     const real *bias = s->bias + panel * TILE_COLUMNS;
-    FOR_EACH_SUM(bias, s->bias_stride, sums[r][v] += vec_load(bias + v * LANES))
+    FOR_EACH_SUM(bias, s->bias_stride, sums[r][v] += vec_load(bias + starts[v]))
   }
-  FOR_EACH_SUM(c, s->c_stride, vec_store(c + v * LANES, sums[r][v]))
+  if (width == NARROW_EDGE && s->overlap > 0) {
+    /* The repeated columns are another tile's. */
+    const real *old = c + starts[0];
+    vec_mask is_own = vec_last_lanes(LANES - s->overlap);
+    FOR_EACH_SUM(old, s->c_stride, sums[r][v] = vec_select(is_own, sums[r][v], vec_load(old)))
+  }
+  FOR_EACH_SUM(c, s->c_stride, vec_store(c + starts[v], sums[r][v]))
 }
 
 /* The copy tells the compiler that storing results cannot change the strip. */
-#define STRIP_KERNEL(name, rows, vectors)                                                       \
-  static void name(const strip *given) {                                                        \
-    const strip s = *given;                                                                     \
-    for (int64_t panel = 0; panel < s.panels; panel++) multiply_tile(&s, panel, rows, vectors); \
+#define STRIP_KERNELS(rows)                                                                   \
+  static void whole_##rows(const strip *given) {                                              \
+    const strip s = *given;                                                                   \
+    for (int64_t panel = 0; panel < s.panels; panel++) multiply_tile(&s, panel, rows, WHOLE); \
+  }                                                                                           \
+  static void narrow_edge_##rows(const strip *given) {                                        \
+    const strip s = *given;                                                                   \
+    multiply_tile(&s, s.panels, rows, NARROW_EDGE);                                           \
+  }                                                                                           \
+  static void wide_edge_##rows(const strip *given) {                                          \
+    const strip s = *given;                                                                   \
+    multiply_tile(&s, s.panels, rows, WIDE_EDGE);                                             \
   }
-#define STRIP_KERNELS(rows) STRIP_KERNEL(narrow_##rows, rows, 1) STRIP_KERNEL(wide_##rows, rows, 2)
 STRIP_KERNELS(1)
 STRIP_KERNELS(2)
 STRIP_KERNELS(3)
@@ -82,65 +103,55 @@ STRIP_KERNELS(4)
 STRIP_KERNELS(5)
 STRIP_KERNELS(6)
 
-static void (*const strip_kernels[TILE_ROWS][2])(const strip *) = {
-    {narrow_1, wide_1}, {narrow_2, wide_2}, {narrow_3, wide_3},
-    {narrow_4, wide_4}, {narrow_5, wide_5}, {narrow_6, wide_6},
-};
+#define KERNELS_OF(rows) \
+  { narrow_edge_##rows, wide_edge_##rows, whole_##rows }
+static void (*const strip_kernels[TILE_ROWS][TILE_WIDTHS])(const strip *) = {
+    KERNELS_OF(1), KERNELS_OF(2), KERNELS_OF(3), KERNELS_OF(4), KERNELS_OF(5), KERNELS_OF(6)};
 
-/* A tile that ends in the middle of a vector goes through a buffer. */
-static void multiply_ragged_tile(const strip *s, int64_t rows, int64_t columns) {
-  real buffer[TILE_ROWS * TILE_COLUMNS];
-  strip whole = {s->depth, 1, s->a, s->b, s->b_stride, 0, buffer, TILE_COLUMNS, NULL, false};
-  strip_kernels[rows - 1][columns > LANES](&whole);
+/* Rows shorter than a vector go through a buffer. */
+static void multiply_short_rows(const strip *s, int64_t rows, int64_t columns) {
+  real buffer[TILE_ROWS * LANES];
+  strip padded = {s->depth, 0, s->a, s->b, s->b_stride, 0, buffer, LANES};
+  strip_kernels[rows - 1][NARROW_EDGE](&padded);
   for (int64_t r = 0; r < rows; r++) {
     real *c = s->c + r * s->c_stride;
     for (int64_t j = 0; j < columns; j++) {
-      real sum = buffer[r * TILE_COLUMNS + j];
+      real sum = buffer[r * LANES + j];
       if (s->accumulate) sum += c[j];
       c[j] = s->bias ? sum + s->bias[r * s->bias_stride + j] : sum;
     }
   }
 }
 
-/* One block of b: its first `direct` columns are read in place, and the rest from panels. */
+/* Sweeps one tile's rows across a block. The edge goes first: it reads some of its neighbour's
+ * columns, and would wait for them if they had just been stored. */
+CN_SHARED void multiply_strip(const strip *s, int64_t rows, int64_t columns) {
+  int64_t edge = columns % TILE_COLUMNS;
+  if (columns < LANES) {
+    multiply_short_rows(s, rows, columns);
+  } else if (edge > 0) {
+    strip_kernels[rows - 1][edge > LANES ? WIDE_EDGE : NARROW_EDGE](s);
+  }
+  if (s->panels > 0) strip_kernels[rows - 1][WHOLE](s);
+}
+
+/* One block of b, which is read in place unless it has panels. */
 typedef struct b_block {
   matrix source;
-  int64_t depth, columns, direct;
+  int64_t depth, columns;
   const real *panels;
 } b_block;
-
-/* Points a strip at a block's columns from `column` on. */
-CN_SHARED void aim(strip *s, const b_block *b, int64_t column) {
-  bool in_place = column < b->direct;
-  s->b = in_place ? b->source.data + column : b->panels + (column - b->direct) * b->depth;
-  s->b_stride = in_place ? b->source.row_stride : TILE_COLUMNS;
-  s->panel_stride = in_place ? TILE_COLUMNS : TILE_COLUMNS * b->depth;
-}
-
-/* Sweeps one tile's rows across a block. */
-CN_SHARED void multiply_strip(strip s, int64_t rows, const b_block *b) {
-  int64_t whole = b->columns / TILE_COLUMNS * TILE_COLUMNS;
-  s.panels = whole / TILE_COLUMNS;
-  aim(&s, b, 0);
-  if (whole > 0) strip_kernels[rows - 1][1](&s);
-  if (whole == b->columns) return;
-
-  s.panels = 1;
-  s.fetches_next_rows = false;
-  s.c += whole;
-  if (s.bias) s.bias += whole;
-  aim(&s, b, whole);
-  if (b->columns - whole == LANES) {
-    strip_kernels[rows - 1][0](&s);
-  } else {
-    multiply_ragged_tile(&s, rows, b->columns - whole);
-  }
-}
 
 /* Up to A_BLOCK_ROWS rows, from `first` on. Without `a_panels`, a is read where it lies. */
 static void multiply_rows(const gemm_problem *p, const b_block *b, int64_t column, int64_t k,
                           int64_t first, const real *a_panels) {
   strip s = {.depth = b->depth,
+             .panels = b->columns / TILE_COLUMNS,
+             .b = b->panels ? b->panels : b->source.data,
+             .b_stride = b->panels ? TILE_COLUMNS : b->source.row_stride,
+             .panel_stride = b->panels ? TILE_COLUMNS * b->depth : TILE_COLUMNS,
+             .overlap = cn_round_up(b->columns, LANES) - b->columns,
+             .fetches_next_rows = p->a.column_stride == 1 && !p->in_cache,
              .c_stride = p->c_stride,
              .bias_stride = p->bias_stride,
              .accumulate = k > 0 || p->accumulate};
@@ -149,10 +160,9 @@ static void multiply_rows(const gemm_problem *p, const b_block *b, int64_t colum
     rows = next_rows(end - row);
     s.a = a_panels ? (matrix){a_panels, 1, TILE_ROWS} : starting_at(p->a, row, k);
     if (a_panels) a_panels += b->depth * TILE_ROWS;
-    s.fetches_next_rows = p->a.column_stride == 1 && !p->in_cache;
     s.c = p->c + row * p->c_stride + column;
     if (p->bias && k + b->depth == p->k) s.bias = p->bias + row * p->bias_stride + column;
-    multiply_strip(s, rows, b);
+    multiply_strip(&s, rows, b->columns);
   }
 }
 
@@ -207,12 +217,11 @@ void gemm(const gemm_problem *p, real *scratch) {
     for (int64_t k = 0; k < p->k; k += block_depth) {
       real *panels = keeps_b ? b_panels + k * cn_round_up(p->n, TILE_COLUMNS) : b_panels;
       b_block b = {starting_at(p->b, k, column), cn_min(block_depth, p->k - k),
-                   cn_min(block_columns, p->n - column), 0, panels};
-      if (reads_b_in_place) {
-        b.direct = b.columns % LANES == 0 ? b.columns : b.columns / TILE_COLUMNS * TILE_COLUMNS;
-      }
-      if (b.direct < b.columns && !already_packed) {
-        pack_panels(panels, starting_at(b.source, 0, b.direct), b.depth, b.columns - b.direct);
+                   cn_min(block_columns, p->n - column), panels};
+      if (reads_b_in_place && b.columns >= LANES) {
+        b.panels = NULL;
+      } else if (!already_packed) {
+        pack_panels(panels, b.source, b.depth, b.columns);
       }
       multiply_block(p, &b, column, k, a_panels);
     }

@@ -88,11 +88,15 @@ CN_SHARED real vec_largest(vec value) {
 /* Runs of this length are summed as reals, and the runs as doubles, so errors do not pile up. */
 enum { SUM_RUN = 2048 };
 
-/* The last `count` lanes, and zeros in the others. */
-CN_SHARED vec vec_last(vec value, int64_t count) {
+CN_SHARED vec_mask vec_last_lanes(int64_t count) {
   vec_mask lanes;
   for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane;
-  return (vec)((vec_mask)value & (lanes >= (real_sized_int)(LANES - count)));
+  return lanes >= (real_sized_int)(LANES - count);
+}
+
+/* The last `count` lanes, and zeros in the others. */
+CN_SHARED vec vec_last(vec value, int64_t count) {
+  return (vec)((vec_mask)value & vec_last_lanes(count));
 }
 
 /* Defines double name(a, b, shift, count): the sum of `term`, an expression in x, z and shift,

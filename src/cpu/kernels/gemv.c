@@ -6,19 +6,27 @@ enum { OUTPUT_BLOCK = 2048, LINES_AT_ONCE = 4, COLUMN_RUN = 256 };
 CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const real *x, int64_t depth,
                         int rows) {
   for (int r = 0; r < rows; r++) totals[r] = 0;
-  int64_t k = 0;
-  while (k + 2 * LANES <= depth) {
-    vec sums[LINES_AT_ONCE][2] = {{{0}}};
-    for (int64_t end = cn_min(depth, k + SUM_RUN); k + 2 * LANES <= end; k += 2 * LANES) {
-      for (int r = 0; r < rows; r++) {
-        for (int v = 0; v < 2; v++)
-          sums[r][v] += vec_load(a + r * stride + k + v * LANES) * vec_load(x + k + v * LANES);
+  for (int64_t k = 0; depth < LANES && k < depth; k++) {
+    for (int r = 0; r < rows; r++) totals[r] += (double)a[r * stride + k] * x[k];
+  }
+  for (int64_t k = 0, end; depth >= LANES && k < depth; k = end) {
+    /* An initializer would put the sums in memory. */
+    vec sums[LINES_AT_ONCE][2];
+    UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (vec){0};
+    for (end = cn_min(depth, k + SUM_RUN); k + 2 * LANES <= end; k += 2 * LANES) {
+      UNROLLED for (int r = 0; r < rows; r++) {
+        UNROLLED for (int v = 0; v < 2; v++) sums[r][v] +=
+            vec_load(a + r * stride + k + v * LANES) * vec_load(x + k + v * LANES);
       }
     }
-    for (int r = 0; r < rows; r++) totals[r] += vec_sum(sums[r][0] + sums[r][1]);
-  }
-  for (; k < depth; k++) {
-    for (int r = 0; r < rows; r++) totals[r] += (double)a[r * stride + k] * x[k];
+    /* The last vector overlaps the one before it. */
+    for (; k < end; k += LANES) {
+      int64_t count = cn_min(LANES, end - k), at = k + count - LANES;
+      UNROLLED for (int r = 0; r < rows; r++) {
+        sums[r][0] += vec_last(vec_load(a + r * stride + at) * vec_load(x + at), count);
+      }
+    }
+    UNROLLED for (int r = 0; r < rows; r++) totals[r] += vec_sum(sums[r][0] + sums[r][1]);
   }
 }
 

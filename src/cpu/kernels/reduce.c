@@ -49,8 +49,13 @@ CN_SHARED real extreme_of(cn_reduction kind, const real *values, int64_t count) 
   return best;
 }
 
-static real reduce_row(const reduce_job *job, const real *values, int64_t count) {
-  if (job->kind == CN_SUM) return (real)(sum_of(values, count) / job->divisor);
+/* A division costs as much as a short sum. */
+CN_SHARED real divided(const reduce_job *job, double total) {
+  return (real)(job->divisor == 1 ? total : total / job->divisor);
+}
+
+CN_SHARED real reduce_row(const reduce_job *job, const real *values, int64_t count) {
+  if (job->kind == CN_SUM) return divided(job, sum_of(values, count));
   if (job->kind == CN_MAX) return extreme_of(CN_MAX, values, count);
   if (job->kind == CN_MIN) return extreme_of(CN_MIN, values, count);
   double product = 1;
@@ -58,27 +63,48 @@ static real reduce_row(const reduce_job *job, const real *values, int64_t count)
   return (real)product;
 }
 
+CN_SHARED real sum_of_four(const real *first, int64_t stride) {
+  return (first[0] + first[stride]) + (first[2 * stride] + first[3 * stride]);
+}
+
+/* The sums of at most ROW_RUN rows. */
+static void sum_run(real *out, const real *in, int64_t stride, int64_t rows, int64_t columns) {
+  int64_t whole = rows / 4 * 4;
+  if (columns < LANES) {
+    for (int64_t c = 0; c < columns; c++) {
+      real sum = 0;
+      for (int64_t row = 0; row < whole; row += 4)
+        sum += sum_of_four(in + row * stride + c, stride);
+      for (int64_t row = whole; row < rows; row++) sum += in[row * stride + c];
+      out[c] = sum;
+    }
+    return;
+  }
+  for (int64_t c = 0; c < columns; c++) out[c] = 0;
+  for (int64_t row = 0; row < whole; row += 4) {
+    INDEPENDENT
+    for (int64_t c = 0; c < columns; c++) out[c] += sum_of_four(in + row * stride + c, stride);
+  }
+  for (int64_t row = whole; row < rows; row++) {
+    INDEPENDENT
+    for (int64_t c = 0; c < columns; c++) out[c] += in[row * stride + c];
+  }
+}
+
 static void sum_columns(const reduce_job *job, real *out, const real *in, int64_t rows,
                         int64_t columns) {
   int64_t stride = job->extent.inner;
+  if (rows <= ROW_RUN && job->divisor == 1) {
+    sum_run(out, in, stride, rows, columns);
+    return;
+  }
   double totals[COLUMN_BLOCK];
   for (int64_t c = 0; c < columns; c++) totals[c] = 0;
-  for (int64_t row = 0; row < rows;) {
-    int64_t end = cn_min(rows, row + ROW_RUN);
-    for (int64_t c = 0; c < columns; c++) out[c] = 0;
-    for (; row + 4 <= end; row += 4) {
-      const real *line = in + row * stride;
-      INDEPENDENT
-      for (int64_t c = 0; c < columns; c++)
-        out[c] += (line[c] + line[stride + c]) + (line[2 * stride + c] + line[3 * stride + c]);
-    }
-    for (; row < end; row++) {
-      INDEPENDENT
-      for (int64_t c = 0; c < columns; c++) out[c] += in[row * stride + c];
-    }
+  for (int64_t row = 0; row < rows; row += ROW_RUN) {
+    sum_run(out, in + row * stride, stride, cn_min(ROW_RUN, rows - row), columns);
     for (int64_t c = 0; c < columns; c++) totals[c] += out[c];
   }
-  for (int64_t c = 0; c < columns; c++) out[c] = (real)(totals[c] / job->divisor);
+  for (int64_t c = 0; c < columns; c++) out[c] = divided(job, totals[c]);
 }
 
 static void fold_columns(const reduce_job *job, real *restrict out, const real *in, int64_t rows,

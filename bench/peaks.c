@@ -19,7 +19,9 @@ enum { VECTOR_BYTES = 16, CHAINS = 24 };
 enum { VECTOR_BYTES = 16, CHAINS = 12 };
 #endif
 
-enum { LANES = VECTOR_BYTES / sizeof(float), FMA_ROUNDS = 100000, TRIALS = 5 };
+enum { LANES = VECTOR_BYTES / sizeof(float), FMA_ROUNDS = 100000 };
+// On a shared machine, two threads may get only one core's time for several trials in a row.
+enum { FMA_TRIALS = 50, COPY_TRIALS = 5 };
 static const double TRIAL_SECONDS = 0.04;
 
 typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
@@ -111,7 +113,7 @@ int main(int argc, char **argv) {
   }
 
   double best = 0;
-  for (int trial = 0; trial < TRIALS; trial++) {
+  for (int trial = 0; trial < (is_fma ? FMA_TRIALS : COPY_TRIALS); trial++) {
     double rate = trial_rate(tasks, threads);
     if (rate > best) best = rate;
   }

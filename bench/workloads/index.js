@@ -98,6 +98,20 @@ const GROUPS = [
     ],
   },
   {
+    title: "Kernels, short rows and few rows",
+    averaged: true,
+    workloads: [
+      kernels.matmul(65, 33, 63, { batch: [63] }),
+      kernels.matrixVector(20001, 33),
+      kernels.add([255, 257], [255, 1]),
+      kernels.add([10007, 97], [10007, 1]),
+      kernels.add([100003, 10], [10]),
+      kernels.sum([30011, 33], [1]),
+      kernels.sum([300007, 3], [0]),
+      kernels.sum([7, 100003], [0]),
+    ],
+  },
+  {
     title: "Large matmul on each GEMM",
     averaged: false,
     workloads: ["builtin", "openblas"].map((blas) => ({

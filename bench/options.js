@@ -12,6 +12,7 @@ Times training steps and kernels here and in PyTorch, in alternating turns.
   --threads N    threads for each side (default: this library's default)
   --only REGEX   run the workloads whose name or table title matches
   --seconds N    timing budget for each workload (default: 1.5 to 12, by workload)
+  --repeat N     measure each workload N times, and keep the run with the median speedup
   --json FILE    also save the results
   -h, --help     show this help`;
 
@@ -39,6 +40,7 @@ function parseOptions(args) {
       threads: { type: "string" },
       only: { type: "string" },
       seconds: { type: "string" },
+      repeat: { type: "string" },
       json: { type: "string" },
       help: { type: "boolean", short: "h" },
     },
@@ -55,6 +57,7 @@ function parseOptions(args) {
     threads: parsePositive("--threads", values.threads, "whole number", Number.isInteger),
     only: new RegExp(values.only ?? "", "i"),
     seconds: parsePositive("--seconds", values.seconds, "number", Number.isFinite),
+    repeat: parsePositive("--repeat", values.repeat, "whole number", Number.isInteger) ?? 1,
     json: values.json,
   };
 }

@@ -54,6 +54,16 @@ function summarize(workload, timings, peaks) {
 }
 
 /**
+ * The middle run by its speedup over PyTorch, or else by our time. Of two, it is the worse.
+ * @param {Result[]} runs of one workload
+ */
+function medianRun(runs) {
+  /** @param {Result} run */
+  const merit = ({ speedups, timings }) => speedups.pytorch ?? -(timings.native?.ms ?? 0);
+  return runs.toSorted((a, b) => merit(a) - merit(b))[Math.floor((runs.length - 1) / 2)];
+}
+
+/**
  * @param {Result[]} results
  * @returns {Speedups} against each side, over the workloads that it ran
  */
@@ -67,4 +77,4 @@ function geometricMeans(results) {
   return means;
 }
 
-module.exports = { geometricMeans, summarize };
+module.exports = { geometricMeans, medianRun, summarize };

@@ -7,7 +7,7 @@ const os = require("node:os");
 const path = require("node:path");
 const { measure } = require("./measure");
 const { USAGE, parseOptions } = require("./options");
-const { geometricMeans, summarize } = require("./results");
+const { geometricMeans, medianRun, summarize } = require("./results");
 const { describeSetup, discoverSetup, hasGemm } = require("./setup");
 const { nativeSide } = require("./sides");
 const { Table } = require("./table");
@@ -17,12 +17,12 @@ const { selectGroups } = require("./workloads");
  * Measures one table, printing each row as it is ready.
  * @param {import("./workloads").Group} group
  * @param {import("./setup").Setup} setup
- * @param {number} [seconds] replaces each workload's own budget
+ * @param {{ seconds?: number, repeat: number }} options `seconds` replaces each workload's budget
  */
 async function runGroup(
   { title, averaged, workloads },
   { native, device, rivals, peaks },
-  seconds,
+  { seconds, repeat },
 ) {
   const table = new Table(rivals);
   console.log(`\n${table.heading(title)}`);
@@ -35,8 +35,12 @@ async function runGroup(
       continue;
     }
     const sides = [nativeSide(native.threads, workload.blas, device), ...rivals];
-    const timings = await measure(workload, sides, seconds ?? workload.seconds);
-    const result = summarize(workload, timings, peaks);
+    const runs = [];
+    while (runs.length < repeat) {
+      const timings = await measure(workload, sides, seconds ?? workload.seconds);
+      runs.push(summarize(workload, timings, peaks));
+    }
+    const result = medianRun(runs);
     console.log(table.row(result));
     results.push(result);
   }
@@ -62,7 +66,7 @@ async function main(args, scratchFolder) {
   const setup = await discoverSetup(options, scratchFolder);
   console.log(describeSetup(setup));
   const groups = [];
-  for (const group of selected) groups.push(await runGroup(group, setup, options.seconds));
+  for (const group of selected) groups.push(await runGroup(group, setup, options));
 
   if (options.json) {
     const { cpu, native, pytorch, peaks } = setup;

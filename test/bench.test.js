@@ -9,7 +9,7 @@ const { findDisagreement } = require("../bench/agreement");
 const { checkAgreement, measure, timeInterleaved } = require("../bench/measure");
 const { parseOptions } = require("../bench/options");
 const { measurePeaks } = require("../bench/peaks");
-const { geometricMeans, summarize } = require("../bench/results");
+const { geometricMeans, medianRun, summarize } = require("../bench/results");
 const { nativeSide } = require("../bench/sides");
 const { Table } = require("../bench/table");
 const { describeLibrary } = require("../bench/worker-process");
@@ -143,6 +143,13 @@ describe("results", () => {
     });
   });
 
+  test("of several runs, the middle one is kept, and never the better of two", () => {
+    const run = (ms, pytorch) => ({ timings: { native: { ms } }, speedups: { pytorch } });
+    expect(medianRun([run(1, 10), run(3, 2), run(2, 1)])).toEqual(run(3, 2));
+    expect(medianRun([run(1, 2), run(1, 1)])).toEqual(run(1, 1));
+    expect(medianRun([run(1), run(4), run(3), run(2)])).toEqual(run(3));
+  });
+
   test("a row lines up under its heading", () => {
     const table = new Table([{ id: "pytorch", label: "PyTorch" }]);
     const row = table.row(summarize({ name: "toy", flops: 1e8 }, timings, peaks));
@@ -203,7 +210,7 @@ describe("the command", () => {
   test("times our side alone when there is no PyTorch, and saves the results", () => {
     const file = inFolder("results.json");
     const { status, stdout, stderr } = bench(
-      ...["--only", "xor", "--seconds", "0.01", "--threads", "1", "--json", file],
+      ...["--only", "xor", "--seconds", "0.01", "--repeat", "2", "--threads", "1", "--json", file],
     );
     expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
     expect(stdout).toMatch(/PyTorch: +not usable/);

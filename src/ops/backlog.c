@@ -77,10 +77,7 @@ void cn_settle_backlog(cn_ctx *cx, cn_gradient_sum *sum) {
   if (!backlog) return;
   multiply_terms(cx, backlog);
   cn_add_into(cx, backlog->total, sum->total);
-  if (!cn_failed(cx)) {
-    cn_release(cx, sum->total);
-    sum->total = cn_retain(backlog->total);
-  }
+  cn_replace_total(cx, sum, backlog->total);
   cn_drop_backlog(cx, sum);
 }
 

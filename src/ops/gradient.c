@@ -31,35 +31,35 @@ static bool can_add_in_place(const cn_ctx *cx, const cn_tensor *sum) {
   return cn_can_overwrite(sum) && !sum->node && !cn_is_tracking(cx);
 }
 
-static void replace_sum(cn_ctx *cx, cn_tensor **sum, cn_tensor *replacement) {
-  if (!replacement) return;
-  cn_release(cx, *sum);
-  *sum = cn_retain(replacement);
+void cn_replace_total(cn_ctx *cx, cn_gradient_sum *sum, cn_tensor *total) {
+  if (cn_failed(cx)) return;
+  cn_release(cx, sum->total);
+  sum->total = cn_retain(total);
 }
 
 cn_tensor *cn_accumulator(cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype) {
   if (!cn_wants(back, input) || cn_is_tracking(cx)) return NULL;
-  cn_tensor **sum = &back->sums[input]->total;
-  if (!*sum || (*sum)->dtype != dtype) return NULL;
+  cn_gradient_sum *sum = back->sums[input];
+  if (!sum->total || sum->total->dtype != dtype) return NULL;
   /* Adding afterwards would round differently, and whether a `.grad` shares the sum is up to V8. */
-  if (!can_add_in_place(cx, *sum)) replace_sum(cx, sum, cn_clone(cx, *sum));
-  return cn_failed(cx) ? NULL : *sum;
+  if (!can_add_in_place(cx, sum->total)) cn_replace_total(cx, sum, cn_clone(cx, sum->total));
+  return cn_failed(cx) ? NULL : sum->total;
 }
 
 void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad) {
   if (cn_failed(cx) || !cn_wants(back, input)) return;
-  cn_tensor **sum = &back->sums[input]->total;
+  cn_gradient_sum *sum = back->sums[input];
   bool adds_nothing = !grad->storage && grad->constant == 0;
-  if (*sum && adds_nothing) return;
+  if (sum->total && adds_nothing) return;
 
   const cn_tensor *model = cn_input(back, input);
   if (adds_nothing) grad = cn_number(cx, model, 0);
   grad = cn_transfer(cx, cn_fit_gradient(cx, grad, model), model->pool);
   if (!grad) return;
-  if (can_add_in_place(cx, *sum)) {
-    cn_add_into(cx, *sum, grad);
+  if (can_add_in_place(cx, sum->total)) {
+    cn_add_into(cx, sum->total, grad);
   } else {
-    replace_sum(cx, sum, *sum ? cn_add(cx, *sum, grad) : grad);
+    cn_replace_total(cx, sum, sum->total ? cn_add(cx, sum->total, grad) : grad);
   }
 }
 

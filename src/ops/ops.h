@@ -62,6 +62,8 @@ void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad);
 /* Gives an input the gradient left * right, inside the GEMM if a sum is already there. */
 void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *left,
                      cn_tensor *right);
+/* After a failure, the sum keeps its old total. */
+void cn_replace_total(cn_ctx *cx, cn_gradient_sum *sum, cn_tensor *total);
 /* The input's sum so far, for a kernel of this dtype to add to in place. NULL if there is none yet,
  * or if the addition has to be recorded. */
 cn_tensor *cn_accumulator(cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype);

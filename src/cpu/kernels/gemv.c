@@ -6,10 +6,13 @@ enum { OUTPUT_BLOCK = 2048, LINES_AT_ONCE = 4, COLUMN_RUN = 256 };
 CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const real *x, int64_t depth,
                         int rows) {
   for (int r = 0; r < rows; r++) totals[r] = 0;
-  for (int64_t k = 0; depth < LANES && k < depth; k++) {
-    for (int r = 0; r < rows; r++) totals[r] += (double)a[r * stride + k] * x[k];
+  if (depth < LANES) {
+    for (int64_t k = 0; k < depth; k++) {
+      for (int r = 0; r < rows; r++) totals[r] += (double)a[r * stride + k] * x[k];
+    }
+    return;
   }
-  for (int64_t k = 0, end; depth >= LANES && k < depth; k = end) {
+  for (int64_t k = 0, end; k < depth; k = end) {
     /* An initializer would put the sums in memory. */
     vec sums[LINES_AT_ONCE][2];
     UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (vec){0};

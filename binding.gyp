@@ -15,6 +15,7 @@
     ],
     # The few AVX2 processors without PREFETCHW ignore it.
     "avx2_flags": ["-mavx2", "-mfma", "-mprfchw"],
+    "avx512_flags": ["<@(avx2_flags)", "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"],
     # Compiled once for each precision and instruction set.
     "kernel_sources": ["<!@(node scripts/list-sources.js cpu/kernels)"],
   },
@@ -36,7 +37,11 @@
       "sources": ["<!@(node scripts/list-sources.js autograd binding core cpu distributed ops optim platform)"],
       "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline"],
       "conditions": [
-        ["target_arch=='x64'", {"dependencies": ["kernels_f32_avx2", "kernels_f64_avx2"]}],
+        ["target_arch=='x64'", {
+          "dependencies": [
+            "kernels_f32_avx2", "kernels_f64_avx2", "kernels_f32_avx512", "kernels_f64_avx512",
+          ],
+        }],
         # The pool's threads outlive any worker that loaded the addon, so it must stay mapped.
         ["OS=='linux'", {"ldflags": ["-Wl,-z,nodelete"], "libraries": ["-ldl", "-lm"]}],
       ],
@@ -72,6 +77,22 @@
           "defines": ["CN_REAL_BITS=64", "CN_ISA=avx2"],
           "cflags": ["<@(avx2_flags)"],
           "xcode_settings": {"OTHER_CFLAGS": ["<@(avx2_flags)"]},
+        },
+        {
+          "target_name": "kernels_f32_avx512",
+          "type": "static_library",
+          "sources": ["<@(kernel_sources)"],
+          "defines": ["CN_REAL_BITS=32", "CN_ISA=avx512"],
+          "cflags": ["<@(avx512_flags)"],
+          "xcode_settings": {"OTHER_CFLAGS": ["<@(avx512_flags)"]},
+        },
+        {
+          "target_name": "kernels_f64_avx512",
+          "type": "static_library",
+          "sources": ["<@(kernel_sources)"],
+          "defines": ["CN_REAL_BITS=64", "CN_ISA=avx512"],
+          "cflags": ["<@(avx512_flags)"],
+          "xcode_settings": {"OTHER_CFLAGS": ["<@(avx512_flags)"]},
         },
       ],
     }],

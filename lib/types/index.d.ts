@@ -185,7 +185,7 @@ export class Tensor {
 }
 
 export interface Info {
-  simd: "avx2" | "baseline";
+  simd: "avx512" | "avx2" | "baseline";
   blas: "openblas" | "builtin";
   threads: number;
 }

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
-#include "cpu/kernel.h"
 #include "cpu/openblas.h"
+#include "cpu/simd.h"
 #include "platform/platform.h"
 
 /* Blocks from this size up are mapped, so that freeing them returns memory to the system. */
@@ -14,34 +14,11 @@ enum { BLAS_WORTHWHILE = 64 * 64 * 64 };
 static struct {
   pthread_once_t once;
   cn_error error;
-  const char *simd;
-  const cn_kernel_table *f32, *f64;
-} settings = {
-    PTHREAD_ONCE_INIT, {CN_OK}, "baseline", &cn_kernels_f32_baseline, &cn_kernels_f64_baseline};
+} settings = {PTHREAD_ONCE_INIT, {CN_OK}};
 
 static const char *variable(const char *name) {
   const char *value = getenv(name);
   return value && *value ? value : NULL;
-}
-
-/* Returns whether the chosen kernels use the widest vectors that this processor has. */
-static bool choose_simd(void) {
-  const char *wanted = variable("CATNIFF_SIMD");
-  if (wanted && strcmp(wanted, "baseline") == 0) return false;
-#if defined(__x86_64__)
-  if (cn_cpu_has_avx2_fma() && (!wanted || strcmp(wanted, "avx2") == 0)) {
-    settings.simd = "avx2";
-    settings.f32 = &cn_kernels_f32_avx2;
-    settings.f64 = &cn_kernels_f64_avx2;
-    return !cn_cpu_has_avx512();
-  }
-#endif
-  if (wanted) {
-    cn_error_set(&settings.error, CN_ERR_VALUE,
-                 "CATNIFF_SIMD is \"%.64s\", but this processor offers \"baseline\"%s.", wanted,
-                 cn_cpu_has_avx2_fma() ? " and \"avx2\"" : " only");
-  }
-  return false;
 }
 
 /* A fixed rule rather than a race at start-up, so that two runs give the same bits. */
@@ -78,12 +55,8 @@ static void choose_threads(void) {
 }
 
 static void read_settings(void) {
-  choose_blas(choose_simd());
+  choose_blas(cn_choose_simd(variable("CATNIFF_SIMD"), &settings.error));
   choose_threads();
-}
-
-const char *cn_cpu_simd_name(void) {
-  return settings.simd;
 }
 
 const char *cn_cpu_blas_name(void) {
@@ -113,7 +86,7 @@ static void synchronize(const cn_device *device, cn_error *error) {}
 
 static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
   if (kind == CN_COPY || kind == CN_MAP || kind == CN_SELECT || kind == CN_TAKE) return true;
-  return settings.f32->of[kind] && (dtype == CN_FLOAT32 || dtype == CN_FLOAT64);
+  return cn_has_kernel(kind) && (dtype == CN_FLOAT32 || dtype == CN_FLOAT64);
 }
 
 static bool computes_in_float32(const cn_command *command) {
@@ -131,8 +104,7 @@ static bool computes_in_float32(const cn_command *command) {
 }
 
 static void run(const cn_device *device, const cn_command *command, cn_workspace *workspace) {
-  const cn_kernel_table *kernels = computes_in_float32(command) ? settings.f32 : settings.f64;
-  kernels->of[command->kind](command, workspace);
+  cn_simd_kernel(command, computes_in_float32(command))(command, workspace);
 }
 
 const cn_device *cn_cpu_device(void) {

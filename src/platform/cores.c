@@ -79,7 +79,9 @@ bool cn_cpu_has_avx2_fma(void) {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 bool cn_cpu_has_avx512(void) {
-  return __builtin_cpu_supports("avx512f");
+  return cn_cpu_has_avx2_fma() && __builtin_cpu_supports("avx512f") &&
+         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512bw");
 }
 #else
 bool cn_cpu_has_avx2_fma(void) {

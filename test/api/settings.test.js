@@ -34,6 +34,16 @@ describe("environment variables", () => {
     expect(loadWith(env)).toMatchObject({ simd: "baseline", blas: "builtin", threads: 3 });
   });
 
+  test("choose any SIMD level up to the processor's best, and none above it", () => {
+    const levels = ["baseline", "avx2", "avx512"];
+    const best = levels.indexOf(loadWith({}).simd);
+    for (const [rank, simd] of levels.entries()) {
+      expect(loadWith({ CATNIFF_SIMD: simd })).toMatchObject(
+        rank <= best ? { simd } : failure("VALUE", `CATNIFF_SIMD is "${simd}"`),
+      );
+    }
+  });
+
   test.each([
     ["CATNIFF_SIMD", "avx1024"],
     ["CATNIFF_BLAS", "mkl"],

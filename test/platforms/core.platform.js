@@ -51,9 +51,9 @@ function linkDriver(compiler, root) {
   return driver;
 }
 
-function expectDriverToPass(command) {
+function expectDriverToPass(command, simd = "baseline") {
   const { status, output } = run(command, { env });
-  expect(output).toMatch(/^SIMD baseline\n(ok .*\n){20,}$/);
+  expect(output).toMatch(new RegExp(`^SIMD ${simd}\\n(ok .*\\n){20,}$`));
   expect(status).toBe(0);
 }
 
@@ -67,6 +67,10 @@ describe("x86-64 without AVX", () => {
     const nehalem = ["qemu-x86_64", "-cpu", "Nehalem", process.execPath, TRAINING_PROGRAM];
     expect(expectToTrain(nehalem, { env }).simd).toBe("baseline");
   });
+});
+
+test("x86-64 with AVX2 but no AVX-512: the numeric core is right", () => {
+  expectDriverToPass(["qemu-x86_64", "-cpu", "Haswell,check=off", linkDriver("cc", ROOT)], "avx2");
 });
 
 test("arm64: the addon builds without a warning, and the numeric core is right", () => {

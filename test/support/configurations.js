@@ -3,9 +3,13 @@
 
 const { inChild } = require("./child");
 
-const CONFIGURATIONS = ["baseline", "default"].flatMap((simd) =>
-  ["builtin", "openblas"].map((blas) => ({ simd, blas })),
-);
+const CONFIGURATIONS = [
+  { simd: "baseline", blas: "builtin" },
+  { simd: "baseline", blas: "openblas" },
+  { simd: "avx2", blas: "builtin" },
+  { simd: "default", blas: "builtin" },
+  { simd: "default", blas: "openblas" },
+];
 
 function environmentOf({ simd = "default", blas }) {
   return { CATNIFF_SIMD: simd === "default" ? undefined : simd, CATNIFF_BLAS: blas };
@@ -51,6 +55,10 @@ function testInConfiguration({ simd, blas }, modulePath, list) {
   const title = `with ${simd} SIMD and the ${blas} GEMM`;
   if (blas === "openblas" && !machine().hasOpenBlas && process.env.REQUIRE_OPENBLAS !== "1") {
     test.skip(`${title} (OpenBLAS is not installed)`, () => {});
+    return;
+  }
+  if (simd === "avx2" && machine().simd !== "avx512") {
+    test.skip(`${title} (it is the default here, or missing)`, () => {});
     return;
   }
   test(title, () => {

@@ -34,7 +34,7 @@ static conv_problem problem_of(const cn_command *command, const cn_view *x, cons
 
 /* For a product whose vectors would run across `channels`, and whose sums have `depth` terms. */
 static const conv_algorithm *choose(const conv_problem *p, int64_t channels, int64_t depth) {
-  bool fills_vectors = channels > LANES && 4 * channels >= 3 * cn_round_up(channels, LANES);
+  bool fills_vectors = cn_channels_fill_vectors(channels, LANES);
   /* The direct algorithm writes out the padding, which a wild geometry makes enormous. */
   bool padding_is_modest = spanned(p, 0, p->out_height) <= 3 * p->height + p->kernel_height &&
                            spanned(p, 1, p->out_width) <= 3 * p->width + p->kernel_width;

@@ -46,10 +46,10 @@ static bool copy_if_transposed(const cn_command *command) {
   const cn_loop *loop = &job.loop;
   cn_plan_loop(command, &job.loop);
   if (loop->strides[CN_LOOP_OUT][0] != 1 || llabs(loop->strides[0][0]) <= 1 ||
-      loop->shape[0] < LANES)
+      loop->shape[0] < SQUARE)
     return false;
   for (int dim = 1; dim < loop->rank; dim++) {
-    if (loop->strides[0][dim] == 1 && loop->shape[dim] >= LANES) job.across = dim;
+    if (loop->strides[0][dim] == 1 && loop->shape[dim] >= SQUARE) job.across = dim;
   }
   if (job.across == 0) return false;
   int64_t blocks = 1;
@@ -68,6 +68,6 @@ void VARIANT(copy)(const cn_command *command, cn_workspace *workspace) {
   /* Bits are only moved, so integers of this width can pass for reals. */
   cn_command moving = *command;
   moving.in[0].dtype = moving.out[0].dtype = REAL_DTYPE;
-  if (source->numel < LANES * LANES || !copy_if_transposed(&moving))
+  if (source->numel < (int64_t)SQUARE * SQUARE || !copy_if_transposed(&moving))
     run_tiles(&moving, &(tile_forms){0}, 0, 0);
 }

@@ -4,7 +4,8 @@
 
 #include "cpu/kernels/pack.h"
 
-enum { B_BLOCK_REALS = (256 << 10) / sizeof(real) };
+/* Half of the L2 cache of a typical processor with these vectors. */
+enum { B_BLOCK_REALS = (VEC_BYTES == 64 ? 512 << 10 : 256 << 10) / sizeof(real) };
 
 /* One tile's rows of a, against a run of b's panels. */
 typedef struct strip {
@@ -22,8 +23,8 @@ typedef struct strip {
   int64_t overlap;
 } strip;
 
-/* A tile is two vectors wide, except at the right edge. */
-typedef enum tile_width { NARROW_EDGE, WIDE_EDGE, WHOLE, TILE_WIDTHS } tile_width;
+/* A whole tile is one panel wide. */
+typedef enum tile_width { NARROW_EDGE, WIDE_EDGE, WHOLE, DOUBLE } tile_width;
 
 /* Each panel fetches its share of the next strip's rows. */
 CN_SHARED void fetch_next_rows(const strip *s, int64_t panel, int rows) {
@@ -44,23 +45,28 @@ CN_SHARED void fetch_next_rows(const strip *s, int64_t panel, int rows) {
 
 /* `rows` and `width` are constants at every call, so the sums live in registers. */
 CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, tile_width width) {
-  const int vectors = width == NARROW_EDGE ? 1 : 2;
-  const int64_t starts[2] = {width == NARROW_EDGE ? -s->overlap : 0,
-                             width == WIDE_EDGE ? LANES - s->overlap : LANES};
+  const int vectors = width == NARROW_EDGE ? 1 : width == DOUBLE ? DOUBLE_VECTORS : 2;
+  const int64_t starts[DOUBLE_VECTORS] = {width == NARROW_EDGE ? -s->overlap : 0,
+                                          width == WIDE_EDGE ? LANES - s->overlap : LANES,
+                                          2 * LANES, 3 * LANES};
+  const int64_t b_starts[DOUBLE_VECTORS] = {starts[0], starts[1], s->panel_stride,
+                                            s->panel_stride + LANES};
   real *c = s->c + panel * TILE_COLUMNS;
   const real *ends = c + starts[vectors - 1] + LANES - 1;
-  vec sums[TILE_ROWS][2];
+  vec sums[TILE_ROWS][DOUBLE_VECTORS];
   UNROLLED for (int r = 0; r < rows; r++, ends += s->c_stride) {
-    sums[r][0] = sums[r][1] = (vec){0};
+    UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (vec){0};
     OPAQUE(ends);
-    __builtin_prefetch(ends, 1);
+    UNROLLED for (int back = 0; back < vectors * LANES; back += LINE_REALS)
+        __builtin_prefetch(ends - back, 1);
   }
-  if (width == WHOLE && s->fetches_next_rows) fetch_next_rows(s, panel, rows);
+  if (width >= WHOLE && s->fetches_next_rows) fetch_next_rows(s, panel, rows);
+  if (width == DOUBLE && s->fetches_next_rows) fetch_next_rows(s, panel + 1, rows);
   const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
 #pragma GCC unroll 4
   for (int64_t k = s->depth; k > 0; k--, a += s->a.column_stride, b += s->b_stride) {
-    vec line[2];
-    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + starts[v]);
+    vec line[DOUBLE_VECTORS];
+    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + b_starts[v]);
     UNROLLED for (int r = 0; r < rows; r++) {
       UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r * s->a.row_stride] * line[v];
     }
@@ -82,19 +88,26 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, tile_width
   FOR_EACH_SUM(c, s->c_stride, vec_store(c + starts[v], sums[r][v]))
 }
 
+CN_SHARED void multiply_panels(const strip *s, int rows) {
+  int64_t panel = 0;
+  for (; HAS_DOUBLE_TILES && panel + 1 < s->panels; panel += 2)
+    multiply_tile(s, panel, rows, DOUBLE);
+  for (; panel < s->panels; panel++) multiply_tile(s, panel, rows, WHOLE);
+}
+
 /* The copy tells the compiler that storing results cannot change the strip. */
-#define STRIP_KERNELS(rows)                                                                   \
-  static void whole_##rows(const strip *given) {                                              \
-    const strip s = *given;                                                                   \
-    for (int64_t panel = 0; panel < s.panels; panel++) multiply_tile(&s, panel, rows, WHOLE); \
-  }                                                                                           \
-  static void narrow_edge_##rows(const strip *given) {                                        \
-    const strip s = *given;                                                                   \
-    multiply_tile(&s, s.panels, rows, NARROW_EDGE);                                           \
-  }                                                                                           \
-  static void wide_edge_##rows(const strip *given) {                                          \
-    const strip s = *given;                                                                   \
-    multiply_tile(&s, s.panels, rows, WIDE_EDGE);                                             \
+#define STRIP_KERNELS(rows)                            \
+  static void whole_##rows(const strip *given) {       \
+    const strip s = *given;                            \
+    multiply_panels(&s, rows);                         \
+  }                                                    \
+  static void narrow_edge_##rows(const strip *given) { \
+    const strip s = *given;                            \
+    multiply_tile(&s, s.panels, rows, NARROW_EDGE);    \
+  }                                                    \
+  static void wide_edge_##rows(const strip *given) {   \
+    const strip s = *given;                            \
+    multiply_tile(&s, s.panels, rows, WIDE_EDGE);      \
   }
 STRIP_KERNELS(1)
 STRIP_KERNELS(2)
@@ -105,7 +118,7 @@ STRIP_KERNELS(6)
 
 #define KERNELS_OF(rows) \
   { narrow_edge_##rows, wide_edge_##rows, whole_##rows }
-static void (*const strip_kernels[TILE_ROWS][TILE_WIDTHS])(const strip *) = {
+static void (*const strip_kernels[TILE_ROWS][WHOLE + 1])(const strip *) = {
     KERNELS_OF(1), KERNELS_OF(2), KERNELS_OF(3), KERNELS_OF(4), KERNELS_OF(5), KERNELS_OF(6)};
 
 /* Rows shorter than a vector go through a buffer. */

@@ -7,6 +7,8 @@
 /* The block of the result that is held in registers. */
 #define TILE_ROWS 6
 #define TILE_COLUMNS (2 * LANES)
+/* AVX-512 has the registers for two tiles side by side, which share their loads of a. */
+enum { HAS_DOUBLE_TILES = VEC_BYTES == 64, DOUBLE_VECTORS = 4 };
 
 #define UNROLLED _Pragma("GCC unroll 6")
 

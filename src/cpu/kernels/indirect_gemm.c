@@ -1,23 +1,24 @@
 /* A piece of one of b's panels stays in L1 while all the rows of a pass by. */
 #include "cpu/kernels/indirect_gemm.h"
 
-/* `p` is one piece of one panel, and the offsets are one tile's. `vectors` is a constant at every
- * call. */
+/* `p` is one piece of one or two panels, and the offsets are one tile's. `vectors` is a constant at
+ * every call. */
 CN_SHARED void multiply_tile(const indirect_problem *p, const int64_t *a_rows,
-                             const int64_t *c_rows, int vectors) {
+                             const int64_t *c_rows, int64_t panel_stride, int vectors) {
   const real *rows[TILE_ROWS];
-  vec sums[TILE_ROWS][2];
+  vec sums[TILE_ROWS][DOUBLE_VECTORS];
   UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
     rows[r] = p->a + a_rows[r];
-    __builtin_prefetch(p->c + c_rows[r], 1);
-    sums[r][0] = sums[r][1] = (vec){0};
+    prefetch_to_write(p->c + c_rows[r], vectors * LANES);
+    UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (vec){0};
   }
   const real *b = p->b;
 #pragma GCC unroll 4
   for (int64_t k = 0; k < p->k; k++, b += TILE_COLUMNS) {
     int64_t column = p->a_columns[k];
-    vec line[2];
-    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + v * LANES);
+    vec line[DOUBLE_VECTORS];
+    UNROLLED for (int v = 0; v < vectors; v++) line[v] =
+        vec_load(b + v / 2 * panel_stride + v % 2 * LANES);
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
       UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += rows[r][column] * line[v];
     }
@@ -36,7 +37,7 @@ CN_SHARED void multiply_tile(const indirect_problem *p, const int64_t *a_rows,
   }
 }
 
-CN_SHARED void multiply_panel(const indirect_problem *p, int vectors) {
+CN_SHARED void multiply_panel(const indirect_problem *p, int64_t panel_stride, int vectors) {
   int64_t last_a_rows[TILE_ROWS], last_c_rows[TILE_ROWS];
   for (int64_t first = 0; first < p->m; first += TILE_ROWS) {
     bool hangs_over = first + TILE_ROWS > p->m;
@@ -45,22 +46,30 @@ CN_SHARED void multiply_panel(const indirect_problem *p, int vectors) {
       last_c_rows[r] = p->c_rows[cn_min(first + r, p->m - 1)];
     }
     multiply_tile(p, hangs_over ? last_a_rows : p->a_rows + first,
-                  hangs_over ? last_c_rows : p->c_rows + first, vectors);
+                  hangs_over ? last_c_rows : p->c_rows + first, panel_stride, vectors);
   }
 }
 
-static void multiply_wide(indirect_problem p) {
-  multiply_panel(&p, 2);
-}
+#define PANEL_KERNEL(vectors)                                                \
+  static void multiply_##vectors(indirect_problem p, int64_t panel_stride) { \
+    multiply_panel(&p, panel_stride, vectors);                               \
+  }
+PANEL_KERNEL(1)
+PANEL_KERNEL(2)
+PANEL_KERNEL(3)
+PANEL_KERNEL(4)
 
-static void multiply_narrow(indirect_problem p) {
-  multiply_panel(&p, 1);
-}
+static void (*const panel_kernels[DOUBLE_VECTORS])(indirect_problem, int64_t) = {
+    multiply_1, multiply_2, HAS_DOUBLE_TILES ? multiply_3 : NULL,
+    HAS_DOUBLE_TILES ? multiply_4 : NULL};
 
 void indirect_gemm(const indirect_problem *p) {
   int64_t depth = indirect_block_depth(p);
   for (int64_t k = 0; k < p->k; k += depth) {
-    for (int64_t column = 0; column < p->n; column += TILE_COLUMNS) {
+    for (int64_t column = 0, vectors; column < p->n; column += vectors * LANES) {
+      int64_t left = (p->n - column) / LANES;
+      /* One vector alone cannot keep the FMA units busy, so five go as two and three. */
+      vectors = cn_min(left, HAS_DOUBLE_TILES && left != DOUBLE_VECTORS + 1 ? DOUBLE_VECTORS : 2);
       indirect_problem piece = *p;
       piece.k = cn_min(depth, p->k - k);
       piece.a_columns += k;
@@ -68,7 +77,7 @@ void indirect_gemm(const indirect_problem *p) {
       piece.c += column;
       piece.bias = p->bias && k + depth >= p->k ? p->bias + column : NULL;
       piece.accumulate = p->accumulate || k > 0;
-      (p->n - column > LANES ? multiply_wide : multiply_narrow)(piece);
+      panel_kernels[vectors - 1](piece, TILE_COLUMNS * p->k);
     }
   }
 }

@@ -4,12 +4,14 @@ typedef uint32_t lane_words __attribute__((vector_size(LANES * sizeof(uint32_t))
 
 /* One bit for each lane. */
 CN_SHARED uint64_t nonzero_lanes(const real *values) {
-  vec_mask flags = vec_load(values) != 0;
-#if defined(__AVX2__) && CN_REAL_BITS == 32
-  return (uint32_t)_mm256_movemask_ps((__m256)flags);
-#elif defined(__AVX2__)
-  return (uint32_t)_mm256_movemask_pd((__m256d)flags);
+#if VEC_BYTES == 64 && CN_REAL_BITS == 32
+  return _mm512_cmpneq_ps_mask(vec_load(values), (vec){0});
+#elif VEC_BYTES == 64
+  return _mm512_cmpneq_pd_mask(vec_load(values), (vec){0});
+#elif VEC_BYTES == 32
+  return (uint32_t)INTRINSIC(movemask)((vec)(vec_load(values) != 0));
 #else
+  vec_mask flags = vec_load(values) != 0;
   uint64_t bits = 0;
   for (int lane = 0; lane < LANES; lane++) bits |= (uint64_t)(flags[lane] & (1 << lane));
   return bits;

@@ -46,9 +46,9 @@ static void pack_whole_block(real *restrict panels, int64_t panel_depth, matrix 
 #pragma GCC unroll 8
     for (int64_t row = 0; row < A_BLOCK_ROWS; row += TILE_ROWS) {
       real *to = panels + row * panel_depth + k * TILE_ROWS;
-      /* A whole vector moves faster, if there is more to read and the next k overwrites it. */
-      if (LANES >= TILE_ROWS && row + LANES <= A_BLOCK_ROWS && k + 1 < depth) {
-        vec_store(to, vec_load(from + row));
+      /* A whole register moves faster, if there is more to read and the next k overwrites it. */
+      if ((int)SQUARE >= TILE_ROWS && row + SQUARE <= A_BLOCK_ROWS && k + 1 < depth) {
+        memcpy(to, from + row, SQUARE * sizeof(real));
       } else {
         memcpy(to, from + row, TILE_ROWS * sizeof(real));
       }

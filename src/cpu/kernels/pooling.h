@@ -4,12 +4,12 @@
 
 #include "cpu/kernels/vec.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
 /* Lane numbers for SHUFFLE, which counts on through its second vector. */
-#if VEC_BYTES * 8 / CN_REAL_BITS == 8
+#if VEC_BYTES * 8 / CN_REAL_BITS == 16
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
+#define LOW_HALVES_MIXED 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
+#define HIGH_HALVES_MIXED 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
+#elif VEC_BYTES * 8 / CN_REAL_BITS == 8
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
 #define LOW_HALVES_MIXED 0, 8, 1, 9, 2, 10, 3, 11
 #define HIGH_HALVES_MIXED 4, 12, 5, 13, 6, 14, 7, 15
@@ -35,7 +35,9 @@ CN_SHARED vec_mask mask_splat(int32_t value) {
 
 /* Between LANES bytes and a vector. Compilers make poor code of the plain loops. */
 CN_SHARED void store_low_bytes(uint8_t *to, vec_mask values) {
-#if defined(__AVX2__) && CN_REAL_BITS == 32
+#if VEC_BYTES == 64 && CN_REAL_BITS == 32
+  _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)values));
+#elif VEC_BYTES == 32 && CN_REAL_BITS == 32
   __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)values),
                                   _mm256_extracti128_si256((__m256i)values, 1));
   _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(words, words));
@@ -45,7 +47,9 @@ CN_SHARED void store_low_bytes(uint8_t *to, vec_mask values) {
 }
 
 CN_SHARED vec_mask load_bytes(const uint8_t *from) {
-#if defined(__AVX2__) && CN_REAL_BITS == 32
+#if VEC_BYTES == 64 && CN_REAL_BITS == 32
+  return (vec_mask)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+#elif VEC_BYTES == 32 && CN_REAL_BITS == 32
   return (vec_mask)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
 #else
   vec_mask values;

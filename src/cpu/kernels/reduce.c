@@ -29,24 +29,25 @@ CN_SHARED bool beats(cn_reduction kind, real challenger, real best) {
          (challenger != challenger && best == best);
 }
 
+/* A minimum is found as the maximum of the negated values. The last vectors may overlap. */
 CN_SHARED real extreme_of(cn_reduction kind, const real *values, int64_t count) {
-  vec bests[2] = {vec_splat(identity(kind)), vec_splat(identity(kind))};
+  if (count < LANES) {
+    real best = identity(kind);
+    for (int64_t i = 0; i < count; i++) best = beats(kind, values[i], best) ? values[i] : best;
+    return best;
+  }
+  vec bests[2] = {vec_splat(-INFINITY), vec_splat(-INFINITY)};
   vec_mask saw_nan = {0};
-  int64_t i = 0;
-  for (; i + 2 * LANES <= count; i += 2 * LANES) {
+  for (int64_t i = 0; i < count; i += 2 * LANES) {
     for (int j = 0; j < 2; j++) {
-      vec next = vec_load(values + i + j * LANES);
-      bests[j] = vec_select(kind == CN_MAX ? next > bests[j] : next < bests[j], next, bests[j]);
+      vec next = vec_load(values + cn_min(i + j * LANES, count - LANES));
+      bests[j] = vec_larger(kind == CN_MAX ? next : -next, bests[j]);
       saw_nan |= next != next;
     }
   }
-  real best = identity(kind);
-  for (int lane = 0; i > 0 && lane < LANES; lane++) {
-    if (saw_nan[lane]) return NAN;
-    for (int j = 0; j < 2; j++) best = beats(kind, bests[j][lane], best) ? bests[j][lane] : best;
-  }
-  for (; i < count; i++) best = beats(kind, values[i], best) ? values[i] : best;
-  return best;
+  if (vec_sum(vec_select(saw_nan, vec_splat(1), (vec){0})) > 0) return NAN;
+  real best = vec_largest(vec_larger(bests[0], bests[1]));
+  return kind == CN_MAX ? best : -best;
 }
 
 /* A division costs as much as a short sum. */

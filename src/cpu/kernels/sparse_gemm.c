@@ -7,7 +7,8 @@
 #include "cpu/kernels/transpose.h"
 
 enum {
-  MOST_PANELS = 6,
+  /* With wider vectors, the size of L1 is the limit rather than the registers. */
+  MOST_PANELS = VEC_BYTES == 64 ? 4 : 6,
   MOST_VECTORS = 2 * MOST_PANELS,
   MOST_COLUMNS = MOST_VECTORS * LANES,
   MOST_ROWS = 256,
@@ -85,11 +86,16 @@ SWEEP_KERNEL(1)
 SWEEP_KERNEL(2)
 SWEEP_KERNEL(3)
 SWEEP_KERNEL(4)
+#if VEC_BYTES < 64
 SWEEP_KERNEL(5)
 SWEEP_KERNEL(6)
+#endif
 
-static void (*const sweep_kernels[MOST_PANELS])(sweep) = {sweep_1, sweep_2, sweep_3,
-                                                          sweep_4, sweep_5, sweep_6};
+static void (*const sweep_kernels[MOST_PANELS])(sweep) = {sweep_1, sweep_2, sweep_3, sweep_4,
+#if VEC_BYTES < 64
+                                                          sweep_5, sweep_6
+#endif
+};
 
 /* Returns the sum of what it copied. */
 static real copy_lines(real *to, int64_t width, const block *band, const real *from,

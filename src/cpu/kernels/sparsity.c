@@ -13,7 +13,7 @@ enum {
 };
 
 /* The share of nonzeros at which both kernels take as long, for a large product. */
-#define BREAK_EVEN 0.64
+#define BREAK_EVEN (HAS_DOUBLE_TILES ? 0.46 : 0.64)
 
 /* With `rows` and `columns`, those are the offsets, and the strides of `a` are 1. */
 typedef struct operand {

@@ -3,7 +3,10 @@
 
 #include "cpu/kernels/vec.h"
 
-/* Transposes LANES by LANES elements. */
+/* Wider squares would leave more blocks to the scalar loop. */
+enum { SQUARE = (VEC_BYTES < 32 ? VEC_BYTES : 32) / sizeof(real) };
+
+/* Transposes SQUARE by SQUARE elements. */
 CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
                                 int64_t from_stride) {
 #if defined(__AVX2__) && CN_REAL_BITS == 32
@@ -24,10 +27,10 @@ CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
     _mm256_storeu_ps(to + (half + 3) * to_stride, _mm256_shuffle_ps(back01, back23, 0xEE));
   }
 #else
-  for (int64_t column = 0; column < LANES; column++) {
-    vec line;
-    for (int64_t row = 0; row < LANES; row++) line[row] = from[row * from_stride + column];
-    vec_store(to + column * to_stride, line);
+  for (int64_t column = 0; column < SQUARE; column++) {
+    real __attribute__((vector_size(SQUARE * sizeof(real)))) line;
+    for (int64_t row = 0; row < SQUARE; row++) line[row] = from[row * from_stride + column];
+    memcpy(to + column * to_stride, &line, sizeof line);
   }
 #endif
 }
@@ -35,17 +38,17 @@ CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
 /* to[column][row] = from[row][column]. The last squares overlap the ones before them. */
 static inline void transpose_block(real *to, int64_t to_stride, const real *from,
                                    int64_t from_stride, int64_t rows, int64_t columns) {
-  if (rows < LANES || columns < LANES) {
+  if (rows < SQUARE || columns < SQUARE) {
     for (int64_t row = 0; row < rows; row++) {
       for (int64_t column = 0; column < columns; column++)
         to[column * to_stride + row] = from[row * from_stride + column];
     }
     return;
   }
-  for (int64_t next_column = 0; next_column < columns; next_column += LANES) {
-    int64_t column = cn_min(next_column, columns - LANES);
-    for (int64_t next_row = 0; next_row < rows; next_row += LANES) {
-      int64_t row = cn_min(next_row, rows - LANES);
+  for (int64_t next_column = 0; next_column < columns; next_column += SQUARE) {
+    int64_t column = cn_min(next_column, columns - SQUARE);
+    for (int64_t next_row = 0; next_row < rows; next_row += SQUARE) {
+      int64_t row = cn_min(next_row, rows - SQUARE);
       transpose_square(to + column * to_stride + row, to_stride, from + row * from_stride + column,
                        from_stride);
     }

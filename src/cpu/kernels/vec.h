@@ -6,7 +6,20 @@
 
 #ifdef __AVX2__
 #include <immintrin.h>
+#endif
+
+/* INTRINSIC(max) is the x86 function for this variant's vectors, such as _mm256_max_ps. */
+#if CN_REAL_BITS == 32
+#define FOR_REALS(name) name##_ps
+#else
+#define FOR_REALS(name) name##_pd
+#endif
+#if defined(__AVX512F__)
+#define VEC_BYTES 64
+#define INTRINSIC(name) FOR_REALS(_mm512_##name)
+#elif defined(__AVX2__)
 #define VEC_BYTES 32
+#define INTRINSIC(name) FOR_REALS(_mm256_##name)
 #else
 #define VEC_BYTES 16
 #endif
@@ -34,10 +47,8 @@ CN_SHARED vec vec_select(vec_mask condition, vec a, vec b) {
 
 /* b if either is NaN. */
 CN_SHARED vec vec_larger(vec a, vec b) {
-#if defined(__AVX2__) && CN_REAL_BITS == 32
-  return _mm256_max_ps(a, b);
-#elif defined(__AVX2__)
-  return _mm256_max_pd(a, b);
+#ifdef INTRINSIC
+  return INTRINSIC(max)(a, b);
 #else
   return vec_select(a > b, a, b);
 #endif
@@ -78,11 +89,19 @@ CN_SHARED void prefetch_to_write(real *to, int64_t count) {
   return lanes[0]
 
 CN_SHARED real vec_sum(vec value) {
+#if VEC_BYTES == 64
+  return INTRINSIC(reduce_add)(value);
+#else
   VEC_FOLD(value, a + b);
+#endif
 }
 /* A NaN may be missed. */
 CN_SHARED real vec_largest(vec value) {
+#if VEC_BYTES == 64
+  return INTRINSIC(reduce_max)(value);
+#else
   VEC_FOLD(value, a > b ? a : b);
+#endif
 }
 
 /* Runs of this length are summed as reals, and the runs as doubles, so errors do not pile up. */
@@ -147,12 +166,14 @@ CN_SHARED double dot_of(const real *a, const real *b, int64_t count) {
 
 /* Skips NaN; -Infinity if there is nothing else. */
 CN_SHARED real largest_of(const real *values, int64_t count) {
-  vec best = vec_splat(-INFINITY);
-  int64_t i = 0;
-  for (; i + LANES <= count; i += LANES) best = vec_larger(vec_load(values + i), best);
-  real largest = vec_largest(best);
-  for (; i < count; i++) largest = values[i] > largest ? values[i] : largest;
-  return largest;
+  if (count < LANES) {
+    real largest = -INFINITY;
+    for (int64_t i = 0; i < count; i++) largest = values[i] > largest ? values[i] : largest;
+    return largest;
+  }
+  vec best = vec_larger(vec_load(values + count - LANES), vec_splat(-INFINITY));
+  for (int64_t i = 0; i < count - LANES; i += LANES) best = vec_larger(vec_load(values + i), best);
+  return vec_largest(best);
 }
 
 #endif

@@ -49,12 +49,12 @@ module.exports = [
         draw.size(1),
         draw.size(),
       ]),
-    // Queries go in blocks of 8, 16 or 32, by dtype and SIMD level.
+    // Queries go in blocks of 8 to 64, by dtype and SIMD level.
     large(draw) {
       const sizes = [
-        [1, ...around(16, 32), 70],
+        [1, ...around(16, 32, 64), 49, 70, 100],
         [1, 7, ...around(32), 70, 260],
-        [1, 8, 19],
+        [1, 8, 16, 19],
         [1, 16, 21],
       ];
       return callFor(draw, draw.oneOf([[], [3], [2, 2]]), sizes.map(draw.oneOf));

@@ -46,13 +46,16 @@ function tensordotSample(draw) {
 const smallSizes = (draw) => range(3).map(() => draw.size());
 
 /**
- * Rows, depth and columns. Tiles are 6 by up to 16, blocks are 48 rows, 256 deep and 128 or 256
- * columns, up to 64 rows may go transposed, and a product with a vector goes 2,048 outputs and terms at a time.
+ * Rows, depth and columns. Tiles are 6 by up to 64, and blocks are 48 rows, 256 deep and 128 to 512
+ * columns. Up to 64 rows may go transposed, and a product with a vector goes 2,048 outputs and terms
+ * at a time. AVX-512 takes a product only if none of its sizes is from 2 to 15.
  */
 function largeSizes(draw) {
   const sizes = draw.oneOf([
     [range(14).slice(2), [1, 7, 8, 9, 40], range(35).slice(2)],
     [around(6, 48), around(256, 512), around(8, 16)],
+    [[16, 17, 19, 20, 21, 49], [16, 17, 40], around(32, 48, 64, 80, 96)],
+    [[16, 49], [256, 300], around(512)],
     [
       [6, 8, 15, 30, 64],
       [131, 300],

@@ -1,0 +1,94 @@
+#include "cpu/simd.h"
+
+#include "cpu/cpu.h"
+#include "platform/platform.h"
+
+/* A processor that has one level has all those before it. */
+enum { BASELINE, AVX2, AVX512 };
+
+static const struct {
+  const char *name;
+  const cn_kernel_table *f32, *f64;
+} levels[] = {
+    [BASELINE] = {"baseline", &cn_kernels_f32_baseline, &cn_kernels_f64_baseline},
+#if defined(__x86_64__)
+    [AVX2] = {"avx2", &cn_kernels_f32_avx2, &cn_kernels_f64_avx2},
+    [AVX512] = {"avx512", &cn_kernels_f32_avx512, &cn_kernels_f64_avx512},
+#endif
+};
+
+static int chosen = BASELINE;
+
+bool cn_choose_simd(const char *wanted, cn_error *error) {
+  static const char *const offers[] = {[BASELINE] = "\"baseline\" only",
+                                       [AVX2] = "\"baseline\" and \"avx2\"",
+                                       [AVX512] = "\"baseline\", \"avx2\" and \"avx512\""};
+  int widest = cn_cpu_has_avx512() ? AVX512 : cn_cpu_has_avx2_fma() ? AVX2 : BASELINE;
+  for (int level = BASELINE; level < CN_COUNT_OF(levels) && level <= widest; level++) {
+    if (wanted ? strcmp(wanted, levels[level].name) != 0 : level != widest) continue;
+    chosen = level;
+    return level != BASELINE && level == widest;
+  }
+  cn_error_set(error, CN_ERR_VALUE, "CATNIFF_SIMD is \"%.64s\", but this processor offers %s.",
+               wanted, offers[widest]);
+  return false;
+}
+
+const char *cn_cpu_simd_name(void) {
+  return levels[chosen].name;
+}
+
+/* Any of a product's sizes may be the one that its vectors run along, unless it is 1. */
+static bool product_fills(const cn_command *command, int64_t lanes) {
+  const cn_view *a = &command->in[0], *b = &command->in[1];
+  int64_t m = a->shape[a->rank - 2], k = a->shape[a->rank - 1], n = b->shape[b->rank - 1];
+  return (m == 1 || m >= lanes) && (k == 1 || k >= lanes) && (n == 1 || n >= lanes);
+}
+
+/* `image` is the operand that has the channels which the vectors would run across. */
+static bool channels_fill(const cn_command *command, const cn_view *image, int64_t lanes) {
+  return cn_channels_fill_vectors(image->shape[1] / command->attrs.conv.groups, lanes);
+}
+
+/* Shorter rows fall to scalar loops or padding, where narrower vectors would still be full. */
+static bool fills_vectors(const cn_command *command, int64_t lanes) {
+  const cn_attrs *attrs = &command->attrs;
+  const cn_view *first = &command->in[0];
+  switch (command->kind) {
+    case CN_MATMUL: return product_fills(command, lanes);
+    case CN_PRODUCT_SUM: return command->out[0].shape[1] >= lanes;
+    case CN_CONV:
+    case CN_CONV_INPUT_GRAD: return channels_fill(command, &command->out[0], lanes);
+    case CN_CONV_WEIGHT_GRAD: return channels_fill(command, first, lanes);
+    case CN_ATTENTION:
+    case CN_ATTENTION_BACKWARD: /* A block of queries is four vectors wide. */
+      return first->shape[first->rank - 2] > 3 * lanes && first->shape[first->rank - 1] >= lanes;
+    case CN_REDUCE:
+    case CN_ARG_REDUCE: /* A reduction of columns pays for their remainder again in every row. */
+      return attrs->reduce.extent.inner == 1 ? attrs->reduce.extent.size >= lanes
+                                             : attrs->reduce.extent.inner >= 8 * lanes;
+    case CN_SOFTMAX:
+    case CN_SOFTMAX_BACKWARD: return attrs->softmax.extent.size >= lanes;
+    case CN_CROSS_ENTROPY:
+    case CN_CROSS_ENTROPY_BACKWARD: return attrs->extent.size >= lanes;
+    case CN_ROW_NORM:
+    case CN_ROW_NORM_BACKWARD: return attrs->norm.extent.size >= lanes;
+    case CN_CHANNEL_NORM:
+    case CN_CHANNEL_NORM_BACKWARD:
+      return (attrs->norm.extent.inner == 1 ? attrs->norm.extent.size : attrs->norm.extent.inner) >=
+             lanes;
+    case CN_MAX_POOL:
+    case CN_MAX_POOL_BACKWARD: return attrs->pooling.columns.out >= lanes;
+    default: return true;
+  }
+}
+
+cn_kernel *cn_simd_kernel(const cn_command *command, bool in_float32) {
+  int level = chosen;
+  if (level == AVX512 && !fills_vectors(command, in_float32 ? 16 : 8)) level = AVX2;
+  return (in_float32 ? levels[level].f32 : levels[level].f64)->of[command->kind];
+}
+
+bool cn_has_kernel(cn_command_kind kind) {
+  return cn_kernels_f32_baseline.of[kind] != NULL;
+}

@@ -1,20 +1,22 @@
 "use strict";
 // Products skip the zeros of their left operand. Each check computes one twice: with zeros, and
-// with the smallest subnormal in their place. That one is never skipped, and times a number below
-// one half it changes no sum, so the two must agree exactly.
+// with the smallest normal number in their place. That one is never skipped, and the other operands
+// are so small that its products vanish, so the two must agree exactly. A subnormal stand-in would
+// be very slow on Intel's processors.
 
 const assert = require("node:assert/strict");
 const { Tensor, autograd, getNumThreads, manualSeed, setNumThreads } = require("catniff-native");
 
 const { forAll } = require("./draw");
 
-const SMALLEST = { float32: 2 ** -149, float64: Number.MIN_VALUE };
+const SMALLEST = { float32: 2 ** -126, float64: 2 ** -1022 };
+const SMALL = 2 ** -60;
 
 /** The operands of one sample. */
 function maker(draw) {
   manualSeed(draw.int(0, 1e6));
   const dtype = draw.oneOf(["float32", "float32", "float64"]);
-  const small = (shape) => Tensor.uniform(shape, -0.4, 0.4, { dtype });
+  const small = (shape) => Tensor.uniform(shape, -SMALL, SMALL, { dtype });
   const special = draw.oneOf([null, null, Infinity, -Infinity, NaN]);
   return {
     small,
@@ -26,7 +28,7 @@ function maker(draw) {
     },
     twins(shape) {
       const dropped = Tensor.rand(shape).ge(draw.oneOf([0, 0.03, 0.12, 0.3, 0.5]));
-      const values = small(shape);
+      const values = Tensor.uniform(shape, -1, 1, { dtype });
       if (draw.int(0, 7) === 7) values.value[0] = NaN;
       return [0, SMALLEST[dtype]].map((filler) => values.maskedFill(dropped, filler));
     },

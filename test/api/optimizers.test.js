@@ -98,6 +98,47 @@ test.each(Object.keys(REFERENCES))("%s follows its formula for any size and layo
   });
 });
 
+describe("averages below the normal range", () => {
+  function train(name, options, gradients) {
+    const param = Tensor.zeros([37], { requiresGrad: true });
+    const optimizer = new Optim[name]([param], { lr: 0.1, ...options });
+    for (const gradient of gradients) {
+      param.grad = Tensor.fullLike(param, gradient);
+      optimizer.step();
+    }
+    return { param, optimizer };
+  }
+
+  test.each([
+    ["SGD", "momentumBuffers"],
+    ["Adam", "momentumBuffers"],
+    ["Adam", "velocityBuffers"],
+    ["RMSprop", "momentumBuffers"],
+    ["RMSprop", "squareAverages"],
+    ["RMSprop", "gradAverages"],
+  ])("%s lets its %s decay all the way to zero", (name, map) => {
+    const centered = map === "gradAverages";
+    const options = { momentum: 0.9, betas: [0.9, 0.9], alpha: 0.9, centered };
+    const { param, optimizer } = train(name, options, [-1, ...Array(1100).fill(0)]);
+    expect(optimizer[map].get(param).val()).toEqual(Array(37).fill(0));
+  });
+
+  test.each([
+    ["Adam", { betas: [0.9, 0.9], eps: 0, weightDecay: 0 }],
+    ["RMSprop", { alpha: 0.9, eps: 0, weightDecay: 0, momentum: 0 }],
+    ["RMSprop", { alpha: 0.9, eps: 1e-8, weightDecay: 0, momentum: 0, centered: true }],
+  ])("%s keeps a mean square that matters, with %j", (name, options) => {
+    const [gradients, state] = [Array(30).fill(1e-19), {}];
+    const want = gradients.reduce(
+      (value, gradient, i) =>
+        REFERENCES[name](state, value, gradient, i + 1, { lr: 0.1, ...options }),
+      0,
+    );
+    for (const value of train(name, options, gradients).param.val())
+      expect(value / want).toBeCloseTo(1, 3);
+  });
+});
+
 describe.each(Object.keys(REFERENCES))("%s", (name) => {
   const make = (params) => new Optim[name](params, { lr: 0.1, momentum: 0.5, centered: true });
 

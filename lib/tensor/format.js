@@ -102,6 +102,17 @@ function summary(tensor) {
   return layOut(rows, shape.length, (number) => shortText(number, dtype));
 }
 
+/**
+ * `Array.from` goes through an iterator, which is several times slower.
+ * @param {ArrayLike<number>} values
+ */
+function listOf(values) {
+  /** @type {number[]} */
+  const list = [];
+  for (let i = 0; i < values.length; i++) list.push(values[i]);
+  return list;
+}
+
 /** @type {import("../types/methods").FormatMethods & ThisType<Tensor> & { [inspect.custom](): string }} */
 const formatMethods = {
   toString() {
@@ -118,7 +129,7 @@ const formatMethods = {
     requireHeapRoom("toJSON", [numel], Float64Array.BYTES_PER_ELEMENT);
     const { device, requiresGrad } = this;
     return {
-      value: Array.from(readFlat("toJSON", handle)),
+      value: listOf(readFlat("toJSON", handle)),
       shape: [...shape],
       dtype,
       device,

@@ -1,9 +1,9 @@
 "use strict";
 
-const { CONFIGURATIONS, testInConfiguration } = require("../support/configurations");
+const { SIMD_LEVELS, testInConfiguration } = require("../support/configurations");
 
 describe("float32 exp, log, tanh, erf and their relatives keep their error bounds", () => {
-  for (const configuration of CONFIGURATIONS.filter(({ blas }) => blas === "builtin")) {
+  for (const configuration of SIMD_LEVELS) {
     testInConfiguration(configuration, require.resolve("./accuracy-checks"), "checks");
   }
 });

@@ -22,6 +22,13 @@ function range(count) {
 /** A dimension or position that may count from the end. */
 const wrap = (index, count) => (index < 0 ? index + count : index);
 
+/** An array of `next()`'s results. For large ones it is much faster than `build`. */
+function generate(shape, next) {
+  const data = new Array(product(shape));
+  for (let i = 0; i < data.length; i++) data[i] = next();
+  return { shape, data };
+}
+
 /** An array whose elements are `valueAt(coordinates)`. The coordinates are reused between calls. */
 function build(shape, valueAt) {
   const data = [];
@@ -129,16 +136,16 @@ function matmul(a, b) {
     positionOf(batchA, where) * rows * depth,
     positionOf(batchB, where) * depth * columns,
   ]);
+  const [left, right] = [a, b].map((array) => new Float64Array(array.data));
   const data = [];
   for (const [startA, startB] of starts.data) {
     for (let i = 0; i < rows; i++) {
-      for (let j = 0; j < columns; j++) {
-        let total = 0;
-        for (let k = 0; k < depth; k++) {
-          total += a.data[startA + i * depth + k] * b.data[startB + k * columns + j];
-        }
-        data.push(total);
+      const totals = new Float64Array(columns);
+      for (let k = 0; k < depth; k++) {
+        const factor = left[startA + i * depth + k];
+        for (let j = 0; j < columns; j++) totals[j] += factor * right[startB + k * columns + j];
       }
+      for (let j = 0; j < columns; j++) data.push(totals[j]);
     }
   }
   return { shape: [...batch, rows, columns], data };
@@ -146,6 +153,6 @@ function matmul(a, b) {
 
 // prettier-ignore
 module.exports = {
-  at, build, dimsOf, largest, map, mapLines, matmul, mean, permute, product, range, reduce, reshape,
-  select, sum, transpose, variance, wrap, zip,
+  at, build, dimsOf, generate, largest, map, mapLines, matmul, mean, permute, product, range, reduce,
+  reshape, select, sum, transpose, variance, wrap, zip,
 };

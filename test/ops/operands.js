@@ -4,7 +4,7 @@
 const { Tensor, TypedArray } = require("../../lib");
 const { FLOATS, STORE } = require("../support/dtypes");
 const { randomStream } = require("../support/values");
-const { at, build, product, range } = require("./arrays");
+const { at, build, generate, product, range } = require("./arrays");
 
 const { abs, floor, max, round } = Math;
 
@@ -63,24 +63,30 @@ function instantiate(draw, operand, { dtype, layouts = LAYOUTS, special = false 
   const nextValue = valueMaker(operand, dtype, special, randomStream(draw.int(0, 1e6)));
   const store = STORE[dtype];
   const storedShape = shape.map((size, dim) => (strides[dim] === 0 ? 1 : size));
-  const stored = build(storedShape, () => store(nextValue()));
+  const stored = generate(storedShape, () => store(nextValue()));
   const { data } = layout === "expanded" ? build(shape, (where) => at(stored, where)) : stored;
   const margin = layout === "dense" ? 0 : draw.int(1, 3);
   return { shape, data, dtype, whole, layout, strides, margin, shared: draw.flag() };
 }
 
+/** Where each element lies in its buffer, in row-major order. */
+function placesOf(shape, strides, offset) {
+  return shape.reduce((starts, size, dim) => {
+    const places = new Int32Array(starts.length * size);
+    for (let i = 0; i < starts.length; i++)
+      for (let j = 0; j < size; j++) places[i * size + j] = starts[i] + j * strides[dim];
+    return places;
+  }, Int32Array.of(offset));
+}
+
 function toTensor({ shape, data, dtype, strides, margin = 0, shared }, options) {
-  if (!strides) return new Tensor(Float64Array.from(data), { shape, dtype, ...options });
+  if (!strides) return new Tensor(new Float64Array(data), { shape, dtype, ...options });
   const reaches = shape.map((size, dim) => max(size - 1, 0) * strides[dim]);
   const offset = reaches.reduce((total, reach) => total + max(-reach, 0), margin);
   const length = reaches.reduce((total, reach) => total + abs(reach), 1 + 2 * margin);
   const buffer = new (shared ? TypedArray[dtype] : Float64Array)(length).fill(POISON);
-  let position = 0;
-  build(shape, (where) => {
-    let index = offset;
-    for (let dim = 0; dim < where.length; dim++) index += where[dim] * strides[dim];
-    buffer[index] = data[position++];
-  });
+  const places = placesOf(shape, strides, offset);
+  for (let i = 0; i < places.length; i++) buffer[places[i]] = data[i];
   return new Tensor(buffer, { shape, strides, offset, dtype, ...options });
 }
 

@@ -6,7 +6,7 @@ const assert = require("node:assert/strict");
 const { Tensor, autograd, setNumThreads, tidy } = require("../../lib");
 const { DTYPES, FLOATS, promote } = require("../support/dtypes");
 const { assertClose, randomStream, valuesOf } = require("../support/values");
-const { build, range, sum } = require("./arrays");
+const { generate, range, sum } = require("./arrays");
 const { LAYOUTS, instantiate, operandsOf, substitute, toNested, toTensor } = require("./operands");
 
 const STEP = 1e-6;
@@ -44,7 +44,7 @@ class Call {
 
 function noise(shape, seed) {
   const next = randomStream(seed);
-  return { ...build(shape, () => Math.fround(2 * next() - 1)), dtype: "float64" };
+  return { ...generate(shape, () => Math.fround(2 * next() - 1)), dtype: "float64" };
 }
 
 /** A loss that weighs each element differently, and has curvature even where the op has none. */
@@ -280,8 +280,10 @@ function accumulatesGradients(record, draw, args) {
 
 function assertSameBits(cause, outputs, expected) {
   for (const [i, values] of outputs.entries()) {
-    const differing = values.findIndex((value, at) => !Object.is(value, expected[i][at]));
-    assert.equal(differing, -1, `output ${i} depends on ${cause} at ${differing}`);
+    for (let at = 0; at < values.length; at++) {
+      if (!Object.is(values[at], expected[i][at]))
+        assert.fail(`output ${i} depends on ${cause} at ${at}`);
+    }
   }
 }
 

@@ -10,6 +10,7 @@ const CONFIGURATIONS = [
   { simd: "default", blas: "builtin" },
   { simd: "default", blas: "openblas" },
 ];
+const SIMD_LEVELS = CONFIGURATIONS.filter(({ blas }) => blas === "builtin");
 
 function environmentOf({ simd = "default", blas }) {
   return { CATNIFF_SIMD: simd === "default" ? undefined : simd, CATNIFF_BLAS: blas };
@@ -70,4 +71,4 @@ function testInConfiguration({ simd, blas }, modulePath, list) {
   });
 }
 
-module.exports = { CONFIGURATIONS, environmentOf, testInConfiguration };
+module.exports = { CONFIGURATIONS, SIMD_LEVELS, environmentOf, testInConfiguration };

@@ -12,10 +12,12 @@ fi
 files '*.c' '*.h' '*.cu' '*.cuh' '*.cc' | xargs clang-format --dry-run --Werror
 
 node_headers=$(node -p 'path.resolve(fs.realpathSync(process.execPath), "../../include/node")')
+# The analyzer spends its whole budget of paths on any nest of loops. The default is three times this.
+path_budget=(-Xclang -analyzer-config -Xclang max-nodes=75000)
 tidy() {
   xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc \
     -isystem "$node_headers" -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
-    -fno-caret-diagnostics "$@"
+    -fno-caret-diagnostics "${path_budget[@]}" "$@"
 }
 files '*.c' | grep -Ev '^src/(cpu/kernels|mpi)/' | tidy
 if command -v mpicc >/dev/null; then

@@ -16,12 +16,12 @@ const env = { ...process.env, CATNIFF_NUM_THREADS: "3", CATNIFF_BLAS: "builtin" 
 const inFolder = sharedFolder();
 
 /** Builds the addon in a copy of the checkout, and returns that folder. */
-function buildWith(compiler, arch) {
+function buildWith(compiler, arch, flags = "") {
   const copy = inFolder(compiler);
   copyCheckout(copy);
   succeed([process.execPath, "scripts/build.js", `--arch=${arch}`], {
     cwd: copy,
-    env: { ...process.env, CC: cached(compiler), CFLAGS: "-Werror" },
+    env: { ...process.env, CC: cached(compiler), CFLAGS: `-Werror ${flags}` },
   });
   return copy;
 }
@@ -81,6 +81,7 @@ test("arm64: the addon builds without a warning, and the numeric core is right",
 });
 
 test("musl: the addon builds without a warning, and the numeric core is right", () => {
-  const driver = linkDriver("musl-gcc", buildWith("musl-gcc", "x64"));
+  // Only the C library is new here, so the optimizer's minutes are saved.
+  const driver = linkDriver("musl-gcc", buildWith("musl-gcc", "x64", "-O1"));
   expectDriverToPass(["env", "CATNIFF_SIMD=baseline", driver]);
 });

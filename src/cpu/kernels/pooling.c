@@ -48,7 +48,7 @@ CN_SHARED void pool_one(const pooling_row *row, int64_t column, bool averages) {
 CN_SHARED vec load_strided(const real *from, int64_t stride) {
   if (stride == 1) return vec_load(from);
   if (stride == 2) return SHUFFLE(vec_load(from), vec_load(from + LANES), EVEN_LANES);
-  vec values;
+  vec values = {0};
   for (int64_t lane = 0; lane < LANES; lane++) values[lane] = from[lane * stride];
   return values;
 }

@@ -28,7 +28,7 @@ CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
   }
 #else
   for (int64_t column = 0; column < SQUARE; column++) {
-    real __attribute__((vector_size(SQUARE * sizeof(real)))) line;
+    real __attribute__((vector_size(SQUARE * sizeof(real)))) line = {0};
     for (int64_t row = 0; row < SQUARE; row++) line[row] = from[row * from_stride + column];
     memcpy(to + column * to_stride, &line, sizeof line);
   }

@@ -1,16 +1,16 @@
 #!/usr/bin/env bash
 # The Jest suite under AddressSanitizer and UndefinedBehaviorSanitizer, less the examples, which would
-# train for minutes. It builds in a copy of the tree, so the ordinary addon stays as it is. Arguments go
-# to Jest.
+# train for minutes. SANITIZED_TREE may name a folder that build-sanitized.sh has already filled.
+# Arguments go to Jest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-copy=$(mktemp -d)
-trap 'rm -rf "$copy"' EXIT
-git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$copy"
-ln -s "$PWD/node_modules" "$copy/node_modules"
-cd "$copy"
-npm run --silent build -- --silent -- -Dsanitize=address,undefined >/dev/null
+if [[ -z "${SANITIZED_TREE:-}" ]]; then
+  SANITIZED_TREE=$(mktemp -d)
+  trap 'rm -rf "$SANITIZED_TREE"' EXIT
+  bash scripts/build-sanitized.sh "$SANITIZED_TREE"
+fi
+cd "$SANITIZED_TREE"
 
 # Node itself is not instrumented, so the runtime has to be loaded before it. Node also leaves
 # memory to the exit, which is why leaks are checked through memoryStats() instead.

@@ -21,11 +21,6 @@ function isRecord(value) {
   return Object.prototype.toString.call(value) === "[object Object]";
 }
 
-/** @param {unknown} value */
-function isOptions(value) {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /**
  * NaN and the infinities pass too.
  * @param {string} op
@@ -141,26 +136,17 @@ function requireFunction(op, name, value) {
 }
 
 /**
+ * catniff's scripts also write 0, 1 and null for a flag. Anything else is an argument in the wrong
+ * place, which would count as true.
  * @param {string} op
- * @param {unknown} options
+ * @param {string} name
+ * @param {unknown} value
  */
-function requireOptions(op, options) {
-  if (!isOptions(options)) {
-    throw failure("TYPE", op, `options must be an object, not ${show(options)}.`);
-  }
-}
-
-/**
- * Options have defaults, so a misspelt one would go unnoticed.
- * @param {"TYPE" | "VALUE"} kind
- * @param {string} op
- * @param {string[]} given
- * @param {string[]} known
- */
-function requireKnownOptions(kind, op, given, known) {
-  const stray = given.find((name) => !known.includes(name));
-  if (stray !== undefined)
-    throw failure(kind, op, `${show(stray)} is not an option; use ${known.join(", ")}.`);
+function flag(op, name, value) {
+  if (typeof value === "boolean" || value == null || value === 0 || value === 1)
+    return Boolean(value);
+  const advice = isRecord(value) ? " Pass it by position, not in an object of options." : "";
+  throw failure("TYPE", op, `${name} must be true or false, not ${show(value)}.${advice}`);
 }
 
 /**
@@ -200,8 +186,8 @@ module.exports = {
   callSynchronously,
   counted,
   finiteNumber,
+  flag,
   isCount,
-  isOptions,
   isRecord,
   numberInRange,
   oneOf,
@@ -209,8 +195,6 @@ module.exports = {
   requireArray,
   requireDeviceName,
   requireFunction,
-  requireKnownOptions,
-  requireOptions,
   requireSeed,
   wholeNumber,
 };

@@ -1,7 +1,8 @@
 "use strict";
 // Ops whose derivatives are a script's functions.
 
-const { requireFunction, requireOptions } = require("../checks");
+const { requireFunction } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { native } = require("../native");
 const { callOn } = require("../tensor/call");
@@ -135,7 +136,7 @@ function gradientsOfTensors(op, returned, args) {
 
 /** @param {CustomOpDefinition<any[]>} definition */
 function customOp(definition) {
-  requireOptions("customOp", definition);
+  requireOptions("customOp", definition, ["name", "forward", "backward", "jvp"]);
   const { name = "customOp", forward, backward, jvp } = definition;
   if (typeof name !== "string")
     throw failure("TYPE", "customOp", `name must be a string, not ${show(name)}.`);

@@ -1,7 +1,8 @@
 "use strict";
 // Compares a function's gradients with central differences.
 
-const { numberInRange, positiveNumber, requireFunction, requireOptions } = require("../checks");
+const { numberInRange, positiveNumber, requireFunction } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure } = require("../errors");
 const { inputOf } = require("../tensor/handle");
 const { readFlat } = require("../tensor/output");
@@ -70,7 +71,7 @@ function findMismatch(fn, inputs, { eps, atol, rtol }) {
  */
 function gradcheck(fn, inputs, options = {}) {
   requireFunction(OP, "fn", fn);
-  requireOptions(OP, options);
+  requireOptions(OP, options, ["eps", "atol", "rtol", "raiseException"]);
   const { eps = 1e-6, atol = 1e-5, rtol = 1e-3, raiseException = true } = options;
   positiveNumber(OP, "eps", eps);
   numberInRange(OP, "atol", atol, 0);

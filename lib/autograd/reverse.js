@@ -1,7 +1,8 @@
 "use strict";
 // Reverse mode as functions that return gradients, and leave every `.grad` alone.
 
-const { callSynchronously, requireFunction, requireOptions } = require("../checks");
+const { callSynchronously, requireFunction } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { native } = require("../native");
 const { callOn, callWith } = require("../tensor/call");
@@ -82,7 +83,7 @@ function grad(output, inputs, options = {}) {
   const op = "grad";
   if (findHandle(options))
     throw failure("TYPE", op, "options must be an object, not a Tensor. Use { gradOutput }.");
-  requireOptions(op, options);
+  requireOptions(op, options, ["gradOutput", "createGraph", "allowUnused"]);
   const outputs = tensorList(op, "the output", output);
   const targets = floatList(op, "inputs", inputs);
   const seeds = seedsFor(op, outputs, "gradOutput", options.gradOutput);
@@ -107,7 +108,7 @@ function grad(output, inputs, options = {}) {
  */
 function trace(op, fn, inputs, options) {
   requireFunction(op, "fn", fn);
-  requireOptions(op, options);
+  requireOptions(op, options, ["createGraph"]);
   const createGraph = Boolean(options.createGraph);
   // Unlike detach(), this keeps the tangents of an enclosing jvp().
   const passOn = (/** @type {Tensor} */ tensor) =>

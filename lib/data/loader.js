@@ -1,7 +1,8 @@
 "use strict";
 // Batches of rows, in an order that depends only on a seed and the epoch.
 
-const { requireDeviceName, requireOptions, requireSeed, wholeNumber } = require("../checks");
+const { requireDeviceName, requireSeed, wholeNumber } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { native } = require("../native");
 const { Tensor } = require("../tensor");
@@ -97,7 +98,7 @@ class DataLoader {
     this.#samples = countSamples(tensors);
     if (findHandle(options))
       throw failure("TYPE", OP, "several tensors go in one array: new DataLoader([x, y]).");
-    requireOptions(OP, options);
+    requireOptions(OP, options, ["batchSize", "shuffle", "seed", "dropLast", "device", "shard"]);
     const { batchSize = 1, shuffle = false, dropLast = false, shard = true } = options;
     const { seed, device } = options;
     for (const [name, flag] of Object.entries({ shuffle, dropLast, shard })) {

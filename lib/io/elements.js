@@ -2,7 +2,8 @@
 // Moves a tensor's elements to and from a file, a chunk at a time.
 
 const { deviceNumberFor, placeNew } = require("../backends");
-const { isCount, requireDeviceName, requireOptions } = require("../checks");
+const { isCount, requireDeviceName } = require("../checks");
+const { requireOptions } = require("../options");
 const { CPU } = require("../devices");
 const { dtypeNumber } = require("../dtype");
 const { showShape } = require("../errors");
@@ -64,7 +65,7 @@ function checkedShape(file, label, shape) {
  * @param {LoadOptions} options
  */
 function destinationFrom(op, options) {
-  requireOptions(op, options);
+  requireOptions(op, options, ["device"]);
   const { device = CPU } = options;
   requireDeviceName(op, device);
   const example = Tensor.empty([0]);

@@ -1,7 +1,8 @@
 "use strict";
 // Recurrent layers that take a whole sequence, with PyTorch's parameters in PyTorch's order.
 
-const { numberInRange, requireKnownOptions, requireOptions, wholeNumber } = require("../checks");
+const { numberInRange, wholeNumber } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { native } = require("../native");
 const { callOnPair } = require("../tensor/call");
@@ -56,10 +57,8 @@ const MOST_SLICES = 32;
 function optionsFrom(layer, args) {
   const [first] = args;
   if (typeof first !== "object") return Object.fromEntries(OPTIONS.map((it, i) => [it, args[i]]));
-  requireOptions(layer, first);
-  const options = /** @type {RecurrentOptions} */ (first);
-  requireKnownOptions("VALUE", layer, Object.keys(options), OPTIONS);
-  return options;
+  requireOptions(layer, first, OPTIONS);
+  return /** @type {RecurrentOptions} */ (first);
 }
 
 /**

@@ -2,7 +2,7 @@
 // Gradient clipping. It is all tensor ops, so on a GPU nothing waits for the norm.
 
 const { noGrad } = require("../autograd/tracking");
-const { requireOptions } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure, show } = require("../errors");
 const { Tensor } = require("../tensor");
 const { findHandle } = require("../tensor/handle");
@@ -101,7 +101,7 @@ function rewrite(gradients, change) {
 function clipGradNorm(params, maxNorm, options = {}) {
   const op = "clipGradNorm";
   if (typeof options === "number") options = { normType: options };
-  requireOptions(op, options);
+  requireOptions(op, options, ["normType", "errorIfNonfinite"]);
   const { normType = 2, errorIfNonfinite = false } = options;
   requireLimit(op, "maxNorm", maxNorm);
   requireLimit(op, "normType", normType);

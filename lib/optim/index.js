@@ -1,6 +1,7 @@
 "use strict";
 
-const { requireArray, requireOptions } = require("../checks");
+const { requireArray } = require("../checks");
+const { requireOptions } = require("../options");
 const { findHandle, handleOf } = require("../tensor/handle");
 const {
   adagradRates,
@@ -147,7 +148,14 @@ class RMSprop extends BaseOptimizer {
    */
   constructor(params, options = {}) {
     super(params);
-    requireOptions("RMSprop", options);
+    requireOptions("RMSprop", options, [
+      "lr",
+      "alpha",
+      "eps",
+      "weightDecay",
+      "momentum",
+      "centered",
+    ]);
     this.lr = options.lr ?? 0.01;
     this.alpha = options.alpha ?? 0.99;
     this.eps = options.eps ?? 1e-8;
@@ -186,7 +194,13 @@ class Adagrad extends BaseOptimizer {
    */
   constructor(params, options = {}) {
     super(params);
-    requireOptions("Adagrad", options);
+    requireOptions("Adagrad", options, [
+      "lr",
+      "lrDecay",
+      "weightDecay",
+      "initialAccumulatorValue",
+      "eps",
+    ]);
     this.lr = options.lr ?? 0.01;
     this.lrDecay = options.lrDecay ?? 0;
     this.weightDecay = options.weightDecay ?? 0;

@@ -1,13 +1,7 @@
 "use strict";
 
-const {
-  isOptions,
-  numberInRange,
-  oneOf,
-  positiveNumber,
-  requireOptions,
-  wholeNumber,
-} = require("../checks");
+const { numberInRange, oneOf, positiveNumber, wholeNumber } = require("../checks");
+const { isOptions, requireOptions } = require("../options");
 const { failure } = require("../errors");
 const { EagerSchedule } = require("./eager-schedule");
 const { forEachHolder, perGroup } = require("./groups");
@@ -16,6 +10,12 @@ const { forEachHolder, perGroup } = require("./groups");
 /** @typedef {"initial" | "peak" | "final"} Level */
 
 const OP = "OneCycleLR";
+// prettier-ignore
+const OPTIONS = [
+  "maxLR", "maxLr", "totalSteps", "epochs", "stepsPerEpoch", "pctStart", "annealStrategy",
+  "cycleMomentum", "baseMomentum", "maxMomentum", "divFactor", "finalDivFactor", "threePhase",
+  "lastEpoch",
+];
 
 /** @type {Record<string, (from: number, to: number, progress: number) => number>} */
 const ANNEALINGS = {
@@ -31,9 +31,9 @@ const ANNEALINGS = {
  * @returns {OneCycleOptions}
  */
 function gatherOptions(maxLR, totalSteps, options = {}) {
-  if (isOptions(maxLR)) return maxLR;
+  if (isOptions(maxLR)) return gatherOptions(undefined, undefined, maxLR);
   if (isOptions(totalSteps)) return gatherOptions(maxLR, undefined, totalSteps);
-  requireOptions(OP, options);
+  requireOptions(OP, options, OPTIONS);
   return {
     ...options,
     maxLR: maxLR ?? options.maxLR,

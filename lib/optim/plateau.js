@@ -1,6 +1,7 @@
 "use strict";
 
-const { numberInRange, oneOf, requireOptions, wholeNumber } = require("../checks");
+const { numberInRange, oneOf, wholeNumber } = require("../checks");
+const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { findHandle } = require("../tensor/handle");
 const { forEachHolder, perGroup, requireOptimizer } = require("./groups");
@@ -36,7 +37,17 @@ class ReduceLROnPlateau {
    */
   constructor(optimizer, options = {}) {
     requireOptimizer(OP, optimizer);
-    requireOptions(OP, options);
+    requireOptions(OP, options, [
+      "mode",
+      "factor",
+      "patience",
+      "threshold",
+      "thresholdMode",
+      "cooldown",
+      "minLR",
+      "minLr",
+      "eps",
+    ]);
     this.optimizer = optimizer;
     this.mode = oneOf(OP, "mode", options.mode ?? "min", ["min", "max"]);
     this.factor = numberInRange(OP, "factor", options.factor ?? 0.1, 0);

@@ -2,7 +2,8 @@
 // Tensor.zeros and its kin.
 
 const { deviceNumberFor, placeNew } = require("../backends");
-const { finiteNumber, requireOptions, wholeNumber } = require("../checks");
+const { finiteNumber, flag, wholeNumber } = require("../checks");
+const { refuseNearMisses, requireOptions } = require("../options");
 const { CPU_NUMBER, deviceOf } = require("../devices");
 const { dtypeNumber } = require("../dtype");
 const { failure, show, showShape } = require("../errors");
@@ -16,6 +17,22 @@ const { sharedArray } = require("./output");
 /** @import { Tensor, TensorOptions } from "../types" */
 /** @import { NativeOp } from "../types/native" */
 /** @import { Flavor } from "./handle" */
+
+// prettier-ignore
+const OPTIONS = [
+  "shape", "strides", "offset", "numel", "grad", "requiresGrad", "gradFn", "children", "device",
+  "dtype",
+];
+/** The other ways to make a tensor are catniff's. */
+const OWN_MAKERS = /^(empty|new)/;
+
+/**
+ * @param {string} op
+ * @param {TensorOptions} options
+ */
+function checkOptions(op, options) {
+  (OWN_MAKERS.test(op) ? requireOptions : refuseNearMisses)(op, options, OPTIONS);
+}
 
 /**
  * Applies the options that are not about the elements.
@@ -32,7 +49,7 @@ function applyOptions(op, tensor, { numel, grad, requiresGrad, gradFn, children,
     );
   }
   tensor.grad = grad;
-  if (requiresGrad) tensor.requiresGrad = true;
+  if (flag(op, "requiresGrad", requiresGrad)) tensor.requiresGrad = true;
   if (gradFn) tensor.gradFn = gradFn;
   if (children) tensor.children = children;
   if (device != null) placeNew(op, handleOf(op, tensor), device);
@@ -48,7 +65,7 @@ function applyOptions(op, tensor, { numel, grad, requiresGrad, gradFn, children,
  * @param {unknown[]} rest
  */
 function createIn(flavor, op, nativeOp, shape, options, rest, defaultDtype = flavor.dtype) {
-  requireOptions(op, options);
+  checkOptions(op, options);
   const dtype = options.dtype ?? defaultDtype;
   const rearranged = (options.shape ?? options.strides) !== undefined || Boolean(options.offset);
   const device = rearranged ? CPU_NUMBER : deviceNumberFor(op, flavor, options.device);
@@ -80,7 +97,7 @@ function creationStatics(flavor) {
   function createLike(op, nativeOp, model, options, rest) {
     const handle = handleOf(op, model);
     const { shape, dtype } = handle.layout(op);
-    requireOptions(op, options);
+    checkOptions(op, options);
     return create(
       op,
       nativeOp,
@@ -153,4 +170,4 @@ function creationStatics(flavor) {
   };
 }
 
-module.exports = { applyOptions, createIn, creationStatics };
+module.exports = { applyOptions, checkOptions, createIn, creationStatics };

@@ -4,9 +4,8 @@
 const { addGrad } = require("../autograd/graph");
 const { autogradMethods } = require("../autograd/pass");
 const { Registry, deviceMethods, onFirstBackend } = require("../backends");
-const { requireOptions } = require("../checks");
 const { callbackMethods, callbackStatics } = require("./callbacks");
-const { applyOptions, creationStatics } = require("./creation");
+const { applyOptions, checkOptions, creationStatics } = require("./creation");
 const { dispatchingMethods } = require("./dispatch");
 const { elementwiseMethods } = require("./elementwise");
 const { formatMethods } = require("./format");
@@ -84,7 +83,7 @@ class Tensor {
  * @param {TensorOptions} [options]
  */
 function load(flavor, value, options = {}) {
-  requireOptions("Tensor", options);
+  checkOptions("Tensor", options);
   return loadData("Tensor", flavor, value, options.dtype ?? flavor.dtype, options);
 }
 

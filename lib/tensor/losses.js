@@ -1,7 +1,7 @@
 "use strict";
 
-const { oneOf, requireKnownOptions, requireOptions } = require("../checks");
-const { failure } = require("../errors");
+const { oneOf } = require("../checks");
+const { requireOptions } = require("../options");
 const { native } = require("../native");
 const { callWith, loadBeside, operand, optionalOperand } = require("./call");
 const { findHandle, inputOf } = require("./handle");
@@ -14,18 +14,6 @@ const REDUCTIONS = ["none", "mean", "sum"];
 const KL_REDUCTIONS = [...REDUCTIONS, "batchmean"];
 
 const CLASS_LOSSES = ["crossEntropy", "nllLoss"];
-
-/**
- * @param {string} op
- * @param {Record<string, unknown>} options
- * @param {string[]} known
- */
-function requireLossOptions(op, options, known) {
-  requireOptions(op, options);
-  if (findHandle(options)) throw failure("TYPE", op, "options must be an object, not a Tensor.");
-  const given = Object.keys(options).filter((name) => options[name] !== undefined);
-  requireKnownOptions("TYPE", op, given, known);
-}
 
 /**
  * @param {string} op
@@ -51,9 +39,7 @@ function loss(op, weightNames, defaults = {}) {
    * @param {Record<string, any>} options
    */
   return function (target, options = {}) {
-    // Released programs may pass crossEntropy an object that holds other settings too.
-    if (op === "crossEntropy") requireOptions(op, options);
-    else requireLossOptions(op, options, known);
+    requireOptions(op, options, known);
     const self = inputOf(op, this);
     // Plain class indices must not be rounded to the input's dtype.
     const goal =

@@ -140,7 +140,8 @@ describe("averages below the normal range", () => {
 });
 
 describe.each(Object.keys(REFERENCES))("%s", (name) => {
-  const make = (params) => new Optim[name](params, { lr: 0.1, momentum: 0.5, centered: true });
+  const withState = { SGD: { momentum: 0.5 }, RMSprop: { momentum: 0.5, centered: true } }[name];
+  const make = (params) => new Optim[name](params, { lr: 0.1, ...withState });
 
   test("steps a tied weight once", () => {
     const [tied, single] = [tracked([1, 2]), tracked([1, 2])];

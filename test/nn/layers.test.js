@@ -175,7 +175,7 @@ test.each([
   ["VALUE", /AdaptiveAvgPool2d: outputSize/, () => new nn.AdaptiveAvgPool2d([null, -1])],
   ["VALUE", /Dropout: p .* 1.5/, () => new nn.Dropout(1.5)],
   ["TYPE", /Flatten: /, () => new nn.Flatten().forward([1])],
-  ["VALUE", /LSTM: .*"num_layers"/, () => new nn.LSTM(1, 1, { num_layers: 2 })],
+  ["TYPE", /LSTM: .*"num_layers".*numLayers/, () => new nn.LSTM(1, 1, { num_layers: 2 })],
   ["VALUE", /GRU: hiddenSize/, () => new nn.GRU(1, 0)],
   ["SIZE", /GRU: numLayers/, () => new nn.GRU(1, 1, 2 ** 40)],
   ["SHAPE", /LSTM: .* 3\] .* \[5, 2, 4\]/, () => new nn.LSTM(3, 2).forward(t(5, 2, 4))],

@@ -99,7 +99,8 @@ function through(layer, ...inputs) {
 
 function twoSteps(Optimizer) {
   const params = [leaf(3), leaf(2, 2).cast("float16").withGrad(true)];
-  const optimizer = new Optimizer(params, { lr: 0.1, momentum: 0.5 });
+  const optimizer = new Optimizer(params, { lr: 0.1 });
+  if ("momentum" in optimizer) optimizer.momentum = 0.5;
   for (let step = 0; step < 2; step++) {
     gradientsOf(params, params);
     lib.clipGradNorm(params, 1);

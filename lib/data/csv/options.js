@@ -1,6 +1,7 @@
 "use strict";
 
-const { requireArray, requireOptions, wholeNumber } = require("../../checks");
+const { requireArray, wholeNumber } = require("../../checks");
+const { requireOptions } = require("../../options");
 const { dtypeNumber } = require("../../dtype");
 const { failure, show } = require("../../errors");
 const { fits } = require("./numbers");
@@ -32,7 +33,7 @@ const CHOICES = {
 
 /** @param {CsvOptions} given */
 function checkedOptions(given) {
-  requireOptions(OP, given);
+  requireOptions(OP, given, [...Object.keys(CHOICES), "dtype", "columns", "skipRows", "maxRows"]);
   const { dtype = "float32", encoding = "utf-8", skipRows = 0 } = given;
   const options = { ...given, dtype, encoding, skipRows };
   for (const [name, [wanted, accepts]] of Object.entries(CHOICES)) {

@@ -67,6 +67,16 @@ function shownAs(dtype) {
   return dtype === "float16" && !HalfArray ? "float32" : dtype;
 }
 
+/** @param {dtype} dtype */
+function isFloat(dtype) {
+  return dtype.startsWith("float");
+}
+
+/** @param {dtype[]} dtypes At least one. */
+function promote(dtypes) {
+  return /** @type {dtype} */ (DTYPES.findLast((dtype) => dtypes.includes(dtype)));
+}
+
 /**
  * @param {string} op
  * @param {dtype} dtype
@@ -100,5 +110,7 @@ module.exports = {
   dtypeHiearchy,
   dtypeNumber,
   dtypeOfArray,
+  isFloat,
+  promote,
   shownAs,
 };

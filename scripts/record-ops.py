@@ -53,7 +53,7 @@ def likelihoods(reduction):
 
 def distances(reduction):
     for name in ["mse_loss", "l1_loss", "huber_loss"]:
-        for left, right in [([], []), ([2, 3], [2, 3]), ([3, 1], [2]), ([0, 2], [0, 2])]:
+        for left, right in [([], []), ([2, 3], [2, 3]), ([3, 2], [2]), ([0, 2], [0, 2])]:
             yield loss(name, normal(*left, scale=2), normal(*right), reduction=reduction)
         yield loss(name, leaf([0, 1, -1, 3]), leaf([0, 0, 0, 0]), reduction=reduction)
     for delta in [0.25, 3]:

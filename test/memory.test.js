@@ -112,7 +112,7 @@ test("a typed array lives for as long as anything needs it", () => {
     },
     ["--expose-gc"],
   );
-  expect(seen).toEqual([[2], [7], [3, 4], [5, 7], [8, 9], [1, 1]]);
+  expect(seen).toEqual([[2], [7], [3, 4], [5, 6], [0, 0], [1, 1]]);
 });
 
 describe("dispose", () => {
@@ -154,12 +154,15 @@ describe("dispose", () => {
     expect([view.val(), [...array], x.grad.val()]).toEqual([[6], [3, 6], [18, 36]]);
   });
 
-  test("of a tensor with its own gradFn makes backward() throw rather than skip it", () => {
-    const y = new Tensor([1], { requiresGrad: true }).exp();
-    y.gradFn = () => {};
+  test("of a tensor with its own gradFn leaves that in the graph", () => {
+    const x = new Tensor([1], { requiresGrad: true });
+    const y = x.exp();
+    y.gradFn = () => Tensor.addGrad(x, y.grad.mul(7));
     const loss = y.sum();
     y.dispose();
-    expect(() => loss.backward()).toThrow(DISPOSED);
+    loss.backward();
+    expect(x.grad.val()).toEqual([7]);
+    expect(() => y.val()).toThrow(DISPOSED);
   });
 });
 

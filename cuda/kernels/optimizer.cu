@@ -53,7 +53,8 @@ DEVICE_INLINE void step_element(const StepTensor<real> &tensor, cn_optimizer opt
   } else {
     /* State that is not kept starts each step at zero. */
     if (tensor.after[CN_STEP_MEAN]) mean += rates.intake2 * (grad - mean);
-    momentum = rates.beta1 * momentum + grad / (sqrt(velocity - mean * mean) + rates.eps);
+    real spread = velocity - mean * mean, least = CN_LEAST_SPREAD(real) * velocity;
+    momentum = rates.beta1 * momentum + grad / (sqrt(spread < least ? least : spread) + rates.eps);
     param -= rates.step_size * momentum;
   }
 }

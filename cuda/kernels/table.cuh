@@ -20,9 +20,9 @@ using real = double;
 }  // namespace float64
 
 /* NULL for the gradients that autograd never fuses, which saves compiling them. */
-template <class T, cn_map_op OP, cn_map_part PART, cn_map_keep KEEP>
+template <class T, cn_map_op OP, cn_map_part PART, bool IS_USED>
 static PackedKernel packed_if_fused() {
-  if constexpr (PART == CN_MAP_VALUE || KEEP != CN_BY_OPS) {
+  if constexpr (IS_USED) {
     return packed_loop<float32::Fixed<OP, PART>, T>;
   } else {
     return nullptr;
@@ -31,11 +31,13 @@ static PackedKernel packed_if_fused() {
 
 template <class T>
 static PackedKernel packed_kernel_for(cn_map_op op, cn_map_part part) {
-#define PACKED(name, keep, part) packed_if_fused<T, CN_MAP_##name, CN_MAP_##part, CN_##keep>()
+#define PACKED(name, part, is_used) packed_if_fused<T, CN_MAP_##name, CN_MAP_##part, is_used>()
   static const PackedKernel kernels[CN_MAP_COUNT][CN_MAP_PARTS] = {
-#define UNARY(name, keep, value, chain) {PACKED(name, keep, VALUE), PACKED(name, keep, CHAIN_X)},
-#define BINARY(name, keep, value, for_x, for_z) \
-  {PACKED(name, keep, VALUE), PACKED(name, keep, CHAIN_X), PACKED(name, keep, CHAIN_Z)},
+#define UNARY(name, kind, value, chain) \
+  {PACKED(name, VALUE, true), PACKED(name, CHAIN_X, CN_IS_FUSED(name, x))},
+#define BINARY(name, kind, value, for_x, for_z)                            \
+  {PACKED(name, VALUE, true), PACKED(name, CHAIN_X, CN_IS_FUSED(name, x)), \
+   PACKED(name, CHAIN_Z, CN_IS_FUSED(name, z))},
 #include "core/elementwise.def"
   };
 #undef PACKED

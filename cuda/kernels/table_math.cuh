@@ -42,10 +42,10 @@ struct Fixed;
       return result;                                                                         \
     }                                                                                        \
   };
-#define UNARY(name, keep, value, chain)                 \
+#define UNARY(name, kind, value, chain)                 \
   EXPRESSION(name, CN_MAP_VALUE, name##_value(x, p, q)) \
   EXPRESSION(name, CN_MAP_CHAIN_X, name##_chain_x(x, z, y, seed, p, q))
-#define BINARY(name, keep, value, for_x, for_z)                         \
+#define BINARY(name, kind, value, for_x, for_z)                         \
   EXPRESSION(name, CN_MAP_VALUE, name##_value(x, z, p, q))              \
   EXPRESSION(name, CN_MAP_CHAIN_X, name##_chain_x(x, z, y, seed, p, q)) \
   EXPRESSION(name, CN_MAP_CHAIN_Z, name##_chain_z(x, z, y, seed, p, q))
@@ -62,8 +62,8 @@ struct Chosen {
 #define CASE(name, part)                        \
   case (int)CN_MAP_##name *CN_MAP_PARTS + part: \
     return Fixed<CN_MAP_##name, part>()(x, z, y, seed, p, q);
-#define UNARY(name, keep, value, chain) CASE(name, CN_MAP_VALUE) CASE(name, CN_MAP_CHAIN_X)
-#define BINARY(name, keep, value, for_x, for_z) \
+#define UNARY(name, kind, value, chain) CASE(name, CN_MAP_VALUE) CASE(name, CN_MAP_CHAIN_X)
+#define BINARY(name, kind, value, for_x, for_z) \
   CASE(name, CN_MAP_VALUE) CASE(name, CN_MAP_CHAIN_X) CASE(name, CN_MAP_CHAIN_Z)
 #include "core/elementwise.def"
 #undef CASE

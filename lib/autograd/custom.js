@@ -4,9 +4,10 @@
 const { requireFunction } = require("../checks");
 const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
-const { native } = require("../native");
-const { callOn } = require("../tensor/call");
-const { findHandle, handleOf } = require("../tensor/handle");
+const { checked, native } = require("../native");
+const { callOn, resultLike } = require("../tensor/call");
+const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../tensor/handle");
+const { Link } = require("../tensor/link");
 const { setTangent, tangentOf } = require("./forward");
 const { addGrad } = require("./graph");
 const { pullBack } = require("./reverse");
@@ -23,8 +24,8 @@ const {
 
 /**
  * @typedef {object} Rule
- * @property {(grad: Tensor, wanted: boolean[]) => (Tensor | null | undefined)[]} pull A gradient
- *   for each operand; nothing means zero.
+ * @property {(grad: Tensor, wanted: boolean[], operands: Tensor[], out: Tensor) => (Tensor | null | undefined)[]} pull
+ *   A gradient for each operand; nothing means zero. It gets the tensors as the forward pass saw them.
  * @property {(tangents: Tensor[]) => Tensor} [push] By default, the transpose of `pull`.
  */
 
@@ -32,13 +33,14 @@ const {
  * `pull` is linear in its gradient, so reverse mode can transpose it.
  * @param {string} op
  * @param {Tensor} out
+ * @param {Tensor[]} operands
  * @param {Rule["pull"]} pull
  * @param {Tensor[]} tangents
  * @param {boolean[]} wanted
  */
-function transposed(op, out, pull, tangents, wanted) {
+function transposed(op, out, operands, pull, tangents, wanted) {
   const probe = out.newOnes().withGrad(true);
-  const gradients = withRecording(true, () => pull(probe, wanted));
+  const gradients = withRecording(true, () => pull(probe, wanted, operands, out));
   let total = out.newZeros();
   for (const [i, gradient] of gradients.entries()) {
     if (!gradient || !wanted[i]) continue;
@@ -58,6 +60,31 @@ function transposed(op, out, pull, tangents, wanted) {
 }
 
 /**
+ * Saves a tensor's elements, whatever happens to it later.
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @returns {() => Tensor} Gives the tensor itself if it has not changed, or else a stand-in.
+ */
+function save(op, tensor) {
+  const handle = inputOf(op, tensor);
+  const keeper = blankHandle(handle.flavor);
+  keeper.open(checked(op, native.keep(keeper, handle.slot)));
+  keeper.kept = true;
+  // A rule may also read it through a closure, so a tidy() must leave it to the garbage collector.
+  handle.kept = true;
+  const { link } = handle;
+  return () =>
+    withRecording(true, () => {
+      const out = blankHandle(handle.flavor);
+      const code = checked(op, native.kept(out, keeper.slot, !handle.disposed));
+      if (code === SAME) return tensor;
+      out.open(code);
+      out.link = link && new Link(0, [link]);
+      return resultLike(out, handle);
+    });
+}
+
+/**
  * Gives a new tensor its place in the graph and its tangents, as far as those are being tracked.
  * @param {string} op
  * @param {Tensor} out
@@ -68,13 +95,14 @@ function attachRule(op, out, operands, { pull, push }) {
   const children = operands.filter((operand) => operand.requiresGrad);
   if (children.length > 0 && isRecording()) {
     out.requiresGrad = true;
-    // `pull` reads these as Tensors, so a tidy() must leave them to the garbage collector.
-    for (const tensor of [out, ...operands]) handleOf(op, tensor).kept = true;
+    const [savedOut, ...saved] = [out, ...operands].map((tensor) => save(op, tensor));
+    const tracked = operands.map((operand) => operand.requiresGrad);
     const gradFn = () => {
       if (!out.grad) return;
-      const wanted = operands.map((operand) => operand.requiresGrad);
-      for (const [i, gradient] of pull(out.grad, wanted).entries())
-        if (wanted[i]) addGrad(operands[i], gradient ?? operands[i].newZeros());
+      const wanted = operands.map((operand, i) => tracked[i] && operand.requiresGrad);
+      const seen = saved.map((restore) => restore());
+      for (const [i, gradient] of pull(out.grad, wanted, seen, savedOut()).entries())
+        if (wanted[i]) addGrad(operands[i], gradient ?? seen[i].newZeros());
     };
     // jvp() refuses a hand-written graph, but this one gets its tangents below.
     withTracking(true, 0, () => Object.assign(out, { children, gradFn }));
@@ -84,7 +112,7 @@ function attachRule(op, out, operands, { pull, push }) {
     if (!wanted.includes(true)) continue;
     outsideLevel(level, () => {
       const tangents = operands.map((operand) => tangentOf(op, operand, level));
-      const tangent = push ? push(tangents) : transposed(op, out, pull, tangents, wanted);
+      const tangent = push ? push(tangents) : transposed(op, out, operands, pull, tangents, wanted);
       setTangent(op, out, tangent, level);
     });
   }
@@ -154,10 +182,11 @@ function customOp(definition) {
     );
     const { Tensor } = handleOf(name, out).flavor;
     /** @type {Rule["pull"]} */
-    const pull = (grad) => {
-      const record = Tensor.createGraph || grad.requiresGrad;
-      const returned = withRecording(record, () => backward(grad, args, out));
-      return gradientsOfTensors(name, returned, args);
+    const pull = (grad, _, [...operands], output) => {
+      const inputs = args.map((arg) => (findHandle(arg) ? operands.shift() : arg));
+      const record = Boolean(Tensor.createGraph) || grad.requiresGrad;
+      const returned = withRecording(record, () => backward(grad, inputs, output));
+      return gradientsOfTensors(name, returned, inputs);
     };
     /** @type {Rule["push"]} */
     const push =

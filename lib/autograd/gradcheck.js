@@ -1,7 +1,7 @@
 "use strict";
 // Compares a function's gradients with central differences.
 
-const { numberInRange, positiveNumber, requireFunction } = require("../checks");
+const { flag, numberInRange, positiveNumber, requireFunction } = require("../checks");
 const { requireOptions } = require("../options");
 const { failure } = require("../errors");
 const { inputOf } = require("../tensor/handle");
@@ -73,13 +73,14 @@ function gradcheck(fn, inputs, options = {}) {
   requireFunction(OP, "fn", fn);
   requireOptions(OP, options, ["eps", "atol", "rtol", "raiseException"]);
   const { eps = 1e-6, atol = 1e-5, rtol = 1e-3, raiseException = true } = options;
+  flag(OP, "raiseException", raiseException);
   positiveNumber(OP, "eps", eps);
   numberInRange(OP, "atol", atol, 0);
   numberInRange(OP, "rtol", rtol, 0);
   const given = tensorList(OP, "inputs", inputs);
   const marked = given.some((input) => input.requiresGrad);
   const checks = given.map((it) => it.dtype.startsWith("float") && (it.requiresGrad || !marked));
-  const points = given.filter((_, i) => checks[i]).map((input) => input.cast("float64"));
+  const points = given.filter((_, i) => checks[i]).map((input) => input.detach().cast("float64"));
   const onChecked = (/** @type {Tensor[]} */ ...variables) =>
     fn(...given.map((input, i) => (checks[i] ? variables.shift() : input)));
 

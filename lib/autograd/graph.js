@@ -4,7 +4,7 @@
 const { requireArray, requireFunction } = require("../checks");
 const { failure } = require("../errors");
 const { checked, native } = require("../native");
-const { callWith, resultLike } = require("../tensor/call");
+const { callWith, finish, resultLike } = require("../tensor/call");
 const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../tensor/handle");
 const { hasTangent, visibleLevels } = require("./tracking");
 
@@ -21,14 +21,44 @@ function setRequiresGrad(handle, wanted) {
   if (wanted) handle.pin();
 }
 
+/** @type {WeakMap<Tensor, Tensor>} The float32 sums that float16 gradients were rounded from. */
+const wideSums = new WeakMap();
+
 /**
  * Gradients may come from any device, so this skips the check that `add` makes.
  * @param {string} op
- * @param {unknown} a
- * @param {unknown} b
+ * @param {Tensor} total
+ * @param {Tensor} term
  */
-function sumOf(op, a, b) {
-  return callWith(op, native.add, [inputOf(op, a), inputOf(op, b)]);
+function sumOf(op, total, term) {
+  const add = (/** @type {Tensor} */ a) =>
+    callWith(op, native.add, [inputOf(op, a), inputOf(op, term)]);
+  if (handleOf(op, total).layout(op).dtype !== "float16" || term.dtype !== "float16")
+    return add(total);
+  // The script may have changed the gradient since, so only the elements that still agree count.
+  const earlier = wideSums.get(total);
+  const isUsable = earlier?.device === total.device && !total.requiresGrad;
+  const wide = add(
+    isUsable ? earlier.cast("float16").eq(total).where(earlier, total) : total.cast("float32"),
+  );
+  const sum = wide.cast("float16");
+  handleOf(op, wide).kept = true;
+  wideSums.set(sum, wide);
+  return sum;
+}
+
+/**
+ * Runs a native op on a tensor's place in the graph, which a dispose() has not changed.
+ * @param {string} op
+ * @param {import("../types/native").NativeOp} nativeOp
+ * @param {Handle} handle
+ * @param {Tensor} gradient
+ * @param {unknown[]} rest
+ */
+function callOnGraph(op, nativeOp, handle, gradient, ...rest) {
+  const given = inputOf(op, gradient);
+  const out = blankHandle(handle.flavor);
+  return finish(op, out, nativeOp(out, handle.graphSlot, given.slot, ...rest), [handle, given]);
 }
 
 /**
@@ -37,11 +67,19 @@ function sumOf(op, a, b) {
  * @param {Tensor} gradient
  */
 function addGrad(tensor, gradient) {
-  const fitted = callWith("addGrad", native.fitGradient, [
-    handleOf("addGrad", tensor),
-    inputOf("addGrad", gradient),
-  ]);
+  const fitted = callOnGraph("addGrad", native.fitGradient, handleOf("addGrad", tensor), gradient);
   tensor.grad = tensor.grad ? sumOf("addGrad", tensor.grad, fitted) : fitted;
+}
+
+/**
+ * From now on, disposing the tensor leaves it in the graph.
+ * @param {string} op
+ * @param {Tensor} tensor
+ */
+function childHandle(op, tensor) {
+  const handle = handleOf(op, tensor);
+  handle.isInScript = true;
+  return handle;
 }
 
 /**
@@ -53,9 +91,9 @@ function addGrad(tensor, gradient) {
 function trackedOperands(op, handle) {
   /** @type {Map<number, Tensor>} */
   const operands = new Map();
-  for (let i = 0, count = checked(op, native.operandCount(handle.slot)); i < count; i++) {
+  for (let i = 0, count = checked(op, native.operandCount(handle.graphSlot)); i < count; i++) {
     const blank = blankHandle(handle.flavor);
-    const found = checked(op, native.operand(blank, handle.slot, i));
+    const found = checked(op, native.operand(blank, handle.graphSlot, i));
     if (typeof found !== "number") {
       operands.set(i, found.owner);
     } else if (found !== SAME) {
@@ -82,15 +120,13 @@ function scriptOf(op, handle) {
     const { grad } = handle.owner;
     for (const [i, operand] of operands) {
       if (!grad || !operand.requiresGrad) continue;
-      const inputs = /** @type {[Handle, Handle]} */ ([handle, inputOf("gradFn", grad)]);
-      addGrad(
-        operand,
-        callWith("gradFn", native.pullBack, inputs, i, handle.flavor.Tensor.createGraph),
-      );
+      const createGraph = Boolean(handle.flavor.Tensor.createGraph);
+      addGrad(operand, callOnGraph("gradFn", native.pullBack, handle, grad, i, createGraph));
     }
   };
-  native.markScripted(handle.slot, false);
+  native.markScripted(handle.graphSlot, false);
   handle.pin();
+  for (const tensor of [handle.owner, ...operands.values()]) childHandle(op, tensor);
   return (handle.script = { gradFn, children: [...operands.values()] });
 }
 
@@ -121,9 +157,11 @@ function setGradFn(handle, gradFn) {
   if (gradFn != null) requireFunction("gradFn", "its value", gradFn);
   const script = scriptOf("gradFn", handle);
   // Children that were pushed onto the list have met no check yet.
-  if (native.operandCount(handle.slot) === 0) refuseTangents("gradFn", handle, script.children);
+  if (native.operandCount(handle.graphSlot) === 0)
+    refuseTangents("gradFn", handle, script.children);
+  for (const child of script.children) if (findHandle(child)) childHandle("gradFn", child);
   script.gradFn = gradFn ?? (() => {});
-  native.markScripted(handle.slot, true);
+  native.markScripted(handle.graphSlot, true);
 }
 
 /**
@@ -134,7 +172,8 @@ function setChildren(handle, children) {
   requireArray("children", "its value", children);
   refuseTangents("children", handle, children);
   scriptOf("children", handle).children = children;
-  native.markScripted(handle.slot, true);
+  for (const child of children) if (findHandle(child)) childHandle("children", child);
+  native.markScripted(handle.graphSlot, true);
 }
 
-module.exports = { addGrad, scriptOf, setChildren, setGradFn, setRequiresGrad, sumOf };
+module.exports = { addGrad, childHandle, scriptOf, setChildren, setGradFn, setRequiresGrad, sumOf };

@@ -1,24 +1,29 @@
 "use strict";
 // Steps the engine's backward pass, for backward() and for autograd.grad().
 
-const { failure, show } = require("../errors");
+const { flag } = require("../checks");
+const { failure } = require("../errors");
 const { checked, native } = require("../native");
+const { refuseNearMisses } = require("../options");
 const { resultLike } = require("../tensor/call");
 const { Handle, SAME, findHandle, handleOf, inputOf } = require("../tensor/handle");
 const { Link } = require("../tensor/link");
-const { scriptOf, sumOf } = require("./graph");
+const { noteDiscarded, noteGradient } = require("./accumulation");
+const { childHandle, scriptOf, sumOf } = require("./graph");
 const { withRecording } = require("./tracking");
 
 /** @import { Tensor } from "../types" */
 
 const OP = "backward";
 const NO_SEED = 0;
+/** @type {import("../types/methods").BackwardOptions} */
+const NO_OPTIONS = {};
 
 /** Tells the engine the present children of each scripted tensor that it meets. */
 function planPass() {
   for (let asking = checked(OP, native.planPass()); asking;) {
-    const children = Array.from(scriptOf(OP, asking).children, (child) => handleOf(OP, child));
-    asking = checked(OP, native.planPass(children.map((child) => child.slot)));
+    const children = Array.from(scriptOf(OP, asking).children, (child) => childHandle(OP, child));
+    asking = checked(OP, native.planPass(children.map((child) => child.graphSlot)));
   }
 }
 
@@ -34,10 +39,13 @@ function passHandles() {
  * Empties `.grad` across the graph, so that only this pass's gradients flow through it. It is a
  * function of its own so that its list is gone before the collection that follows.
  * @param {Map<Tensor, Tensor> | null} earlier Receives the gradients that were there.
+ * @param {boolean} [isUnasked] Whether the script may not know that they are lost.
  */
-function clearGradients(earlier) {
-  for (const { owner } of passHandles()) {
+function clearGradients(earlier, isUnasked) {
+  for (const handle of passHandles()) {
+    const { owner } = handle;
     if (owner.grad) earlier?.set(owner, owner.grad);
+    if (owner.grad && isUnasked) noteDiscarded(handle);
     owner.grad = undefined;
   }
 }
@@ -51,6 +59,7 @@ function addBack(tensor, earlier) {
   if (!gradient) return;
   earlier?.delete(tensor);
   tensor.grad = tensor.grad ? sumOf(OP, gradient, tensor.grad) : gradient;
+  noteGradient(handleOf(OP, tensor), tensor.grad);
 }
 
 /**
@@ -68,6 +77,7 @@ function receiveGradient(handle, graphLinks) {
   const gradient = resultLike(out, handle);
   const tensor = handle.owner;
   tensor.grad = tensor.grad ? sumOf(OP, tensor.grad, gradient) : gradient;
+  if (!handle.flavor.Tensor.createGraph) noteGradient(handle, tensor.grad);
 }
 
 /**
@@ -87,21 +97,31 @@ function runPass(graphLinks, beforeLeafHook) {
       if (!isLeaf || beforeLeafHook) handle.script.gradFn.call(tensor);
     } else if (tensor.grad) {
       seed = inputOf(OP, tensor.grad);
+      // The pass's own use of a gradient is no sign that the script wants it.
+      if (seed.receipt !== null) seed.receipt.wasRead = false;
       if (seed.link !== null && seed.link.operands !== graphLinks) graphLinks.push(seed.link);
     }
     handle = checked(OP, native.advancePass(seed === null ? NO_SEED : seed.slot));
   }
 }
 
+/** @param {import("../types/methods").BackwardOptions} options */
+function checkOptions(options) {
+  if (findHandle(options) || "gradient" in Object(options))
+    throw failure(
+      "TYPE",
+      OP,
+      "options must be an object with no Tensor; for an upstream gradient, use mul(it).backward().",
+    );
+  refuseNearMisses(OP, options, ["zeroGrad", "createGraph"]);
+  flag(OP, "zeroGrad", options.zeroGrad);
+  flag(OP, "createGraph", options.createGraph);
+}
+
 /** @type {import("../types/methods").AutogradMethods & ThisType<Tensor>} */
 const autogradMethods = {
-  backward(options = {}) {
-    if (typeof options !== "object" || options === null || findHandle(options)) {
-      const given = findHandle(options)
-        ? "a Tensor; for an upstream gradient, use mul(it).backward()"
-        : show(options);
-      throw failure("TYPE", OP, `options must be an object, not ${given}.`);
-    }
+  backward(options = NO_OPTIONS) {
+    if (options !== NO_OPTIONS) checkOptions(options);
     const root = handleOf(OP, this);
     const { Tensor } = root.flavor;
     if (!root.requiresGrad || Tensor.noGrad) {
@@ -111,16 +131,20 @@ const autogradMethods = {
 
     /** @type {Map<Tensor, Tensor> | null} */
     const earlier = (options.zeroGrad ?? true) ? null : new Map();
-    checked(OP, native.openPass(root.slot, NO_SEED, Tensor.createGraph));
+    const wasCreatingGraph = Tensor.createGraph;
+    const createGraph = Boolean(options.createGraph ?? wasCreatingGraph);
+    checked(OP, native.openPass(root.slot, NO_SEED, createGraph));
     try {
+      if (options.createGraph != null) Tensor.createGraph = createGraph;
       planPass();
-      clearGradients(earlier);
+      clearGradients(earlier, options.zeroGrad == null && !createGraph);
       earlier?.delete(root.owner);
       native.collectBeforePass();
       // A hook on a leaf sees the accumulated gradient, since nothing flows on from there.
       runPass([root.link], (leaf) => addBack(leaf, earlier));
     } finally {
       native.closePass();
+      if (options.createGraph != null) Tensor.createGraph = wasCreatingGraph;
       for (const tensor of earlier?.keys() ?? []) addBack(tensor, earlier);
     }
   },

@@ -1,7 +1,7 @@
 "use strict";
 // Reverse mode as functions that return gradients, and leave every `.grad` alone.
 
-const { callSynchronously, requireFunction } = require("../checks");
+const { callSynchronously, flag, requireFunction } = require("../checks");
 const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { native } = require("../native");
@@ -87,9 +87,16 @@ function grad(output, inputs, options = {}) {
   const outputs = tensorList(op, "the output", output);
   const targets = floatList(op, "inputs", inputs);
   const seeds = seedsFor(op, outputs, "gradOutput", options.gradOutput);
-  const gradients = pullBack(op, outputs, seeds, targets, Boolean(options.createGraph));
+  const gradients = pullBack(
+    op,
+    outputs,
+    seeds,
+    targets,
+    flag(op, "createGraph", options.createGraph),
+  );
+  const allowsUnused = flag(op, "allowUnused", options.allowUnused);
   for (const [i, target] of targets.entries()) {
-    if (target.requiresGrad && (gradients[i] || options.allowUnused)) continue;
+    if (target.requiresGrad && (gradients[i] || allowsUnused)) continue;
     const input = `input ${i}, of shape ${showShape(target.shape)}`;
     const cause = target.requiresGrad
       ? `the output was not computed from ${input}. Set allowUnused to get zeros.`
@@ -109,7 +116,7 @@ function grad(output, inputs, options = {}) {
 function trace(op, fn, inputs, options) {
   requireFunction(op, "fn", fn);
   requireOptions(op, options, ["createGraph"]);
-  const createGraph = Boolean(options.createGraph);
+  const createGraph = flag(op, "createGraph", options.createGraph);
   // Unlike detach(), this keeps the tangents of an enclosing jvp().
   const passOn = (/** @type {Tensor} */ tensor) =>
     withRecording(createGraph, () => callOn(op, native.identity, tensor));

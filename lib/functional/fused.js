@@ -3,8 +3,8 @@
 
 const { anyNumber } = require("../checks");
 const { native } = require("../native");
-const { callOn, callWith, operand } = require("../tensor/call");
-const { inputOf } = require("../tensor/handle");
+const { callOn } = require("../tensor/call");
+const { binary } = require("../tensor/elementwise");
 const { firstOperand } = require("./operands");
 
 /** @import { NativeOp } from "../types/native" */
@@ -31,9 +31,7 @@ function unaryForm(row, names) {
  * @param {number} q
  */
 function runBinaryRow(op, row, a, b, p, q) {
-  const self = inputOf(op, firstOperand(op, a, [b], true));
-  const isNumber = typeof b === "number";
-  return callWith(op, row, [self, isNumber ? null : operand(op, self, b)], isNumber ? b : 0, p, q);
+  return binary(op, row, firstOperand(op, a, [b], true), b, p, q);
 }
 
 /**

@@ -24,7 +24,7 @@ exports.pow = exports.remainder = exports.maximum = exports.minimum = exports.co
   exports.greater = exports.ge = exports.greaterEqual = exports.logicalAnd = exports.logicalOr =
   exports.logicalXor = exports.bitwiseAnd = exports.bitwiseOr = exports.bitwiseXor =
   exports.bitwiseLeftShift = exports.bitwiseRightShift = exports.fmod = exports.power =
-  exports.cast = exports.toDtype = exports.dropout = exports.view = exports.reshape =
+  exports.floorDiv = exports.truncDiv = exports.cast = exports.toDtype = exports.dropout = exports.view = exports.reshape =
   exports.expand = exports.permute = exports.slice = exports.index = exports.indexWithArray =
   exports.dot = exports.mv = exports.mm = exports.bmm = exports.matmul = exports.adaptiveAvgPool2d =
   exports.cumsum = [2, 2];

@@ -1,10 +1,11 @@
 "use strict";
 // A function's first operand may be plain data too, which a method's cannot.
 
+const { isFloat } = require("../dtype");
 const { Tensor, flavorOf } = require("../tensor");
-const { loadBeside, resultLike, wrap } = require("../tensor/call");
+const { loadBeside, operand, resultLike, wrap } = require("../tensor/call");
 const { findHandle } = require("../tensor/handle");
-const { loadData } = require("../tensor/input");
+const { isWhole, loadData } = require("../tensor/input");
 
 /** @import { Tensor as PublicTensor } from "../types" */
 
@@ -27,8 +28,17 @@ function firstOperand(op, value, others, isPeer) {
   const model = findHandle(others.find(findHandle));
   if (!model) return wrap(loadData(op, flavorOf(Tensor), value, "float32"));
   const { dtype } = model.layout(op);
-  const kept = isPeer || dtype.startsWith("float");
-  return resultLike(loadBeside(op, model, value, kept ? dtype : model.flavor.dtype), model);
+  if (isFloat(dtype)) return resultLike(operand(op, model, value), model);
+  const exact = resultLike(
+    loadBeside(op, model, value, isPeer ? "float64" : model.flavor.dtype),
+    model,
+  );
+  if (!isPeer) return exact;
+  // As on the right of an operator, no number is cut down to fit.
+  const fitting = /** @type {const} */ ([dtype, "int32"]).find((it) =>
+    exact.cast(it).eq(exact).all().item(),
+  );
+  return exact.cast(fitting ?? (isWhole(value) ? "float64" : "float32"));
 }
 
 module.exports = { firstOperand };

@@ -2,7 +2,7 @@
 // The functions that have no method of the same form.
 
 const { withTracking } = require("../autograd/tracking");
-const { anyNumber, requireArray } = require("../checks");
+const { anyNumber, flag, requireArray } = require("../checks");
 const { failure } = require("../errors");
 const { native } = require("../native");
 const { Tensor } = require("../tensor");
@@ -51,7 +51,9 @@ function allclose(op, a, b, rtol = 1e-5, atol = 1e-8, equalNan = false) {
     const gap = callOnPair(op, native.sub, wide, other).abs();
     const near = gap.le(other.abs().mul(rtol).add(atol)).logicalAnd(gap.lt(Infinity));
     const close = near.logicalOr(wide.eq(other));
-    const excused = equalNan ? close.logicalOr(wide.isNaN().logicalAnd(other.isNaN())) : close;
+    const excused = flag(op, "equalNan", equalNan)
+      ? close.logicalOr(wide.isNaN().logicalAnd(other.isNaN()))
+      : close;
     return excused.all().val() === 1;
   });
 }

@@ -6,6 +6,7 @@ const { failure, show, showShape } = require("../errors");
 const { Tensor } = require("../tensor");
 const { handleOf } = require("../tensor/handle");
 const { sizeOf } = require("../tensor/input");
+const { overwrite } = require("../tensor/writing");
 
 /** @import { Initializers, Tensor as T, TensorOptions } from "../types" */
 
@@ -86,7 +87,7 @@ function kaimingDeviation(op, tensor, slope = 0, mode = "fanIn", nonlinearity = 
  */
 function refill(op, tensor, make) {
   const { shape, dtype } = handleOf(op, tensor).layout(op);
-  return tensor.replace(make(shape, { dtype, device: tensor.device }));
+  return overwrite(op, tensor, make(shape, { dtype, device: tensor.device }));
 }
 
 /**

@@ -6,7 +6,8 @@ const { isRecording, levelBits } = require("../autograd/tracking");
 const { native } = require("../native");
 const { Tensor } = require("../tensor");
 const { join } = require("../tensor/shapes");
-const { handleOf } = require("../tensor/handle");
+const { handleOf, inputOf } = require("../tensor/handle");
+const { writeCount } = require("../tensor/writing");
 
 /** @import { LSTMCell, Tensor as T } from "../types" */
 /** @typedef {{ weight: T, bias: T | undefined }} Joined */
@@ -17,27 +18,46 @@ const OP = "LSTMCell";
 const cache = new WeakMap();
 
 /**
- * Values that all stay the same for as long as the parameters do. Null if there is no telling,
- * because a script can write to one of them through an array.
+ * Values that all stay the same for as long as the parameters do.
  * @param {(T | undefined)[]} params
  */
 function versionOf(params) {
-  // Tangents end with their jvp(), so a join that carries them is not kept.
-  if (levelBits() !== 0) return null;
   /** @type {unknown[]} */
-  const version = [isRecording()];
+  const version = [isRecording(), writeCount()];
   for (const param of params) {
-    const handle = param && handleOf(OP, param);
+    const handle = param && inputOf(OP, param);
     // A tensor gets a new layout object whenever it moves to other storage.
     version.push(handle?.layout(OP), handle?.requiresGrad, handle?.backendName);
-    if (handle && typeof native.storageArray(handle.slot) !== "number") return null;
+    // The script may write to an array at any time, so only its bytes can tell.
+    const array = handle ? native.storageArray(handle.slot) : 0;
+    const isArray = typeof array === "object";
+    version.push(isArray && Buffer.from(array.buffer, array.byteOffset, array.byteLength));
   }
   return version;
 }
 
+/**
+ * @param {unknown} part
+ * @param {unknown} earlier
+ */
+function isSame(part, earlier) {
+  return (
+    part === earlier || (Buffer.isBuffer(part) && Buffer.isBuffer(earlier) && part.equals(earlier))
+  );
+}
+
+/**
+ * A script that cuts one sequence's graph must not cut those of the others that use the join.
+ * @param {T} tensor
+ */
+function shared(tensor) {
+  native.markShared(handleOf(OP, tensor).slot);
+  return tensor;
+}
+
 /** @param {T[]} parts */
-function stacked([first, ...others]) {
-  return join("cat", first, others, 0);
+function stacked([first, ...others], dim = 0) {
+  return shared(join("cat", first, others, dim));
 }
 
 /**
@@ -49,8 +69,8 @@ function joinAll(weights, biases) {
   const model = biases.find(Boolean);
   const filled = model && biases.map((bias) => bias ?? Tensor.zerosLike(model));
   return {
-    weight: join("cat", stacked(weights.slice(0, 4)), [stacked(weights.slice(4))], 1),
-    bias: filled && stacked(filled.slice(0, 4)).add(stacked(filled.slice(4))),
+    weight: stacked([stacked(weights.slice(0, 4)), stacked(weights.slice(4))], 1),
+    bias: filled && shared(stacked(filled.slice(0, 4)).add(stacked(filled.slice(4)))),
   };
 }
 
@@ -70,9 +90,10 @@ function joinedWeights(cell) {
     cell.biasII, cell.biasIF, cell.biasIG, cell.biasIO,
     cell.biasHI, cell.biasHF, cell.biasHG, cell.biasHO,
   ];
-  const version = versionOf([...weights, ...biases]);
+  // Tangents end with their jvp(), so a join that carries them is not kept.
+  const version = levelBits() === 0 ? versionOf([...weights, ...biases]) : null;
   const cached = cache.get(cell);
-  if (cached && version?.every((part, i) => part === cached.version[i])) return cached.joined;
+  if (cached && version?.every((part, i) => isSame(part, cached.version[i]))) return cached.joined;
 
   // These tend to be old by now, so waiting for a collection would take long.
   for (const stale of Object.values(cached?.joined ?? {})) stale?.dispose();
@@ -80,7 +101,8 @@ function joinedWeights(cell) {
   const joined = joinAll(weights, biases);
   if (version) {
     for (const tensor of Object.values(joined)) if (tensor) handleOf(OP, tensor).kept = true;
-    cache.set(cell, { version, joined });
+    const copies = version.map((part) => (Buffer.isBuffer(part) ? Buffer.from(part) : part));
+    cache.set(cell, { version: copies, joined });
   }
   return joined;
 }

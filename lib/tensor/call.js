@@ -2,10 +2,11 @@
 // Calling a native op: operands in, a Tensor out.
 
 const { CPU_NUMBER, deviceOf, inheritBackend } = require("../devices");
+const { dtypeNumber, isFloat, promote } = require("../dtype");
 const { failure } = require("../errors");
 const { checked, native } = require("../native");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
-const { loadData } = require("./input");
+const { isWhole, loadData } = require("./input");
 const { Link } = require("./link");
 
 /** @import { Tensor } from "../types" */
@@ -49,13 +50,47 @@ function loadBeside(op, self, value, dtype, shape) {
 }
 
 /**
- * A further operand. Plain numbers and arrays take the first operand's dtype.
+ * Plain data takes the first operand's dtype, unless that would round it before the op has run.
+ * @param {string} op
+ * @param {Handle} self
+ * @param {unknown} value
+ */
+function plainOperand(op, self, value) {
+  const { dtype } = self.layout(op);
+  if (dtype === "float16")
+    return Object.assign(loadBeside(op, self, value, "float32"), { countsAs: dtype });
+  const handle = loadBeside(op, self, value, dtype);
+  return isFloat(dtype) || isWhole(value) ? handle : loadBeside(op, self, value, "float32");
+}
+
+/**
+ * Gives a result the dtype that it would have had if no plain operand had been widened.
+ * @param {string} op
+ * @param {Tensor} result
+ * @param {(Handle | null)[]} operands
+ * @returns {Tensor}
+ */
+function narrowed(op, result, operands) {
+  const widest = promote(
+    operands.flatMap((it) => (it ? [it.countsAs ?? it.layout(op).dtype] : [])),
+  );
+  if (widest !== "float16" || result.dtype !== "float32") return result;
+  return callOn(op, native.cast, result, dtypeNumber(op, widest));
+}
+
+/** @param {Handle | null} handle */
+function isWidened(handle) {
+  return handle !== null && handle.countsAs !== null;
+}
+
+/**
+ * A further operand, which may be plain data.
  * @param {string} op
  * @param {Handle} self
  * @param {unknown} value
  */
 function operand(op, self, value) {
-  if (findHandle(value) === undefined) return loadBeside(op, self, value, self.layout(op).dtype);
+  if (findHandle(value) === undefined) return plainOperand(op, self, value);
   const other = inputOf(op, value);
   requireSameDevice(op, self, other);
   return other;
@@ -88,13 +123,10 @@ function resultLike(out, self) {
  * @param {(Handle | null)[]} operands
  */
 function linkTo(out, operands) {
-  const link = new Link(
+  return new Link(
     out.slot,
     operands.map((handle) => handle && handle.link),
   );
-  if (operands.some((handle) => handle?.array))
-    link.arrays = operands.map((handle) => handle?.array);
-  return link;
 }
 
 /**
@@ -102,13 +134,15 @@ function linkTo(out, operands) {
  * @param {Handle} out
  * @param {number} code What the native op returned for `out`.
  * @param {(Handle | null)[]} operands
+ * @returns {Tensor}
  */
 function finish(op, out, code, operands) {
   const self = /** @type {Handle} */ (operands[0]);
   if (checked(op, code) === SAME) return self.owner;
   out.open(code);
   if (out.requiresGrad) out.link = linkTo(out, operands);
-  return resultLike(out, self);
+  const result = resultLike(out, self);
+  return operands.some(isWidened) ? narrowed(op, result, operands) : result;
 }
 
 /**

@@ -49,9 +49,9 @@ function connect(out, operands, rules) {
   for (const rule of rules) if (rule != null) requireFunction("gradFn", "a gradient rule", rule);
   const { Tensor } = handleOf("gradFn", out).flavor;
   return attachRule("gradFn", out, operands, {
-    pull(grad, wanted) {
+    pull(grad, wanted, saved) {
       const tracked = Tensor.createGraph || levelBits() !== 0 || grad.requiresGrad;
-      const seen = tracked ? operands : operands.map((operand) => operand.detach());
+      const seen = tracked ? saved : saved.map((operand) => operand.detach());
       return rules.map((rule, i) => (wanted[i] ? rule?.(...seen, grad) : null));
     },
   });
@@ -88,7 +88,7 @@ function reduceOneDim(tensor, dim, config) {
   });
   config.postProcess?.({ values: outputValue, dimSize });
 
-  const slopes = () => {
+  const slopes = (/** @type {Tensor} */ model) => {
     const shareCounts = allocateArray(
       "reduce",
       "float64",
@@ -110,12 +110,12 @@ function reduceOneDim(tensor, dim, config) {
         outIndex,
       });
     });
-    return tensorLike("reduce", tensor, values, shape);
+    return tensorLike("reduce", model, values, shape);
   };
   return connect(
-    tensorLike("reduce", tensor, outputValue, outShape),
+    tensorLike("reduce", tensor, outputValue.slice(), outShape),
     [tensor],
-    [(_, outGrad) => outGrad.mul(slopes())],
+    [(operand, outGrad) => outGrad.mul(slopes(operand))],
   );
 }
 

@@ -10,7 +10,15 @@ const { handleOf } = require("./handle");
 
 const REDUCTIONS = ["sum", "prod", "mean", "max", "min"];
 // catniff never offers these to a backend.
-const ALWAYS_BUILT_IN = ["selu", "hardsigmoid", "hardswish", "copysign", "logaddexp"];
+const ALWAYS_BUILT_IN = [
+  "selu",
+  "hardsigmoid",
+  "hardswish",
+  "copysign",
+  "logaddexp",
+  "floorDiv",
+  "truncDiv",
+];
 const OPS = [
   ...REDUCTIONS,
   ...["softmax", "dot", "mm", "bmm", "mv", "matmul", "clip"],

@@ -1,10 +1,13 @@
 "use strict";
 // One method for each public row of src/core/elementwise.def, and the ops that select by a mask.
 
-const { oneOf } = require("../checks");
+const { isRecord, oneOf } = require("../checks");
+const { isFloat, promote } = require("../dtype");
+const { failure } = require("../errors");
 const { native } = require("../native");
-const { callOn, callOnPair, callWith, operand } = require("./call");
-const { inputOf } = require("./handle");
+const { callOn, callOnPair, callWith, loadBeside, operand } = require("./call");
+const { findHandle, inputOf } = require("./handle");
+const { isWhole } = require("./input");
 
 /** @import { Tensor } from "../types" */
 /** @import { BinaryName, ElementwiseMethods, UnaryName } from "../types/methods" */
@@ -22,23 +25,47 @@ const UNARY = [
 /** @type {BinaryName[]} */
 // prettier-ignore
 const BINARY = [
-  "add", "sub", "mul", "div", "pow", "remainder", "maximum", "minimum", "copysign", "atan2",
-  "logaddexp", "eq", "ne", "lt", "le", "gt", "ge", "logicalAnd", "logicalOr", "logicalXor",
+  "add", "sub", "mul", "div", "floorDiv", "truncDiv", "pow", "remainder", "maximum", "minimum",
+  "copysign", "atan2", "logaddexp", "eq", "ne", "lt", "le", "gt", "ge", "logicalAnd", "logicalOr", "logicalXor",
   "bitwiseAnd", "bitwiseOr", "bitwiseXor", "bitwiseLeftShift", "bitwiseRightShift",
 ];
 
 const NO_TENSOR = 0;
 
 /**
- * A number operand goes straight into the kernel, and never becomes a tensor.
+ * Plain operands reach the kernel unrounded, and a number never becomes a tensor.
  * @param {string} op
  * @param {import("../types/native").NativeOp} nativeOp
  * @param {Tensor} tensor
  * @param {unknown} other
+ * @param {number} [p] The row's two parameters.
+ * @param {number} [q]
  */
-function binary(op, nativeOp, tensor, other) {
-  if (typeof other === "number") return callOn(op, nativeOp, tensor, NO_TENSOR, other);
-  return callOnPair(op, nativeOp, tensor, other);
+function binary(op, nativeOp, tensor, other, p, q) {
+  if (typeof other === "number") return callOn(op, nativeOp, tensor, NO_TENSOR, other, p, q);
+  if (p === undefined && findHandle(other)) return callOnPair(op, nativeOp, tensor, other);
+  const self = inputOf(op, tensor);
+  if (findHandle(other))
+    return callWith(op, nativeOp, [self, operand(op, self, other)], undefined, p, q);
+  const { dtype } = self.layout(op);
+  const plain = loadBeside(
+    op,
+    self,
+    other,
+    isFloat(dtype) ? promote([dtype, "float32"]) : "float64",
+  );
+  return callWith(op, nativeOp, [self, plain], isFloat(dtype) || isWhole(other), p, q);
+}
+
+/**
+ * PyTorch's `alpha` and `rounding_mode` would do nothing here.
+ * @param {string} op
+ * @param {unknown} extra
+ */
+function refuseOptions(op, extra) {
+  if (!isRecord(extra)) return;
+  const advice = op === "div" ? " To round, use floorDiv() or truncDiv()." : "";
+  throw failure("TYPE", op, `takes one operand, and no options.${advice}`);
 }
 
 /** @type {Omit<ElementwiseMethods, UnaryName | BinaryName> & ThisType<Tensor>} */
@@ -120,9 +147,10 @@ for (const name of BINARY) {
      * @param {unknown} other
      */
     [name](other) {
+      if (arguments.length > 1) refuseOptions(name, arguments[1]);
       return binary(name, nativeOp, this, other);
     },
   });
 }
 
-module.exports = { BINARY, UNARY, elementwiseMethods };
+module.exports = { BINARY, UNARY, binary, elementwiseMethods };

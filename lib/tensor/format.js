@@ -3,7 +3,7 @@
 
 const { inspect } = require("node:util");
 
-const { showShape } = require("../errors");
+const { failure, showShape } = require("../errors");
 const { findHandle, inputOf } = require("./handle");
 const { helpers } = require("./helpers");
 const { readFlat, readNested, requireHeapRoom } = require("./output");
@@ -121,6 +121,17 @@ const formatMethods = {
     requireHeapRoom("toString", shape, BYTES_PER_PRINTED_NUMBER);
     const rows = /** @type {Rows} */ (readNested("toString", handle));
     return `${PREFIX}${layOut(rows, shape.length, (number) => exactText(number, dtype))})`;
+  },
+
+  // `loss < best` compares numbers. `"loss: " + loss` gives no hint, and stays text.
+  [Symbol.toPrimitive](hint) {
+    if (hint !== "number") return this.toString();
+    if (this.numel === 1) return this.item();
+    throw failure(
+      "SHAPE",
+      "Number",
+      `only a tensor of one element is a number, not one of shape ${showShape(this.shape)}. To compare elements, use lt() or gt().`,
+    );
   },
 
   toJSON() {

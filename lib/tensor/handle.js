@@ -68,6 +68,10 @@ class Handle {
   /** @param {Flavor} flavor */
   constructor(flavor) {
     this.slot = DISPOSED_SLOT;
+    /** The slot that names it in the graph, which outlasts dispose() if `isInScript`. */
+    this.graphSlot = DISPOSED_SLOT;
+    /** Whether a script's `gradFn` or `children` may refer to it. */
+    this.isInScript = false;
     this.flavor = flavor;
     this.owner = /** @type {Tensor} */ (/** @type {unknown} */ (null));
     this.requiresGrad = false;
@@ -85,11 +89,17 @@ class Handle {
     this.knownLayout = null;
     /** No tidy() disposes it. */
     this.kept = false;
+    /** @type {dtype | null} For plain data that was loaded wider: the dtype that it counts as. */
+    this.countsAs = null;
+    /** @type {import("../autograd/accumulation").Watch | null} Of a parameter, since zeroGrad(). */
+    this.watch = null;
+    /** @type {{ wasRead: boolean } | null} Of a gradient that is being watched. */
+    this.receipt = null;
   }
 
   /** @param {number} code What a native op returned for this handle. */
   open(code) {
-    this.slot = code >> FLAG_BITS;
+    this.slot = this.graphSlot = code >> FLAG_BITS;
     this.requiresGrad = (code & REQUIRES_GRAD) !== 0;
     collectionIsDue = (code & COLLECT) !== 0;
     if (code & HAS_ARRAY) this.array = /** @type {MemoryBuffer} */ (native.storageArray(this.slot));
@@ -129,10 +139,14 @@ class Handle {
 
   dispose() {
     if (this.slot === DISPOSED_SLOT) return;
-    native.dispose(this.slot);
+    if (this.isInScript) {
+      native.disposeElements(this.slot);
+    } else {
+      native.dispose(this.slot);
+      this.graphSlot = DISPOSED_SLOT;
+      this.link = null;
+    }
     this.slot = DISPOSED_SLOT;
-    this.link = null;
-    this.script = null;
     this.forgetStorage();
   }
 
@@ -206,6 +220,7 @@ function refreshMirror(op, { source, storage }) {
 function inputOf(op, tensor) {
   const handle = handleOf(op, tensor);
   if (handle.mirror !== null) refreshMirror(op, handle.mirror);
+  if (handle.receipt !== null) handle.receipt.wasRead = true;
   return handle;
 }
 

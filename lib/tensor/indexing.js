@@ -2,7 +2,7 @@
 // Methods that pick or place elements by their positions, or find those positions.
 
 const { native } = require("../native");
-const { callOn, callWith, operand } = require("./call");
+const { callOn, callWith, loadBeside, operand } = require("./call");
 const { findHandle, inputOf } = require("./handle");
 const { loadData } = require("./input");
 
@@ -41,12 +41,10 @@ function take(op, nativeOp, tensor, indices, dim) {
  */
 function put(op, tensor, dim, index, src) {
   const self = inputOf(op, tensor);
-  return callWith(
-    op,
-    native[op],
-    [self, indexOperand(op, self, index), operand(op, self, src)],
-    dim,
-  );
+  // Values that are only stored gain nothing from being loaded wider.
+  const isStored = !findHandle(src) && tensor.dtype === "float16";
+  const values = isStored ? loadBeside(op, self, src, tensor.dtype) : operand(op, self, src);
+  return callWith(op, native[op], [self, indexOperand(op, self, index), values], dim);
 }
 
 /** @type {import("../types/indexing").IndexingMethods & ThisType<Tensor>} */

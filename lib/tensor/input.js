@@ -26,6 +26,15 @@ function isList(value) {
   );
 }
 
+/**
+ * Whether plain data, which loadData has accepted, holds only whole numbers.
+ * @param {any} value
+ * @returns {boolean}
+ */
+function isWhole(value) {
+  return isList(value) ? Array.prototype.every.call(value, isWhole) : Number.isInteger(value);
+}
+
 /** @param {readonly number[]} shape */
 function sizeOf(shape) {
   let size = 1;
@@ -149,4 +158,4 @@ function loadData(op, flavor, value, dtype, { shape, strides, offset } = {}) {
   }
 }
 
-module.exports = { flattenInto, isList, loadData, shapeOf, sizeOf };
+module.exports = { flattenInto, isList, isWhole, loadData, shapeOf, sizeOf };

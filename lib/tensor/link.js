@@ -1,8 +1,8 @@
 "use strict";
 
 /**
- * A tensor's place in the graph, as V8 sees it. Through links, a result keeps alive the leaves, typed
- * arrays and scripts' closures of its graph, but no other intermediate. C cannot do that: a closure
+ * A tensor's place in the graph, as V8 sees it. Through links, a result keeps alive the leaves and
+ * the scripts' closures of its graph, but no other intermediate. C cannot do that: a closure
  * captures its own tensor, and would never be collected.
  */
 class Link {
@@ -15,8 +15,6 @@ class Link {
     this.operands = operands;
     /** @type {import("./handle").Handle | null} */
     this.pinned = null;
-    /** @type {unknown[] | null} The typed arrays under the operands, if any have one. */
-    this.arrays = null;
   }
 
   /**
@@ -27,7 +25,7 @@ class Link {
   forOperand(firstSlot) {
     const original =
       firstSlot > 0 && this.operands.find((link) => link?.firstSlot === firstSlot && !link.pinned);
-    return original || Object.assign(new Link(0, this.operands), { arrays: this.arrays });
+    return original || new Link(0, this.operands);
   }
 }
 

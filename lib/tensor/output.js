@@ -10,6 +10,7 @@ const { checked, native } = require("../native");
 const { blankHandle, refreshMirror } = require("./handle");
 const { isList } = require("./input");
 const { readOnly } = require("./read-only");
+const { writeCount } = require("./writing");
 
 /** @import { MemoryBuffer, TensorValue } from "../types" */
 /** @import { Handle } from "./handle" */
@@ -107,9 +108,9 @@ function readNested(op, handle) {
  */
 function sharedArray(handle) {
   if (handle.mirror !== null) return /** @type {MemoryBuffer} */ (handle.mirror.source);
-  if (handle.array !== null) return handle.array;
   const layout = handle.layout("value");
-  if (layout.deviceNumber !== CPU_NUMBER) return (handle.array = downloadedArray(handle));
+  if (layout.deviceNumber !== CPU_NUMBER) return downloadedArray(handle);
+  if (handle.array !== null) return handle.array;
   const found = checked("value", native.storageArray(handle.slot));
   if (typeof found !== "number") return (handle.array = found);
   const array = allocateArray("value", layout.dtype, found);
@@ -117,13 +118,18 @@ function sharedArray(handle) {
   return (handle.array = array);
 }
 
+/** @type {WeakMap<Handle, number>} */
+const downloadedAt = new WeakMap();
+
 /** @param {Handle} handle */
 function downloadedArray(handle) {
+  if (handle.array !== null && downloadedAt.get(handle) === writeCount()) return handle.array;
+  downloadedAt.set(handle, writeCount());
   const copy = blankHandle(handle.flavor);
   copy.open(checked("value", native.downloadStorage(copy, handle.slot)));
   const array = sharedArray(copy);
   copy.dispose();
-  return readOnly(array);
+  return (handle.array = readOnly(array));
 }
 
 /**

@@ -4,6 +4,7 @@
 const { takeTangents } = require("../autograd/forward");
 const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd/graph");
 const { assignDevice } = require("../backends");
+const { flag } = require("../checks");
 const { deviceOf } = require("../devices");
 const { dtypeNumber } = require("../dtype");
 const { failure, show, showShape } = require("../errors");
@@ -49,7 +50,9 @@ const properties = {
   dtype: layoutProperty("dtype", "cast()"),
   value: {
     get() {
-      return sharedArray(handleOf("value", this));
+      const handle = handleOf("value", this);
+      if (handle.receipt !== null) handle.receipt.wasRead = true;
+      return sharedArray(handle);
     },
     set(value) {
       const handle = handleOf("value", this);
@@ -85,7 +88,7 @@ const properties = {
       return handleOf("requiresGrad", this).requiresGrad;
     },
     set(wanted) {
-      setRequiresGrad(handleOf("requiresGrad", this), Boolean(wanted));
+      setRequiresGrad(handleOf("requiresGrad", this), flag("requiresGrad", "its value", wanted));
     },
   },
   gradFn: {
@@ -105,6 +108,17 @@ const properties = {
     },
   },
 };
+
+/**
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @param {import("../types").dtype} dtype
+ */
+function convert(op, tensor, dtype) {
+  const number = dtypeNumber(op, dtype);
+  const isSame = dtype === handleOf(op, tensor).layout(op).dtype;
+  return isSame ? tensor : callOn(op, native.cast, tensor, number);
+}
 
 /** @type {import("../types/methods").StorageMethods & ThisType<Tensor>} */
 const storageMethods = {
@@ -132,30 +146,33 @@ const storageMethods = {
   },
   withGrad(requiresGrad) {
     const leaf = callOn("withGrad", native.detach, this);
-    leaf.requiresGrad = requiresGrad;
+    leaf.requiresGrad = flag("withGrad", "requiresGrad", requiresGrad);
     return leaf;
   },
   cast(dtype) {
-    const number = dtypeNumber("cast", dtype);
-    return dtype === this.dtype ? this : callOn("cast", native.cast, this, number);
+    return convert("cast", this, dtype);
   },
   toDtype(dtype) {
-    const number = dtypeNumber("toDtype", dtype);
-    const isSame = dtype === handleOf("toDtype", this).layout("toDtype").dtype;
-    return isSame ? this : callOn("toDtype", native.toDtype, this, number);
+    return convert("toDtype", this, dtype);
   },
   handleOther(other, forceSameDevice = true) {
     const self = handleOf("handleOther", this);
     const given = findHandle(other);
-    if (!given) return resultLike(operand("handleOther", self, other), self);
-    if (forceSameDevice) requireSameDevice("handleOther", self, given);
+    if (!given) return resultLike(loadBeside("handleOther", self, other, this.dtype), self);
+    if (flag("handleOther", "forceSameDevice", forceSameDevice))
+      requireSameDevice("handleOther", self, given);
     return /** @type {Tensor} */ (other);
   },
   replace(other, allowShapeMismatch = false) {
     const self = handleOf("replace", this);
-    let source = operand("replace", self, other);
-    const { shape } = self.layout("replace");
-    if (allowShapeMismatch && String(shape) !== String(source.layout("replace").shape)) {
+    const { shape, dtype } = self.layout("replace");
+    let source = findHandle(other)
+      ? operand("replace", self, other)
+      : loadBeside("replace", self, other, dtype);
+    if (
+      flag("replace", "allowShapeMismatch", allowShapeMismatch) &&
+      String(shape) !== String(source.layout("replace").shape)
+    ) {
       source = loadBeside(
         "replace",
         self,

@@ -77,7 +77,7 @@ function splitLengths(total, sizes) {
 
 /** @param {unknown[]} args A list that was given whole, or spread. */
 function listIn(args) {
-  return args.length > 1 ? args : args[0];
+  return args.length > 1 && typeof args[0] === "number" ? args : args[0];
 }
 
 /** @type {import("../types/methods").ShapeMethods & ThisType<Tensor>} */
@@ -94,14 +94,14 @@ const shapeMethods = {
   contiguous() {
     return callOn("contiguous", native.contiguous, this);
   },
-  view(newShape) {
-    return callOn("view", native.view, this, newShape);
+  view(...newShape) {
+    return callOn("view", native.view, this, listIn(newShape));
   },
-  reshape(newShape) {
-    return callOn("reshape", native.reshape, this, newShape);
+  reshape(...newShape) {
+    return callOn("reshape", native.reshape, this, listIn(newShape));
   },
-  expand(newShape) {
-    return callOn("expand", native.expand, this, newShape);
+  expand(...newShape) {
+    return callOn("expand", native.expand, this, listIn(newShape));
   },
   flatten(startDim = 0, endDim = -1) {
     return callOn("flatten", native.flatten, this, startDim, endDim);
@@ -112,11 +112,11 @@ const shapeMethods = {
   t() {
     return callOn("t", native.t, this);
   },
-  permute(dims) {
-    return callOn("permute", native.permute, this, dims);
+  permute(...dims) {
+    return callOn("permute", native.permute, this, listIn(dims));
   },
-  squeeze(dims) {
-    return callOn("squeeze", native.squeeze, this, dims);
+  squeeze(...dims) {
+    return callOn("squeeze", native.squeeze, this, listIn(dims));
   },
   unsqueeze(dim = []) {
     return callOn("unsqueeze", native.unsqueeze, this, dim);

@@ -22,7 +22,7 @@ export type UnaryName =
 // prettier-ignore
 export type BinaryName =
   | "add" | "sub" | "mul" | "div" | "pow" | "remainder" | "maximum" | "minimum" | "copysign"
-  | "atan2" | "logaddexp" | "eq" | "ne" | "lt" | "le" | "gt" | "ge"
+  | "floorDiv" | "truncDiv" | "atan2" | "logaddexp" | "eq" | "ne" | "lt" | "le" | "gt" | "ge"
   | "logicalAnd" | "logicalOr" | "logicalXor"
   | "bitwiseAnd" | "bitwiseOr" | "bitwiseXor" | "bitwiseLeftShift" | "bitwiseRightShift";
 
@@ -86,7 +86,12 @@ export interface ElementwiseMethods {
   add(other: Operand): Tensor;
   sub(other: Operand): Tensor;
   mul(other: Operand): Tensor;
+  /** Integers give float32. */
   div(other: Operand): Tensor;
+  /** The quotient rounded down. Integers stay integers, and are exact. */
+  floorDiv(other: Operand): Tensor;
+  /** The quotient rounded towards zero. */
+  truncDiv(other: Operand): Tensor;
   pow(other: Operand): Tensor;
   remainder(other: Operand): Tensor;
   maximum(other: Operand): Tensor;
@@ -131,15 +136,20 @@ export interface ShapeMethods {
   isContiguous(): boolean;
   contiguous(): Tensor;
   /** Needs a contiguous tensor. One size may be -1. */
+  view(...newShape: number[]): Tensor;
   view(newShape: Shape): Tensor;
   /** One size may be -1. */
+  reshape(...newShape: number[]): Tensor;
   reshape(newShape: Shape): Tensor;
   /** A size of -1 keeps that dimension as it is. */
+  expand(...newShape: number[]): Tensor;
   expand(newShape: Shape): Tensor;
   flatten(startDim?: number, endDim?: number): Tensor;
   transpose(dim1: number, dim2: number): Tensor;
   t(): Tensor;
+  permute(...dims: number[]): Tensor;
   permute(dims: readonly number[]): Tensor;
+  squeeze(...dims: number[]): Tensor;
   squeeze(dims?: Dims): Tensor;
   unsqueeze(dim?: Dims): Tensor;
   /** One `[start, end, step]` for each leading dimension; any part may be left out. */
@@ -226,9 +236,9 @@ export interface StorageMethods {
   detach(): Tensor;
   /** A new leaf on the same storage. */
   withGrad(requiresGrad: boolean): Tensor;
-  /** A change of dtype leaves the graph. */
+  /** A change to an integer dtype leaves the graph. */
   cast(dtype: dtype): Tensor;
-  /** As `cast`, but a change to a float dtype stays in the graph. */
+  /** The same as `cast`. */
   toDtype(dtype: dtype): Tensor;
   handleOther(other: Operand, forceSameDevice?: boolean): Tensor;
   /** Puts this tensor on the other's storage. Earlier views keep the old values. */
@@ -237,8 +247,15 @@ export interface StorageMethods {
   dispose(): void;
 }
 
+export interface BackwardOptions {
+  /** By default, the gradients that the pass reaches are cleared first. */
+  zeroGrad?: boolean;
+  /** By default, `Tensor.createGraph`. */
+  createGraph?: boolean;
+}
+
 export interface AutogradMethods {
-  backward(options?: { zeroGrad?: boolean }): void;
+  backward(options?: BackwardOptions): void;
 }
 
 export interface DeviceMethods {
@@ -248,6 +265,8 @@ export interface DeviceMethods {
 
 export interface FormatMethods {
   toString(): string;
+  /** Where a number is needed, as in `loss < best`, a tensor of one element is that element. */
+  [Symbol.toPrimitive](hint: string): number | string;
   /** `value` is flat and row-major, so `new Tensor(json.value, json)` rebuilds the tensor. */
   toJSON(): {
     value: number[];

@@ -30,7 +30,7 @@ type OpName =
   | "crossEntropy" | "nllLoss" | "mseLoss" | "l1Loss" | "huberLoss" | "klDiv"
   | "binaryCrossEntropy" | "binaryCrossEntropyWithLogits"
   | "gather" | "indexSelect" | "scatter" | "scatterAdd" | "oneHot" | "argsort" | "topkIndices"
-  | "flip" | "roll" | "repeat" | "isNaN" | "isFinite" | "toDtype"
+  | "flip" | "roll" | "repeat" | "isNaN" | "isFinite"
   | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "linearPair" | "tensordot" | "conv2d"
   | "layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm" | "batchNorm"
   | "attention" | "attentionWeights"
@@ -38,7 +38,7 @@ type OpName =
   | "cumsum" | "padEdges"
   | "empty" | "bernoulli" | "copyArray" | "shareArray" | "full" | "eye" | "sequence" | "uniform" | "normal" | "randint"
   | "randperm" | "dropout" | "multinomial"
-  | "pullBack" | "fitGradient" | "takeGradient" | "identity" | "tangentOf";
+  | "keep" | "kept" | "pullBack" | "fitGradient" | "takeGradient" | "identity" | "tangentOf";
 
 export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   describe(slot: Slot, out: Float64Array): Status;
@@ -50,10 +50,14 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   assignArray(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
   replace(target: Slot, source: Slot): Status;
   sharesStorage(a: Slot, b: Slot): number;
+  isView(slot: Slot): number;
+  writeThrough(target: Slot, source: Slot): Status;
+  disposeElements(slot: Slot): Status;
   dispose(slot: Slot): Status;
 
   setRequiresGrad(slot: Slot, wanted: boolean): Status;
   markScripted(slot: Slot, assigned: boolean): Status;
+  markShared(slot: Slot): Status;
   firstSlot(slot: Slot): number;
   operandCount(slot: Slot): number;
   operand(out: Handle, slot: Slot, position: number): Handle | number;

@@ -3,7 +3,8 @@
 #include "ops/ops.h"
 
 static bool has_nan(cn_ctx *cx, cn_tensor *x) {
-  if (cn_failed(cx) || !x || !cn_is_float(x->dtype) || x->numel == 0) return false;
+  if (cn_failed(cx) || !x || !cn_is_float(x->dtype) || x->numel == 0 || !cn_has_elements(cx, x))
+    return false;
   cn_scope scope = cn_scope_open(cx);
   double largest = cn_read_extreme(cx, CN_MAX, x); /* NaN wins a maximum. */
   cn_scope_close(cx, scope, NULL);

@@ -57,7 +57,7 @@ static int64_t entry_for(cn_ctx *cx, cn_pass *pass, cn_tensor *tensor) {
   int64_t *cell = table_cell(pass, tensor);
   if (*cell == NO_ENTRY &&
       cn_reserve(cx, &pass->entries, &pass->entry_capacity, pass->entry_count, sizeof(entry))) {
-    pass->entries[pass->entry_count] = (entry){.tensor = cn_retain(tensor)};
+    pass->entries[pass->entry_count] = (entry){.tensor = cn_retain_for_edge(tensor)};
     *cell = (int64_t)pass->entry_count++;
   }
   return *cell;
@@ -79,7 +79,7 @@ void cn_pass_close(cn_ctx *cx, cn_pass *pass) {
   for (size_t i = 0; i < pass->entry_count; i++) {
     cn_drop_backlog(cx, &pass->entries[i].grad);
     cn_release(cx, pass->entries[i].grad.total);
-    cn_release(cx, pass->entries[i].tensor);
+    cn_release_for_edge(cx, pass->entries[i].tensor);
   }
   free(pass->entries);
   free(pass->edges);
@@ -196,8 +196,8 @@ static cn_tensor *withdraw(cn_ctx *cx, entry *it) {
 }
 
 /* Gradients often pass through unchanged, but no two `.grad`s may share memory. */
-static cn_tensor *unshared(cn_ctx *cx, cn_tensor *grad) {
-  if (!grad) return NULL;
+static cn_tensor *as_grad_of(cn_ctx *cx, const cn_tensor *owner, cn_tensor *grad) {
+  if (!grad || !(grad = cn_cast(cx, grad, owner->dtype))) return NULL;
   return grad->refs == 1 && cn_owns_storage(grad) && cn_is_contiguous(grad) ? grad
                                                                             : cn_clone(cx, grad);
 }
@@ -206,7 +206,7 @@ cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass) {
   if (cn_failed(cx) || !pass->remaining) return NULL;
   bool was_recording = cx->tracking.recording;
   cx->tracking.recording = pass->create_graph;
-  cn_tensor *grad = unshared(cx, withdraw(cx, current_entry(pass)));
+  cn_tensor *grad = as_grad_of(cx, cn_pass_current(pass), withdraw(cx, current_entry(pass)));
   cx->tracking.recording = was_recording;
   return grad;
 }
@@ -214,7 +214,7 @@ cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass) {
 /* `sums` has a cell for each of the node's inputs. */
 static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, cn_gradient_sum **sums,
                      bool can_wait) {
-  seed = cn_transfer(cx, cn_fit_gradient(cx, seed, out), out->pool);
+  seed = cn_transfer(cx, cn_fit_gradient(cx, seed, out, out->node->dtype), out->node->pool);
   if (!seed) return;
   cn_pullback back = {out->node, out, seed, sums, can_wait && !cx->detects_nan};
   out->node->rule->pull(cx, &back);
@@ -272,7 +272,7 @@ cn_tensor *cn_pull_back(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, int input, 
   bool was_recording = cx->tracking.recording;
   cx->tracking.recording = create_graph;
   run_rule(cx, out, seed, sums, false);
-  cn_tensor *grad = unshared(cx, withdraw(cx, &target));
+  cn_tensor *grad = as_grad_of(cx, out->node->inputs[input].tensor, withdraw(cx, &target));
   cx->tracking.recording = was_recording;
   free(sums);
   return grad;

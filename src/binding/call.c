@@ -76,14 +76,19 @@ int64_t cn_read_integer(cn_call *call, napi_value value, const char *name) {
   return 0;
 }
 
-bool cn_read_flag(cn_call *call, napi_value value) {
+/* catniff's scripts also write 0, 1 and null. Anything else is an argument in the wrong place. */
+bool cn_read_flag(cn_call *call, napi_value value, const char *name) {
   bool flag = false;
-  napi_value coerced;
-  if (napi_get_value_bool(call->env, value, &flag) != napi_ok &&
-      napi_coerce_to_bool(call->env, value, &coerced) == napi_ok) {
-    napi_get_value_bool(call->env, coerced, &flag);
+  if (napi_get_value_bool(call->env, value, &flag) == napi_ok || cn_is_missing(call, value))
+    return flag;
+  double number = 0;
+  if (napi_get_value_double(call->env, value, &number) != napi_ok) {
+    report_type(call, value, name, "true or false, given by position");
+  } else if (number != 0 && number != 1) {
+    cn_report(call->cx, CN_ERR_TYPE, "%s must be true or false, not %s.", name,
+              cn_number_text(number).text);
   }
-  return flag;
+  return number == 1;
 }
 
 uint32_t cn_read_length(cn_call *call, napi_value list, const char *name, uint32_t most) {

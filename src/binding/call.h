@@ -54,7 +54,7 @@ bool cn_is_missing(cn_call *call, napi_value value);
 bool cn_is_array(cn_call *call, napi_value value);
 double cn_read_number(cn_call *call, napi_value value, const char *name);
 int64_t cn_read_integer(cn_call *call, napi_value value, const char *name);
-bool cn_read_flag(cn_call *call, napi_value value);
+bool cn_read_flag(cn_call *call, napi_value value, const char *name);
 /* For a list that holds at most `most` entries. */
 uint32_t cn_read_length(cn_call *call, napi_value list, const char *name, uint32_t most);
 napi_value cn_read_element(cn_call *call, napi_value list, uint32_t index);
@@ -80,7 +80,7 @@ cn_tensor **cn_tensor_list_arg(cn_call *call, int index, int *count);
 #define CN_NUMBER_ARG(index, name) cn_read_number(call, call->args[index], name)
 #define CN_INTEGER_ARG(index, name) cn_read_integer(call, call->args[index], name)
 #define CN_DIMS_ARG(index, name) cn_read_dims(call, call->args[index], name)
-#define CN_FLAG_ARG(index) cn_read_flag(call, call->args[index])
+#define CN_FLAG_ARG(index, name) cn_read_flag(call, call->args[index], name)
 #define CN_TENSOR_ARG(index) cn_tensor_arg(call, index)
 
 #endif

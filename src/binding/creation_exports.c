@@ -33,9 +33,11 @@ OP(from_array) {
       call->variant == SHARE
           ? cn_share_array(call, call->args[0], dtype, from != dtype)
           : copy_array(call, call->args[0], from, CN_INTEGER_ARG(2, "the length"), dtype);
-  return cn_check_bounds(CX,
-                         cn_alias(CX, flat, shape.count, shape.at, row_major ? NULL : strides.at,
-                                  CN_INTEGER_ARG(6, "the offset")));
+  cn_tensor *out = cn_alias(CX, flat, shape.count, shape.at, row_major ? NULL : strides.at,
+                            CN_INTEGER_ARG(6, "the offset"));
+  /* Scripts make several tensors from one array of zeros, and mean each to be its own. */
+  if (out) out->is_view = call->variant == SHARE && out->numel < flat->numel;
+  return cn_check_bounds(CX, out);
 }
 
 /* The first three arguments of the ops below: (shape, dtype, device). */
@@ -95,7 +97,8 @@ OP(dropout) {
 }
 
 OP(multinomial) {
-  return cn_multinomial(CX, X, key_arg(call, 1), CN_INTEGER_ARG(3, "numSamples"), CN_FLAG_ARG(4));
+  return cn_multinomial(CX, X, key_arg(call, 1), CN_INTEGER_ARG(3, "numSamples"),
+                        CN_FLAG_ARG(4, "replacement"));
 }
 
 const cn_export cn_creation_exports[] = {

@@ -60,13 +60,13 @@ static napi_value move_bytes(cn_call *call) {
 /* The storage's array if it has one, and otherwise the length that one would need. */
 static napi_value storage_array(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
-  if (!x) return NULL;
+  if (!x || !cn_require_elements(call->cx, x)) return NULL;
   return x->storage->exposure ? cn_exposed_array(call, x->storage)
                               : cn_js_number(call, (double)cn_storage_length(x));
 }
 
 static napi_value expose(cn_call *call) {
-  cn_expose(call, CN_TENSOR_ARG(0), call->args[1], CN_FLAG_ARG(2));
+  cn_expose(call, CN_TENSOR_ARG(0), call->args[1], CN_FLAG_ARG(2, "the width"));
   return NULL;
 }
 
@@ -74,7 +74,7 @@ static napi_value expose(cn_call *call) {
 static napi_value assign_array(cn_call *call) {
   cn_tensor *x = CN_TENSOR_ARG(0);
   if (!x) return NULL;
-  cn_tensor *flat = cn_share_array(call, call->args[1], x->dtype, CN_FLAG_ARG(2));
+  cn_tensor *flat = cn_share_array(call, call->args[1], x->dtype, CN_FLAG_ARG(2, "the width"));
   cn_tensor *view =
       cn_check_bounds(call->cx, cn_alias(call->cx, flat, x->rank, x->shape, x->strides, x->offset));
   view = cn_transfer(call->cx, view, x->pool);
@@ -90,9 +90,29 @@ static napi_value replace(cn_call *call) {
     return cn_fail(call->cx, CN_ERR_SHAPE, "cannot put values of shape %s in a tensor of shape %s.",
                    CN_SHAPE(source), CN_SHAPE(x));
   }
-  if (!cn_require_device(call->cx, source, x->pool)) return NULL;
+  if (!cn_require_device(call->cx, source, x->pool) || !cn_require_elements(call->cx, source))
+    return NULL;
   cn_hold_array(call, source);
   cn_rebind(call->cx, x, source);
+  return NULL;
+}
+
+static napi_value is_view(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  return cn_js_number(call, x && x->is_view);
+}
+
+/* (target, source) */
+static napi_value write_through(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0), *source = CN_TENSOR_ARG(1);
+  if (cn_failed(call->cx)) return NULL;
+  if (!cn_same_shape(x, source) || x->storage == source->storage) {
+    return cn_fail(call->cx, CN_ERR_SHAPE,
+                   "cannot write values of shape %s over a view of shape %s.", CN_SHAPE(source),
+                   CN_SHAPE(x));
+  }
+  cn_write(call->cx, x, source);
+  cn_update_array(call, x->storage);
   return NULL;
 }
 
@@ -107,6 +127,12 @@ static napi_value dispose(cn_call *call) {
   return NULL;
 }
 
+static napi_value dispose_elements(cn_call *call) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  if (x) cn_handle_demote(call->instance, x->slot);
+  return NULL;
+}
+
 const cn_export cn_data_exports[] = {
     {"describe", .function = describe},
     {"read", .function = read_numbers, .profiled_as = "val"},
@@ -117,6 +143,9 @@ const cn_export cn_data_exports[] = {
     {"assignArray", .function = assign_array},
     {"replace", .function = replace},
     {"sharesStorage", .function = shares_storage},
+    {"isView", .function = is_view},
+    {"writeThrough", .function = write_through},
+    {"disposeElements", .function = dispose_elements},
     {"dispose", .function = dispose},
     {NULL},
 };

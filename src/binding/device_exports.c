@@ -86,7 +86,7 @@ static napi_value synchronize(cn_call *call) {
 /* (allowed): for the devices that are open now. */
 static napi_value allow_tf32(cn_call *call) {
   for (int i = 1; i < call->cx->pool_count; i++)
-    call->instance->plugin->allow_tf32(call->cx->pools[i]->device, CN_FLAG_ARG(0));
+    call->instance->plugin->allow_tf32(call->cx->pools[i]->device, CN_FLAG_ARG(0, "allowTf32"));
   return NULL;
 }
 
@@ -113,7 +113,7 @@ static napi_value transfer_in_place(cn_call *call) {
 /* A copy on the CPU of the whole storage that a tensor views. */
 static cn_tensor *download_storage(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
-  if (!x) return NULL;
+  if (!x || !cn_require_elements(call->cx, x)) return NULL;
   int64_t length = cn_storage_length(x);
   return cn_transfer(call->cx, cn_alias(call->cx, x, 1, &length, NULL, 0), call->cx->cpu);
 }

@@ -52,6 +52,15 @@ void cn_hold_array(cn_call *call, const cn_tensor *tensor) {
   if (tensor && tensor->storage->exposure) cn_hold_exposure(call->cx, tensor->storage);
 }
 
+void cn_update_array(cn_call *call, const cn_storage *storage) {
+  const exposure *it = storage->exposure;
+  if (cn_failed(call->cx) || !it || !it->widened) return;
+  size_t length;
+  float *shown = cn_read_typed_array(call, cn_exposed_array(call, storage), &length);
+  for (size_t i = 0; i < length && i < it->length; i++)
+    shown[i] = cn_half_to_float(((const uint16_t *)storage->data)[i]);
+}
+
 void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened) {
   size_t length;
   void *data = cn_read_typed_array(call, array, &length);
@@ -63,13 +72,13 @@ void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened)
               length);
     return;
   }
+  if (!cn_prepare_to_write(call->cx, storage)) return;
   storage->exposure = new_exposure(call, array, length, widened);
   if (!storage->exposure) return;
-  /* Beyond its handle and this call, earlier views and results know nothing of the new array. */
-  if (storage->refs > 1 || tensor->refs > 2) cn_hold_array(call, tensor);
+  /* Beyond its handle and this call, whatever reads it knows nothing of the new array. */
+  if (storage->refs > 1 || tensor->refs - tensor->edge_refs > 2) cn_hold_array(call, tensor);
   if (widened) {
-    for (size_t i = 0; i < length; i++)
-      ((float *)data)[i] = cn_half_to_float(((const uint16_t *)storage->data)[i]);
+    cn_update_array(call, storage);
   } else {
     if (length) memcpy(data, storage->data, storage->bytes);
     cn_storage_drop_block(storage);
@@ -91,7 +100,12 @@ void cn_refresh_exposure(cn_ctx *cx, cn_storage *storage) {
   void *data = NULL;
   if (napi_get_reference_value(env, it->array, &array) == napi_ok && array)
     napi_get_typedarray_info(env, array, NULL, &length, &data, NULL, NULL);
-  if (length < it->length) {
+  if (!array) {
+    cn_report(
+        cx, CN_ERR_GRAPH,
+        "the typed array behind an intermediate was freed, because the script had dropped it. "
+        "To read it later, keep it in a variable.");
+  } else if (length < it->length) {
     cn_report(cx, CN_ERR_DETACHED,
               "the typed array behind a tensor had %zu elements and now has %zu: its buffer was "
               "transferred, detached or shrunk.",

@@ -6,14 +6,14 @@
 
 static napi_value set_requires_grad(cn_call *call) {
   cn_tensor *x = CN_TENSOR_ARG(0);
-  if (x) x->requires_grad = CN_FLAG_ARG(1);
+  if (x) x->requires_grad = CN_FLAG_ARG(1, "requiresGrad");
   return NULL;
 }
 
 static napi_value mark_scripted(cn_call *call) {
   cn_tensor *x = CN_TENSOR_ARG(0);
   if (x && x->scripting != CN_GRAPH_ASSIGNED)
-    x->scripting = CN_FLAG_ARG(1) ? CN_GRAPH_ASSIGNED : CN_GRAPH_READ;
+    x->scripting = CN_FLAG_ARG(1, "the setting") ? CN_GRAPH_ASSIGNED : CN_GRAPH_READ;
   return NULL;
 }
 
@@ -27,23 +27,47 @@ static napi_value operand_count(cn_call *call) {
   return cn_js_number(call, x && x->node ? x->node->input_count : 0);
 }
 
+static napi_value mark_shared(cn_call *call) {
+  cn_tensor *x = CN_TENSOR_ARG(0);
+  if (x) x->is_shared = x->node != NULL;
+  return NULL;
+}
+
 /* (blank, tensor, i): the operand's own handle if it has one, and otherwise an op's result. */
 static napi_value operand(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(1);
   int64_t i = CN_INTEGER_ARG(2, "the operand");
   bool tracked = x && x->node && i >= 0 && i < x->node->input_count && x->node->inputs[i].tracked;
-  cn_tensor *input = tracked ? x->node->inputs[i].tensor : NULL;
-  napi_value handle = input ? cn_handle_object(call->instance, input) : NULL;
-  return handle ? handle : cn_adopt(call, call->args[0], input);
+  if (!tracked) return cn_adopt(call, call->args[0], NULL);
+  const cn_edge *edge = &x->node->inputs[i];
+  if (edge->tensor->is_shared)
+    return cn_adopt(call, call->args[0], cn_copy_node(call->cx, edge->tensor));
+  napi_value handle = cn_handle_object(call->instance, edge->tensor);
+  if (handle) return handle;
+  /* The array that it was on may have gone with its handle. */
+  cn_tensor *saved = edge->saved ? cn_restore(call->cx, edge->saved, edge->tensor) : NULL;
+  if (saved && edge->tensor->storage->exposure) cn_rebind(call->cx, edge->tensor, saved);
+  return cn_adopt(call, call->args[0], edge->tensor);
+}
+
+static cn_tensor *keep(cn_call *call) {
+  return cn_keep(call->cx, CN_TENSOR_ARG(0));
+}
+
+/* (keeper, whether the tensor's own handle will do) */
+static cn_tensor *kept(cn_call *call) {
+  cn_tensor *x = cn_kept(call->cx, CN_TENSOR_ARG(0));
+  return x && x->slot && !CN_FLAG_ARG(1, "the setting") ? cn_identity(call->cx, x) : x;
 }
 
 static cn_tensor *pull_back(cn_call *call) {
   return cn_pull_back(call->cx, CN_TENSOR_ARG(0), CN_TENSOR_ARG(1),
-                      (int)CN_INTEGER_ARG(2, "the operand"), CN_FLAG_ARG(3));
+                      (int)CN_INTEGER_ARG(2, "the operand"), CN_FLAG_ARG(3, "createGraph"));
 }
 
 static cn_tensor *fit_gradient(cn_call *call) {
-  return cn_clone(call->cx, cn_fit_gradient(call->cx, CN_TENSOR_ARG(1), CN_TENSOR_ARG(0)));
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  return x ? cn_clone(call->cx, cn_fit_gradient(call->cx, CN_TENSOR_ARG(1), x, x->dtype)) : NULL;
 }
 
 /* (root, seed?, createGraph) */
@@ -54,7 +78,7 @@ static napi_value open_pass(cn_call *call) {
     return NULL;
   cn_tensor *seed = cn_optional_tensor_arg(call, 1);
   cn_hold_array(call, seed);
-  cn_pass *pass = cn_pass_open(call->cx, CN_TENSOR_ARG(0), seed, CN_FLAG_ARG(2));
+  cn_pass *pass = cn_pass_open(call->cx, CN_TENSOR_ARG(0), seed, CN_FLAG_ARG(2, "createGraph"));
   if (pass) instance->passes[instance->pass_count++] = (cn_open_pass){pass, false};
   return NULL;
 }
@@ -76,9 +100,9 @@ static napi_value close_pass(cn_call *call) {
 static napi_value scripted_handle(cn_call *call, cn_tensor *tensor) {
   napi_value handle = cn_handle_object(call->instance, tensor);
   if (handle || tensor->scripting != CN_GRAPH_ASSIGNED) return handle;
-  return cn_fail(call->cx, CN_ERR_DISPOSED,
-                 "a tensor of shape %s with its own gradFn or children was disposed, but the graph "
-                 "still needs it.",
+  return cn_fail(call->cx, CN_ERR_GRAPH,
+                 "a tensor of shape %s with its own gradFn or children was dropped, but the graph "
+                 "still needs it. Keep it in a variable.",
                  CN_SHAPE(tensor));
 }
 
@@ -176,6 +200,9 @@ static cn_tensor *take_gradient(cn_call *call) {
 const cn_export cn_graph_exports[] = {
     {"setRequiresGrad", .function = set_requires_grad},
     {"markScripted", .function = mark_scripted},
+    {"markShared", .function = mark_shared},
+    {"keep", keep, .profiled_as = "customOp"},
+    {"kept", kept, .profiled_as = "customOp"},
     {"firstSlot", .function = first_slot},
     {"operandCount", .function = operand_count},
     {"operand", .function = operand},

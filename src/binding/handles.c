@@ -50,7 +50,14 @@ void cn_handle_release(cn_instance *instance, int32_t slot) {
   napi_delete_reference(instance->env, handle->object);
   handle->tensor = NULL;
   tensor->slot = 0;
-  cn_release(&instance->cx, tensor);
+  (handle->is_edge ? cn_release_for_edge : cn_release)(&instance->cx, tensor);
+}
+
+void cn_handle_demote(cn_instance *instance, int32_t slot) {
+  cn_handle *handle = &instance->handles.slots[slot];
+  if (handle->is_edge) return;
+  handle->is_edge = true;
+  cn_release(&instance->cx, cn_retain_for_edge(handle->tensor));
 }
 
 static napi_value object_or_release(cn_instance *instance, int32_t slot) {

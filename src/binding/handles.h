@@ -17,6 +17,7 @@ typedef struct cn_handle {
   napi_ref object;
   int32_t next; /* In the young, old or free list; 0 ends it. */
   int32_t scavenges_survived;
+  bool is_edge; /* It refers only to the tensor's place in the graph. */
 } cn_handle;
 
 typedef struct cn_handles {
@@ -33,6 +34,8 @@ cn_tensor *cn_handle_tensor(const cn_instance *instance, int64_t slot);
  */
 napi_value cn_handle_object(cn_instance *instance, cn_tensor *tensor);
 void cn_handle_release(cn_instance *instance, int32_t slot);
+/* The handle goes on naming its tensor in the graph, but no longer keeps the elements. */
+void cn_handle_demote(cn_instance *instance, int32_t slot);
 
 /* Each releases the tensors of collected handles. */
 void cn_sweep_after_scavenge(cn_instance *instance);

@@ -20,16 +20,18 @@ OP(one_hot) {
 }
 
 OP(sort) {
-  return cn_sort(CX, X, CN_INTEGER_ARG(1, "dim"), CN_FLAG_ARG(2));
+  return cn_sort(CX, X, CN_INTEGER_ARG(1, "dim"), CN_FLAG_ARG(2, "descending"));
 }
 OP(argsort) {
-  return cn_argsort(CX, X, CN_INTEGER_ARG(1, "dim"), CN_FLAG_ARG(2));
+  return cn_argsort(CX, X, CN_INTEGER_ARG(1, "dim"), CN_FLAG_ARG(2, "descending"));
 }
 OP(topk) {
-  return cn_topk(CX, X, CN_INTEGER_ARG(1, "k"), CN_INTEGER_ARG(2, "dim"), CN_FLAG_ARG(3));
+  return cn_topk(CX, X, CN_INTEGER_ARG(1, "k"), CN_INTEGER_ARG(2, "dim"),
+                 CN_FLAG_ARG(3, "largest"));
 }
 OP(topk_indices) {
-  return cn_topk_indices(CX, X, CN_INTEGER_ARG(1, "k"), CN_INTEGER_ARG(2, "dim"), CN_FLAG_ARG(3));
+  return cn_topk_indices(CX, X, CN_INTEGER_ARG(1, "k"), CN_INTEGER_ARG(2, "dim"),
+                         CN_FLAG_ARG(3, "largest"));
 }
 
 OP(flip) {

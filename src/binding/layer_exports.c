@@ -33,7 +33,7 @@ OP(lstm_gates) {
 static cn_attention_params attention_params(cn_call *call, int first) {
   double divisor =
       cn_is_missing(call, call->args[first + 2]) ? NAN : CN_NUMBER_ARG(first + 2, "scale");
-  return (cn_attention_params){OPTIONAL_ARG(first), CN_FLAG_ARG(first + 1), divisor};
+  return (cn_attention_params){OPTIONAL_ARG(first), CN_FLAG_ARG(first + 1, "isCausal"), divisor};
 }
 
 OP(attention) {

@@ -26,7 +26,7 @@ OP(binary_cross_entropy_with_logits) {
                                              REDUCTION_ARG(4));
 }
 OP(kl_divergence) {
-  return cn_kl_divergence(CX, X, TARGET, CN_FLAG_ARG(3), REDUCTION_ARG(2));
+  return cn_kl_divergence(CX, X, TARGET, CN_FLAG_ARG(3, "logTarget"), REDUCTION_ARG(2));
 }
 
 const cn_export cn_loss_exports[] = {

@@ -9,14 +9,21 @@ OP(unary) {
                   CN_NUMBER_ARG(2, "the second argument"));
 }
 
-/* The second operand is a slot, or 0 followed by a number, which first takes x's dtype. The row's
- * two parameters follow, if it has any. */
+static double parameter_arg(cn_call *call, int index) {
+  return cn_is_missing(call, call->args[index]) ? 0 : CN_NUMBER_ARG(index, "a parameter");
+}
+
+/* The second operand is a slot; or 0 and then a number; or the slot of a plain array, and then
+ * whether that is whole. The row's two parameters follow, if it has any. */
 OP(binary) {
+  cn_map_op op = (cn_map_op)call->variant;
   cn_tensor *x = X, *z = OPTIONAL_ARG(1);
-  if (x && !z) z = cn_number(CX, x, cn_round_to(x->dtype, CN_NUMBER_ARG(2, "the operand")));
-  if (cn_is_missing(call, call->args[3])) return cn_binary(CX, (cn_map_op)call->variant, x, z);
-  return cn_binary_with(CX, (cn_map_op)call->variant, x, z, CN_NUMBER_ARG(3, "the first parameter"),
-                        CN_NUMBER_ARG(4, "the second parameter"));
+  double p = parameter_arg(call, 3), q = parameter_arg(call, 4);
+  if (!z)
+    return cn_binary_with(CX, op, x, cn_plain_number(CX, op, x, CN_NUMBER_ARG(2, "the operand")), p,
+                          q);
+  if (cn_is_missing(call, call->args[2])) return cn_binary_with(CX, op, x, z, p, q);
+  return cn_with_plain(CX, op, x, z, CN_FLAG_ARG(2, "wholeness"), p, q);
 }
 
 OP(lerp) {
@@ -41,11 +48,8 @@ OP(contiguous) {
 OP(detach) {
   return cn_detach(CX, X);
 }
-OP(cast) {
-  return cn_cast(CX, cn_detach(CX, X), cn_read_dtype(call, call->args[1]));
-}
 /* Integers have no derivative, so a conversion to them leaves the graph. */
-OP(to_dtype) {
+OP(cast) {
   cn_dtype dtype = cn_read_dtype(call, call->args[1]);
   return cn_cast(CX, cn_is_float(dtype) ? X : cn_detach(CX, X), dtype);
 }
@@ -136,7 +140,7 @@ OP(join) {
     cn_dim_set dims = cn_dim_set_of(CX, x, optional_dims(call, 1, &(cn_dims){0})); \
     return (expression);                                                           \
   }
-#define KEEP CN_FLAG_ARG(2)
+#define KEEP CN_FLAG_ARG(2, "keepDims")
 
 OP_OVER_DIMS(reduce, cn_reduce(CX, (cn_reduction)call->variant, x, dims, KEEP))
 OP_OVER_DIMS(mean, cn_mean(CX, x, dims, KEEP))
@@ -185,14 +189,13 @@ OP(einsum) {
 
 /* clang-format off */
 const cn_export cn_op_exports[] = {
-#define UNARY(name, keep, value, chain) {#name, unary, .variant = CN_MAP_##name},
-#define BINARY(name, keep, value, chain_x, chain_z) {#name, binary, .variant = CN_MAP_##name},
+#define UNARY(name, kind, value, chain) {#name, unary, .variant = CN_MAP_##name},
+#define BINARY(name, kind, value, chain_x, chain_z) {#name, binary, .variant = CN_MAP_##name},
 #include "core/elementwise.def"
     {"lerp", lerp}, {"where", where}, {"maskedFill", masked_fill},
     {"triu", triangle, .variant = CN_MAP_ge}, {"tril", triangle, .variant = CN_MAP_le},
 
     {"clone", copy}, {"contiguous", contiguous}, {"detach", detach}, {"cast", cast},
-    {"toDtype", to_dtype},
     {"view", view}, {"reshape", reshape}, {"expand", expand}, {"flatten", flatten},
     {"permute", permute}, {"transpose", transpose}, {"t", transpose_matrix},
     {"squeeze", squeeze}, {"unsqueeze", unsqueeze}, {"slice", slice}, {"unfold", unfold},

@@ -31,7 +31,7 @@ OP(conv_transpose2d) {
 
 /* Reads kernelSize, stride, padding and ceilMode, which follow the tensor. */
 static cn_pooling_params pooling_params(cn_call *call) {
-  cn_pooling_params params = {.dilation = {1, 1}, .rounds_up = CN_FLAG_ARG(4)};
+  cn_pooling_params params = {.dilation = {1, 1}, .rounds_up = CN_FLAG_ARG(4, "ceilMode")};
   cn_read_pair(call, call->args[1], "kernelSize", params.kernel);
   cn_read_pair(call, call->args[2], "stride", params.stride);
   cn_read_pair(call, call->args[3], "padding", params.padding);
@@ -53,7 +53,7 @@ OP(avg_pool2d) {
     divisor = CN_INTEGER_ARG(6, "divisorOverride");
     if (divisor == 0) return cn_fail(CX, CN_ERR_VALUE, "divisorOverride must not be 0.");
   }
-  return cn_avg_pool2d(CX, x, params, CN_FLAG_ARG(5), divisor);
+  return cn_avg_pool2d(CX, x, params, CN_FLAG_ARG(5, "countIncludePad"), divisor);
 }
 
 OP(adaptive_avg_pool2d) {
@@ -72,7 +72,8 @@ OP(pad) {
   uint32_t count = cn_read_length(call, call->args[1], "pad", 2 * CN_MAX_RANK);
   for (uint32_t i = 0; i < count; i++)
     amounts[i] = cn_read_integer(call, cn_read_element(call, call->args[1], i), "pad");
-  if (call->variant == WITH_EDGES) return cn_pad_edges(CX, x, amounts, (int)count, CN_FLAG_ARG(2));
+  if (call->variant == WITH_EDGES)
+    return cn_pad_edges(CX, x, amounts, (int)count, CN_FLAG_ARG(2, "the mode"));
   return cn_pad(CX, x, amounts, (int)count, CN_NUMBER_ARG(2, "the value"));
 }
 

@@ -5,12 +5,12 @@
 /* (recording, levels) */
 static napi_value set_tracking(cn_call *call) {
   int64_t levels = CN_INTEGER_ARG(1, "the levels") & ((1 << CN_MAX_LEVELS) - 1);
-  call->cx->tracking = (cn_tracking){CN_FLAG_ARG(0), (uint32_t)levels};
+  call->cx->tracking = (cn_tracking){CN_FLAG_ARG(0, "recording"), (uint32_t)levels};
   return NULL;
 }
 
 static napi_value detect_nan(cn_call *call) {
-  call->cx->detects_nan = CN_FLAG_ARG(0);
+  call->cx->detects_nan = CN_FLAG_ARG(0, "the setting");
   return NULL;
 }
 

@@ -7,7 +7,7 @@
 
 #include "core/base.h"
 
-enum { CN_BLOCK_UNIT = 32, CN_BLOCK_SIZES = 8 };
+enum { CN_BLOCK_UNIT = 32, CN_BLOCK_SIZES = 16 };
 /* AddressSanitizer must see every free. */
 #ifdef __SANITIZE_ADDRESS__
 enum { CN_MOST_SPARE_BLOCKS = 0 };

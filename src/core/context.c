@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 bool cn_ctx_init(cn_ctx *cx, cn_host host, const cn_device *cpu) {
-  *cx = (cn_ctx){.host = host, .tracking.recording = true, .epoch = 1};
+  *cx = (cn_ctx){.host = host, .tracking.recording = true, .epoch = 1, .freed.refs = 1};
   cx->cpu = cn_pool_of(cx, cpu);
   return cx->cpu != NULL;
 }

@@ -19,7 +19,7 @@ typedef struct cn_host {
   void (*refresh)(cn_ctx *cx, cn_storage *storage);
   /* The last reference to an exposed storage is gone. */
   void (*forget)(cn_ctx *cx, cn_storage *storage);
-  /* The graph will use an exposed storage in a way that the script cannot know of. */
+  /* The engine will read an exposed storage in a way that the script cannot know of. */
   void (*hold)(cn_ctx *cx, cn_storage *storage);
   /* Memory is exhausted: release whatever tensors the script can no longer reach. */
   void (*collect)(cn_ctx *cx, bool thorough);
@@ -41,6 +41,7 @@ struct cn_ctx {
   bool detects_nan;
   uint64_t epoch; /* Advances whenever the script may have run. */
   int64_t tensor_count;
+  cn_storage freed; /* Stands in for the storage of tensors that only edges still refer to. */
   cn_blocks blocks;
   int64_t allocations_until_fault; /* For tests of the error paths; otherwise 0. */
   const char *op; /* What the script called; in a backward rule, what made that node. */

@@ -6,7 +6,7 @@
 #include "core/error.h"
 
 /* Raise this whenever command.h, elementwise.def or this file changes shape. */
-#define CN_DEVICE_ABI 5
+#define CN_DEVICE_ABI 6
 
 /* What the engine lends a kernel for one command. */
 typedef struct cn_workspace {

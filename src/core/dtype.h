@@ -104,6 +104,16 @@ CN_SHARED cn_dtype cn_promote(cn_dtype a, cn_dtype b) {
   return a > b ? a : b;
 }
 
+/* The dtype of a result that need not be whole. */
+CN_SHARED cn_dtype cn_real_dtype(cn_dtype dtype) {
+  return cn_is_float(dtype) ? dtype : CN_FLOAT32;
+}
+
+/* The dtype of a sum or product of many elements. Counting a mask of bytes must not wrap at 256. */
+CN_SHARED cn_dtype cn_total_dtype(cn_dtype dtype) {
+  return cn_is_float(dtype) || cn_dtype_size(dtype) >= 4 ? dtype : CN_INT32;
+}
+
 /* The type that arithmetic runs in. Integers are computed as doubles, as in JavaScript. */
 CN_SHARED cn_dtype cn_compute_dtype(cn_dtype dtype) {
   return dtype == CN_FLOAT32 || dtype == CN_FLOAT16 ? CN_FLOAT32 : CN_FLOAT64;

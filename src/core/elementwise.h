@@ -3,8 +3,8 @@
 #define CN_CORE_ELEMENTWISE_H
 
 typedef enum cn_map_op {
-#define UNARY(name, keep, value, chain) CN_MAP_##name,
-#define BINARY(name, keep, value, chain_x, chain_z) CN_MAP_##name,
+#define UNARY(name, kind, value, chain) CN_MAP_##name,
+#define BINARY(name, kind, value, chain_x, chain_z) CN_MAP_##name,
 #include "core/elementwise.def"
   CN_MAP_COUNT
 } cn_map_op;
@@ -15,16 +15,55 @@ typedef enum cn_map_part { CN_MAP_VALUE, CN_MAP_CHAIN_X, CN_MAP_CHAIN_Z, CN_MAP_
 /* The position of each name among a map command's inputs. */
 enum { CN_MAP_X, CN_MAP_Z, CN_MAP_Y, CN_MAP_SEED, CN_MAP_INPUTS };
 
-/* The table's second column, as a set of those positions. */
-typedef enum cn_map_keep {
-  CN_BY_OPS = 0,
-  CN_KEEP_X = 1 << CN_MAP_X,
-  CN_KEEP_Z = 1 << CN_MAP_Z,
-  CN_KEEP_Y = 1 << CN_MAP_Y,
-  CN_KEEP_XY = CN_KEEP_X | CN_KEEP_Y,
-  CN_KEEP_XZ = CN_KEEP_X | CN_KEEP_Z,
-  CN_KEEP_ALL = CN_KEEP_XY | CN_KEEP_Z
-} cn_map_keep;
+/* The table's second column. */
+typedef enum cn_map_kind {
+  CN_CLOSED, /* Whole numbers give whole numbers, so integers keep their dtype. */
+  CN_REAL,   /* Integers give float32. */
+  CN_TEST,   /* Gives 0 or 1, in the operands' dtype, and has no derivative. */
+  CN_BITS    /* Cuts its operands to 32-bit integers, whatever they are. */
+} cn_map_kind;
+
+/* CN_READS_name_x and CN_READS_name_z: the set of positions that each gradient reads, but for the
+ * seed's. The expression itself computes it, with each name standing for its bit. */
+enum {
+#define x (1 << CN_MAP_X)
+#define z (1 << CN_MAP_Z)
+#define y (1 << CN_MAP_Y)
+#define seed 0
+#define P 0
+#define Q 0
+#define K(constant) 0
+#define F(name, a) (a)
+#define F2(name, a, b) ((a) | (b))
+#define SELECT(condition, a, b) ((condition) | (a) | (b))
+#define ADD(a, b) ((a) | (b))
+#define SUB ADD
+#define MUL ADD
+#define DIV ADD
+#define UNARY(name, kind, value, chain) CN_READS_##name##_x = (chain),
+#define BINARY(name, kind, value, for_x, for_z) \
+  CN_READS_##name##_x = (for_x), CN_READS_##name##_z = (for_z),
+#include "core/elementwise.def"
+#undef x
+#undef z
+#undef y
+#undef seed
+#undef P
+#undef Q
+#undef K
+#undef F
+#undef F2
+#undef SELECT
+#undef ADD
+#undef SUB
+#undef MUL
+#undef DIV
+};
+
+/* Whether a gradient has a kernel of its own. One that reads nothing runs as tensor ops, and so
+ * does a bare product or quotient, whose op has faster forms for broadcasting. */
+#define CN_IS_FUSED(name, operand) \
+  (CN_READS_##name##_##operand != 0 && CN_MAP_##name != CN_MAP_mul && CN_MAP_##name != CN_MAP_div)
 
 #define CN_PI 3.14159265358979323846
 #define CN_SQRT_PI 1.77245385090551602730

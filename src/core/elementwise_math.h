@@ -17,8 +17,8 @@
 #define P p
 #define Q q
 
-#define UNARY(name, keep, value, chain) CN_SHARED real name##_value(real x, real p, real q);
-#define BINARY(name, keep, value, chain_x, chain_z) \
+#define UNARY(name, kind, value, chain) CN_SHARED real name##_value(real x, real p, real q);
+#define BINARY(name, kind, value, chain_x, chain_z) \
   CN_SHARED real name##_value(real x, real z, real p, real q);
 #include "core/elementwise.def"
 
@@ -26,12 +26,12 @@
   CN_SHARED real function(real x, real z, real y, real seed, real p, real q) { \
     return (chain);                                                            \
   }
-#define UNARY(name, keep, value, chain)                 \
+#define UNARY(name, kind, value, chain)                 \
   CN_SHARED real name##_value(real x, real p, real q) { \
     return (value);                                     \
   }                                                     \
   CN_CHAIN_FUNCTION(name##_chain_x, chain)
-#define BINARY(name, keep, value, for_x, for_z)                 \
+#define BINARY(name, kind, value, for_x, for_z)                 \
   CN_SHARED real name##_value(real x, real z, real p, real q) { \
     return (value);                                             \
   }                                                             \

@@ -3,6 +3,7 @@
 #define CN_CORE_GRAPH_H
 
 #include "core/dual.h"
+#include "core/saved.h"
 
 typedef struct cn_backlog cn_backlog;
 
@@ -15,8 +16,8 @@ typedef struct cn_gradient_sum {
 /* One node's turn in a backward pass. */
 typedef struct cn_pullback {
   const cn_node *node;
-  cn_tensor *out;
-  cn_tensor *seed; /* The gradient for `out`, with its shape and dtype. It may be a constant. */
+  cn_tensor *out;  /* For its shape; cn_saved_out has its elements. */
+  cn_tensor *seed; /* The gradient for `out`, as the op made it. It may be a constant. */
   /* For each input, where its gradient is being summed; NULL if none is wanted. */
   cn_gradient_sum **sums;
   /* Nothing looks at a sum, or changes a tensor, before that sum's own turn. */
@@ -37,34 +38,58 @@ typedef void cn_pull(cn_ctx *cx, const cn_pullback *back);
 /* The tangent of `out`, in any dtype and any shape that broadcasts to it; NULL means zero. */
 typedef cn_tensor *cn_push(cn_ctx *cx, const cn_pushforward *ahead);
 
+/* A set of an op's first few inputs, one bit each, and perhaps its result. */
+typedef uint32_t cn_operands;
+enum { CN_MOST_SAVED_INPUTS = 8, CN_OUT = 1 << CN_MOST_SAVED_INPUTS };
+#define CN_IN(input) (1U << (input))
+/* The operands whose elements `pull` reads, when it gives gradients to the `tracked` inputs. */
+typedef cn_operands cn_reads(const void *attrs, cn_operands tracked);
+
 /* Both halves are written in ops, so they are themselves differentiable. They may use a fused
  * kernel instead, or write in place, only while cn_is_tracking is false. */
 typedef struct cn_rule {
   cn_pull *pull;
   cn_push *push;
+  cn_reads *reads; /* NULL if `pull` needs only shapes. */
 } cn_rule;
 
-/* Defines NAME_rule from the functions NAME_pull and NAME_push, which may come later. */
+/* Each defines NAME_rule from the functions NAME_pull and so on, which may come later. */
 #define CN_RULE(name)         \
   static cn_pull name##_pull; \
   static cn_push name##_push; \
   static const cn_rule name##_rule = {name##_pull, name##_push}
+#define CN_SAVING_RULE(name)    \
+  static cn_pull name##_pull;   \
+  static cn_push name##_push;   \
+  static cn_reads name##_reads; \
+  static const cn_rule name##_rule = {name##_pull, name##_push, name##_reads}
 
 typedef struct cn_edge {
   cn_tensor *tensor; /* NULL for an optional input that was left out. */
+  cn_saved *saved;   /* NULL unless the rule reads it and it is no constant. */
   bool tracked;      /* It required a gradient when the op ran. */
 } cn_edge;
 
+/* The saved layouts and the attributes follow the edges, in the same block. */
 struct cn_node {
   const cn_rule *rule;
   const char *op; /* For profiles and messages. */
   const void *attrs;
-  size_t bytes; /* Of the whole node. */
+  cn_saved *saved_out;
+  cn_pool *pool; /* The result's device and dtype, which `replace` and `to_` may change since. */
+  cn_dtype dtype;
   int input_count;
+  size_t bytes; /* Of the whole node. */
   cn_edge inputs[];
 };
 
-static inline cn_tensor *cn_input(const cn_pullback *back, int input) {
+/* A script can reach a tracked input through `children`, and finds what was saved still there. */
+static inline bool cn_edge_keeps_elements(const cn_edge *edge) {
+  return edge->saved && edge->tracked;
+}
+
+/* For its shape; cn_saved_input has its elements. */
+static inline const cn_tensor *cn_input(const cn_pullback *back, int input) {
   return back->node->inputs[input].tensor;
 }
 

@@ -35,6 +35,11 @@ typedef struct cn_step_entry {
   void *after[CN_STEP_BUFFERS];
 } cn_step_entry;
 
+/* Centred RMSprop's variance is a difference of two averages. On a steady gradient only their
+ * rounding is left, which may be negative, so the variance is at least this share of the mean
+ * square. */
+#define CN_LEAST_SPREAD(real) (sizeof(real) == sizeof(float) ? (real)0x1p-23 : (real)0x1p-52)
+
 /* The factors of one update, which both devices work out on the host:
  *   momentum = beta1 * momentum + intake1 * (the gradient, which RMSprop scales first)
  *   velocity = beta2 * velocity + intake2 * the gradient squared

@@ -25,6 +25,7 @@ void cn_submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
 void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
   if (cn_failed(cx)) return NULL;
   cn_storage *storage = tensor->storage;
+  if (!cn_require_elements(cx, tensor)) return NULL;
   if (storage->exposure && storage->refreshed_at != cx->epoch) {
     cx->host.refresh(cx, storage);
     if (cn_failed(cx)) return NULL;

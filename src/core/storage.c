@@ -155,8 +155,16 @@ void cn_storage_drop_block(cn_storage *storage) {
   storage->refreshed_at = 0;
 }
 
+void cn_storage_link_copy(cn_storage *original, cn_storage *copy) {
+  if (original->copy) original->copy->original = NULL;
+  original->copy = copy;
+  if (copy) copy->original = original;
+}
+
 void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
   if (!storage || --storage->refs > 0) return;
+  if (storage->copy) cn_storage_link_copy(storage, NULL);
+  if (storage->original) cn_storage_link_copy(storage->original, NULL);
   storage->pool->live_bytes -= storage->bytes;
   if (storage->exposure) cx->host.forget(cx, storage);
   storage->exposure = NULL;

@@ -13,10 +13,13 @@ typedef struct cn_storage {
   void *data;
   size_t bytes;
   int size_class; /* Of the pooled block at `data`; CN_UNPOOLED if the memory is the host's. */
-  /* Set once a script can see this memory. It is then never written in place, and the host
+  /* Set once a script can see this memory. It is then never reused for a result, and the host
    * refreshes `data` before each use. */
   void *exposure;
   uint64_t refreshed_at;
+  struct cn_snapshot *snapshot; /* The one that reads this memory, if any. */
+  /* Weak links between an exposed storage and the latest copy that was made for a snapshot. */
+  struct cn_storage *copy, *original;
   struct cn_storage *next_free;
 } cn_storage;
 
@@ -43,6 +46,8 @@ cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes);
 cn_storage *cn_storage_over(cn_ctx *cx, size_t bytes);
 /* Gives up the pooled block of a storage whose contents have moved to the host's memory. */
 void cn_storage_drop_block(cn_storage *storage);
+/* Notes that `copy` holds bytes of `original`, until either is freed or there is a later copy. */
+void cn_storage_link_copy(cn_storage *original, cn_storage *copy);
 void cn_storage_release(cn_ctx *cx, cn_storage *storage);
 
 /* Frees pooled blocks, least recently used sizes first, until at most `bytes` remain. */

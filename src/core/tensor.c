@@ -91,6 +91,7 @@ cn_tensor *cn_alias(cn_ctx *cx, const cn_tensor *base, int rank, const int64_t *
   if (view->storage) view->storage->refs++;
   view->constant = base->constant;
   view->offset = offset;
+  view->is_view = true;
   for (int dim = 0; strides && dim < rank; dim++) view->strides[dim] = strides[dim];
   return view;
 }
@@ -136,25 +137,47 @@ void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source) {
   target->constant = source->constant;
   target->dtype = source->dtype;
   target->offset = source->offset;
+  target->is_view = false;
   for (int dim = 0; dim < target->rank; dim++) target->strides[dim] = source->strides[dim];
 }
 
+static void free_elements(cn_ctx *cx, cn_tensor *tensor) {
+  if (!tensor->storage || (tensor->node && tensor->node->saved_out)) return;
+  cx->freed.refs++;
+  cn_storage_release(cx, tensor->storage);
+  tensor->storage = &cx->freed;
+}
+
 /* Drops one reference, and puts the tensor on the list if that was its last. */
-static cn_tensor *drop(cn_tensor *tensor, cn_tensor *dying) {
-  if (!tensor || --tensor->refs > 0) return dying;
+static cn_tensor *drop(cn_ctx *cx, cn_tensor *tensor, cn_tensor *dying) {
+  if (!tensor || --tensor->refs > tensor->edge_refs) return dying;
+  if (tensor->refs > 0) {
+    free_elements(cx, tensor);
+    return dying;
+  }
   tensor->next_dying = dying;
   return tensor;
 }
 
+static cn_tensor *free_node(cn_ctx *cx, cn_node *node, cn_tensor *dying) {
+  for (int i = 0; i < node->input_count; i++) {
+    const cn_edge *edge = &node->inputs[i];
+    if (edge->tensor && !cn_edge_keeps_elements(edge)) edge->tensor->edge_refs--;
+    dying = drop(cx, edge->tensor, dying);
+    cn_release_saved(cx, edge->saved);
+  }
+  cn_release_saved(cx, node->saved_out);
+  cn_return_block(&cx->blocks, node, node->bytes);
+  return dying;
+}
+
 void cn_release(cn_ctx *cx, cn_tensor *tensor) {
-  cn_tensor *dying = drop(tensor, NULL);
+  cn_tensor *dying = drop(cx, tensor, NULL);
   while (dying) {
     tensor = dying;
     dying = tensor->next_dying;
-    cn_node *node = tensor->node;
-    for (int i = 0; node && i < node->input_count; i++) dying = drop(node->inputs[i].tensor, dying);
-    if (node) cn_return_block(&cx->blocks, node, node->bytes);
-    while (tensor->duals) dying = drop(cn_remove_dual(cx, tensor->duals), dying);
+    if (tensor->node) dying = free_node(cx, tensor->node, dying);
+    while (tensor->duals) dying = drop(cx, cn_remove_dual(cx, tensor->duals), dying);
     cn_storage_release(cx, tensor->storage);
     cn_return_block(&cx->blocks, tensor, tensor_bytes(tensor->rank));
     cx->tensor_count--;

@@ -12,6 +12,8 @@ typedef enum cn_scripting { CN_UNSCRIPTED, CN_GRAPH_READ, CN_GRAPH_ASSIGNED } cn
 
 struct cn_tensor {
   int64_t refs;
+  /* Those of `refs` that need only its place in the graph. Once all do, it gives up its storage. */
+  int64_t edge_refs;
   cn_pool *pool;       /* Says which device it is on. */
   cn_storage *storage; /* NULL when every element is `constant`. */
   double constant;
@@ -24,6 +26,8 @@ struct cn_tensor {
   cn_dtype dtype;
   cn_scripting scripting;
   bool requires_grad;
+  bool is_view;   /* It shows another tensor's elements, so writing to it must change those. */
+  bool is_shared; /* By graphs that know nothing of each other, so no script may cut its edges. */
   int rank;
   int64_t *strides;
   int64_t shape[]; /* Fixed for life; `replace` changes only the storage, strides and dtype. */
@@ -55,6 +59,27 @@ static inline cn_tensor *cn_retain(cn_tensor *tensor) {
 }
 /* Frees a graph of any depth without recursion. */
 void cn_release(cn_ctx *cx, cn_tensor *tensor);
+/* The same pair, for a holder that will never read the elements. */
+static inline cn_tensor *cn_retain_for_edge(cn_tensor *tensor) {
+  tensor->edge_refs++;
+  return cn_retain(tensor);
+}
+static inline void cn_release_for_edge(cn_ctx *cx, cn_tensor *tensor) {
+  tensor->edge_refs--;
+  cn_release(cx, tensor);
+}
+
+static inline bool cn_has_elements(const cn_ctx *cx, const cn_tensor *tensor) {
+  return tensor->storage != &cx->freed;
+}
+static inline bool cn_require_elements(cn_ctx *cx, const cn_tensor *tensor) {
+  if (cn_has_elements(cx, tensor)) return true;
+  cn_report(cx, CN_ERR_GRAPH,
+            "the elements of an intermediate of shape %s were freed, because the script had "
+            "dropped it and no derivative reads it. To read it later, keep it in a variable.",
+            cn_list_text(tensor->shape, tensor->rank).text);
+  return false;
+}
 
 typedef size_t cn_scope;
 static inline cn_scope cn_scope_open(const cn_ctx *cx) {

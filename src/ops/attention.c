@@ -1,7 +1,7 @@
 /* Scaled dot-product attention: fused where the kernel applies, and composed otherwise. */
 #include "ops/layers.h"
 
-CN_RULE(attention);
+CN_SAVING_RULE(attention);
 
 enum { QUERY, KEY, VALUE, MASK };
 
@@ -30,21 +30,24 @@ cn_tensor *cn_attention_weights(cn_ctx *cx, cn_tensor *query, cn_tensor *key,
   if (!check_query_and_key(cx, query, key)) return NULL;
   cn_tensor *scores = cn_with_number(cx, CN_MAP_div, cn_matmul(cx, query, cn_flipped(cx, key)),
                                      divisor_of(params, query));
-  cn_tensor *mask = params.mask;
-  if (params.causal)
-    mask = cn_triangle_mask(cx, scores, query->shape[query->rank - 2], key->shape[key->rank - 2],
-                            CN_MAP_ge, 1);
-  if (mask) scores = cn_masked_fill(cx, scores, mask, -INFINITY);
+  if (params.causal) {
+    cn_tensor *future = cn_triangle_mask(cx, scores, query->shape[query->rank - 2],
+                                         key->shape[key->rank - 2], CN_MAP_ge, 1);
+    scores = cn_masked_fill(cx, scores, future, -INFINITY);
+  }
+  if (params.mask) scores = cn_masked_fill(cx, scores, params.mask, -INFINITY);
   return scores ? cn_softmax(cx, scores, 1U << (scores->rank - 1), CN_SOFTMAX_MASKED) : NULL;
 }
 
 static void composed_gradients(cn_ctx *cx, const cn_pullback *back, const attention_attrs *attrs) {
-  cn_tensor *query = cn_input(back, QUERY), *key = cn_input(back, KEY);
+  cn_tensor *query = cn_saved_input(cx, back, QUERY), *key = cn_saved_input(cx, back, KEY);
+  if (cn_failed(cx)) return;
   cn_tensor *weights = cn_attention_weights(
-      cx, query, key, (cn_attention_params){cn_input(back, MASK), attrs->causal, attrs->divisor});
+      cx, query, key,
+      (cn_attention_params){cn_saved_input(cx, back, MASK), attrs->causal, attrs->divisor});
   cn_tensor *seed = cn_dense_seed(cx, back);
   CN_GIVE(cx, back, VALUE, cn_matmul(cx, cn_flipped(cx, weights), seed));
-  cn_tensor *weight_grads = cn_matmul(cx, seed, cn_flipped(cx, cn_input(back, VALUE)));
+  cn_tensor *weight_grads = cn_matmul(cx, seed, cn_flipped(cx, cn_saved_input(cx, back, VALUE)));
   cn_tensor *score_grads = cn_with_number(
       cx, CN_MAP_div, cn_softmax_gradient(cx, weights, weight_grads, 1U << (query->rank - 1)),
       attrs->divisor);
@@ -73,20 +76,24 @@ static cn_tensor *empty_in_order_of(cn_ctx *cx, const cn_tensor *model) {
   return cn_permute(cx, cn_allocate(cx, cn_blueprint_of(model, shape)), cn_inverse_order(order));
 }
 
+static cn_operands attention_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(QUERY) | CN_IN(KEY) | CN_IN(VALUE) | CN_IN(MASK);
+}
+
 static void attention_pull(cn_ctx *cx, const cn_pullback *back) {
   const attention_attrs *attrs = back->node->attrs;
   if (cn_is_tracking(cx)) {
     composed_gradients(cx, back, attrs);
     return;
   }
-  cn_dtype dtype = cn_kernel_dtype(back->out->pool, CN_ATTENTION_BACKWARD, back->out->dtype);
+  cn_dtype dtype = back->node->dtype;
   cn_launch launch = {CN_ATTENTION_BACKWARD,
                       .attrs.attention = {1 / attrs->divisor, attrs->causal}};
   for (int i = QUERY; i <= VALUE; i++) {
-    launch.in[i] = row_major(cx, cn_input(back, i), dtype);
+    launch.in[i] = row_major(cx, cn_saved_input(cx, back, i), dtype);
     launch.out[i] = empty_in_order_of(cx, launch.in[i]);
   }
-  launch.in[MASK] = cn_input(back, MASK) ? cn_cast(cx, cn_input(back, MASK), dtype) : NULL;
+  launch.in[MASK] = cn_saved_input(cx, back, MASK);
   launch.in[MASK + 1] = row_major(cx, back->seed, dtype);
   cn_run(cx, &launch);
   for (int i = QUERY; i <= VALUE; i++) cn_give(cx, back, i, launch.out[i]);
@@ -135,7 +142,7 @@ cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor 
     return cn_fail(cx, CN_ERR_SHAPE, "key %s and value %s must have the same number of positions.",
                    CN_SHAPE(key), CN_SHAPE(value));
   }
-  cn_tensor *mask = params.causal ? NULL : params.mask;
+  cn_tensor *mask = params.mask;
   cn_launch launch = {CN_ATTENTION, .in = {query, key, value}};
   cn_dims batch = {0};
   if (!is_fusable(launch.in, mask, &batch))

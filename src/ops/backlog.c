@@ -51,7 +51,8 @@ bool cn_give_later(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *le
   cn_gradient_sum *sum = back->sums[input];
   const cn_tensor *model = sum->total;
   if (cn_failed(cx) || !back->can_wait || cn_is_tracking(cx) || !model || model->rank != 2 ||
-      !is_term_for(left, model, 0) || !is_term_for(right, model, 1) ||
+      model->dtype != cn_gradient_dtype(model) || !is_term_for(left, model, 0) ||
+      !is_term_for(right, model, 1) ||
       !model->pool->device->supports(model->pool->device, CN_PRODUCT_SUM, model->dtype))
     return false;
   left = cn_dense_as(cx, left, model->dtype);

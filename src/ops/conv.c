@@ -3,7 +3,7 @@
  * that gives x is the transposed convolution. */
 #include "ops/spatial.h"
 
-CN_RULE(conv);
+CN_SAVING_RULE(conv);
 
 typedef enum face { X, WEIGHT, Y, FACES } face;
 
@@ -44,12 +44,16 @@ static cn_tensor *solve(cn_ctx *cx, conv_attrs attrs, cn_tensor *const faces[FAC
                  result_dtype);
 }
 
+static cn_operands conv_reads(const void *attrs, cn_operands tracked) {
+  return cn_bilinear_reads(tracked);
+}
+
 static void conv_pull(cn_ctx *cx, const cn_pullback *back) {
   const conv_attrs *attrs = back->node->attrs;
   const face *inputs = kernels[attrs->result].inputs;
   cn_tensor *faces[FACES];
   faces[attrs->result] = cn_dense_seed(cx, back);
-  for (int i = 0; i < 2; i++) faces[inputs[i]] = cn_input(back, i);
+  for (int i = 0; i < 2; i++) faces[inputs[i]] = cn_saved_input(cx, back, i);
   CN_GIVE(cx, back, 2, faces[attrs->result]);
   /* The weight goes first, so that the next rule finds x's gradient in cache. */
   for (int i = 1; i >= 0; i--) {

@@ -69,7 +69,7 @@ cn_tensor *cn_dropout(cn_ctx *cx, cn_tensor *x, cn_random_key key, double rate) 
   cn_blueprint plan = {x->pool, cn_compute_dtype(x->dtype), cn_shape_of(x)};
   cn_tensor *scaled_mask =
       cn_random(cx, plan, key, CN_BERNOULLI, 1 - rate, rate < 1 ? 1 / (1 - rate) : 0);
-  return cn_cast(cx, cn_mul(cx, x, scaled_mask), x->dtype);
+  return cn_cast(cx, cn_mul(cx, x, scaled_mask), cn_real_dtype(x->dtype));
 }
 
 cn_tensor *cn_multinomial(cn_ctx *cx, cn_tensor *weights, cn_random_key key, int64_t count,

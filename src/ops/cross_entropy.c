@@ -3,7 +3,7 @@
 #include "ops/indexing.h"
 #include "ops/losses.h"
 
-CN_RULE(surprise);
+CN_SAVING_RULE(surprise);
 
 enum { LOGITS, CLASSES, STATS };
 #define CLASS_DIM (1U << 1) /* Of logits [rows, classes]. */
@@ -18,9 +18,14 @@ static cn_tensor *slopes(cn_ctx *cx, cn_tensor *logits, cn_tensor *classes) {
   return cn_sub(cx, cn_softmax(cx, logits, CLASS_DIM, CN_SOFTMAX_PLAIN), one_hot);
 }
 
+static cn_operands surprise_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(LOGITS) | CN_IN(CLASSES) | CN_IN(STATS);
+}
+
 static void surprise_pull(cn_ctx *cx, const cn_pullback *back) {
-  cn_tensor *logits = cn_input(back, LOGITS), *classes = cn_input(back, CLASSES),
-            *stats = cn_input(back, STATS);
+  cn_tensor *logits = cn_saved_input(cx, back, LOGITS),
+            *classes = cn_saved_input(cx, back, CLASSES), *stats = cn_saved_input(cx, back, STATS);
+  if (cn_failed(cx)) return;
   if (cn_is_tracking(cx)) {
     cn_tensor *row_seeds = cn_unsqueeze(cx, back->seed, CN_DIMS(1));
     cn_give(cx, back, LOGITS, cn_mul(cx, slopes(cx, logits, classes), row_seeds));

@@ -1,8 +1,8 @@
 /* The element-wise table as ops, with its chain rules read as tensor ops. */
 #include "ops/ops.h"
 
-CN_RULE(map);
-CN_RULE(select);
+CN_SAVING_RULE(map);
+CN_SAVING_RULE(select);
 
 /* A smaller result costs less than the second launch would. */
 enum { WORTH_DEDUPLICATING = 256 };
@@ -31,18 +31,26 @@ typedef cn_tensor *chain_function(cn_ctx *cx, const chain_operands *operands);
     (void)x, (void)z, (void)y;                                                              \
     return (chain);                                                                         \
   }
-#define UNARY(name, keep, value, chain) CHAIN_FUNCTION(name##_chain_x, chain)
-#define BINARY(name, keep, value, for_x, for_z) \
+#define UNARY(name, kind, value, chain) CHAIN_FUNCTION(name##_chain_x, chain)
+#define BINARY(name, kind, value, for_x, for_z) \
   CHAIN_FUNCTION(name##_chain_x, for_x)         \
   CHAIN_FUNCTION(name##_chain_z, for_z)
 #include "core/elementwise.def"
 
+typedef struct chain_rule {
+  chain_function *as_ops;
+  unsigned reads;
+  bool is_fused;
+} chain_rule;
+
 static const struct {
-  cn_map_keep keep;
-  chain_function *chains[2];
+  cn_map_kind kind;
+  chain_rule chains[2];
 } rows[CN_MAP_COUNT] = {
-#define UNARY(name, keep, value, chain) {CN_##keep, {name##_chain_x, NULL}},
-#define BINARY(name, keep, value, for_x, for_z) {CN_##keep, {name##_chain_x, name##_chain_z}},
+#define CHAIN(name, operand) \
+  { name##_chain_##operand, CN_READS_##name##_##operand, CN_IS_FUSED(name, operand) }
+#define UNARY(name, kind, value, chain) {CN_##kind, {CHAIN(name, x)}},
+#define BINARY(name, kind, value, for_x, for_z) {CN_##kind, {CHAIN(name, x), CHAIN(name, z)}},
 #include "core/elementwise.def"
 };
 
@@ -117,35 +125,45 @@ static cn_tensor *fused_chain(cn_ctx *cx, cn_map_op op, int input, const chain_o
                       .attrs.map = {op, input == 0 ? CN_MAP_CHAIN_X : CN_MAP_CHAIN_Z,
                                     .p = operands->p, .q = operands->q}};
   for (int i = 0; i < CN_MAP_SEED; i++) {
-    if (!(rows[op].keep & (1U << i))) launch.in[i] = NULL;
+    if (!(rows[op].chains[input].reads & (1U << i))) launch.in[i] = NULL;
   }
   /* This is a unary op's last use of its seed, which is likelier to be in cache than a new block.
    */
   cn_tensor *seed = operands->seed;
-  if (!operands->z && cn_can_overwrite(seed)) launch.out[0] = seed;
+  if (!rows[op].chains[1].as_ops && cn_can_overwrite(seed)) launch.out[0] = seed;
   return run_map(cx, &launch, seed->dtype);
 }
 
 /* The chain rule for one input. An element-wise Jacobian is diagonal, so it serves both modes. */
 static cn_tensor *chain(cn_ctx *cx, cn_map_op op, int input, chain_operands operands) {
   if (cn_failed(cx)) return NULL;
-  if (!cn_is_tracking(cx) && rows[op].keep != CN_BY_OPS)
-    return fused_chain(cx, op, input, &operands);
+  const chain_rule *rule = &rows[op].chains[input];
+  if (!cn_is_tracking(cx) && rule->is_fused) return fused_chain(cx, op, input, &operands);
   cn_dtype dtype = operands.seed->dtype;
-  if (operands.z && cn_is_float(dtype)) {
-    /* Steps that involve only an integer operand must not be truncated. */
-    if (!cn_is_float(operands.x->dtype)) operands.x = cn_cast(cx, operands.x, dtype);
-    if (!cn_is_float(operands.z->dtype)) operands.z = cn_cast(cx, operands.z, dtype);
+  if (cn_is_float(dtype)) {
+    /* Steps that involve only an integer operand must not wrap. */
+    if (operands.x && !cn_is_float(operands.x->dtype)) operands.x = cn_cast(cx, operands.x, dtype);
+    if (operands.z && !cn_is_float(operands.z->dtype)) operands.z = cn_cast(cx, operands.z, dtype);
   }
-  return rows[op].chains[input](cx, &operands);
+  return rule->as_ops(cx, &operands);
+}
+
+static cn_operands map_reads(const void *attrs, cn_operands tracked) {
+  const chain_rule *chains = rows[((const map_attrs *)attrs)->op].chains;
+  unsigned reads =
+      (tracked & CN_IN(0) ? chains[0].reads : 0) | (tracked & CN_IN(1) ? chains[1].reads : 0);
+  return (reads & (CN_IN(CN_MAP_X) | CN_IN(CN_MAP_Z))) | (reads & CN_IN(CN_MAP_Y) ? CN_OUT : 0);
 }
 
 static void map_pull(cn_ctx *cx, const cn_pullback *back) {
   const map_attrs *attrs = back->node->attrs;
   int count = back->node->input_count;
-  chain_operands operands = {cn_input(back, 0), count == 2 ? cn_input(back, 1) : NULL,
-                             back->out,         back->seed,
-                             attrs->p,          attrs->q};
+  chain_operands operands = {cn_saved_input(cx, back, 0),
+                             count == 2 ? cn_saved_input(cx, back, 1) : NULL,
+                             cn_saved_out(cx, back),
+                             back->seed,
+                             attrs->p,
+                             attrs->q};
   for (int i = 0; i < count; i++) CN_GIVE(cx, back, i, chain(cx, attrs->op, i, operands));
 }
 
@@ -176,13 +194,43 @@ static void check_erfinv_domain(cn_ctx *cx, cn_tensor *x) {
   }
 }
 
+/* An integer has no infinity to stand for a quotient by zero. */
+static void check_divisor(cn_ctx *cx, cn_tensor *z) {
+  if (z->numel == 0) return;
+  cn_tensor *is_zero = z->storage ? cn_with_number(cx, CN_MAP_eq, z, 0) : NULL;
+  if (z->storage ? cn_read_extreme(cx, CN_MAX, is_zero) > 0 : z->constant == 0)
+    cn_report(cx, CN_ERR_VALUE, "cannot divide integers by 0, which the divisor of shape %s holds.",
+              CN_SHAPE(z));
+}
+
+/* An infinite parameter is a bound that was left out. */
+static bool is_fraction(double parameter) {
+  return parameter != floor(parameter);
+}
+
+/* The dtype of a row's result, for operands that promote to `dtype`. */
+static cn_dtype result_dtype(map_attrs attrs, cn_dtype dtype) {
+  if (cn_is_float(dtype)) return dtype;
+  bool inverts = attrs.op == CN_MAP_scaledPow && attrs.p < 0;
+  bool is_real =
+      rows[attrs.op].kind == CN_REAL || is_fraction(attrs.p) || is_fraction(attrs.q) || inverts;
+  return is_real ? CN_FLOAT32 : dtype;
+}
+
+/* z is NULL for a unary row. */
+static cn_tensor *map(cn_ctx *cx, map_attrs attrs, cn_tensor *x, cn_tensor *z, cn_dtype dtype) {
+  dtype = result_dtype(attrs, dtype);
+  if (attrs.op == CN_MAP_erfinv) check_erfinv_domain(cx, x);
+  if (z && (attrs.op == CN_MAP_floorDiv || attrs.op == CN_MAP_truncDiv) && !cn_is_float(dtype))
+    check_divisor(cx, z);
+  cn_launch launch = {CN_MAP, .in = {x, z}, .attrs.map = {attrs.op, .p = attrs.p, .q = attrs.q}};
+  cn_tensor *out = run_map(cx, &launch, dtype);
+  if (rows[attrs.op].kind == CN_TEST) return out;
+  return cn_record(cx, out, &map_rule, (cn_tensor *[]){x, z}, z ? 2 : 1, CN_ATTRS(attrs));
+}
+
 cn_tensor *cn_unary(cn_ctx *cx, cn_map_op op, cn_tensor *x, double p, double q) {
-  if (cn_failed(cx)) return NULL;
-  if (op == CN_MAP_erfinv) check_erfinv_domain(cx, x);
-  cn_tensor *out =
-      run_map(cx, &(cn_launch){CN_MAP, .in = {x}, .attrs.map = {op, .p = p, .q = q}}, x->dtype);
-  map_attrs attrs = {op, p, q};
-  return cn_record(cx, out, &map_rule, CN_INPUTS(x), CN_ATTRS(attrs));
+  return cn_failed(cx) ? NULL : map(cx, (map_attrs){op, p, q}, x, NULL, x->dtype);
 }
 
 /* The common powers have rows of their own, which vectorize. */
@@ -199,21 +247,41 @@ cn_tensor *cn_binary_with(cn_ctx *cx, cn_map_op op, cn_tensor *x, cn_tensor *z, 
   if (op == CN_MAP_pow && !z->storage && z->rank == 0 && row_for_power(z->constant) != op) {
     return cn_unary(cx, row_for_power(z->constant), x, 0, 0);
   }
-  cn_launch launch = {CN_MAP, .in = {x, z}, .attrs.map = {op, .p = p, .q = q}};
-  cn_tensor *out = run_map(cx, &launch, cn_promote(x->dtype, z->dtype));
-  map_attrs attrs = {op, p, q};
-  return cn_record(cx, out, &map_rule, CN_INPUTS(x, z), CN_ATTRS(attrs));
+  return map(cx, (map_attrs){op, p, q}, x, z, cn_promote(x->dtype, z->dtype));
 }
 
 cn_tensor *cn_binary(cn_ctx *cx, cn_map_op op, cn_tensor *x, cn_tensor *z) {
   return cn_binary_with(cx, op, x, z, 0, 0);
 }
 
+/* The dtype that plain numbers count as beside x. */
+static cn_dtype plain_dtype(cn_map_op op, const cn_tensor *x, bool are_whole) {
+  return are_whole || rows[op].kind == CN_TEST || rows[op].kind == CN_BITS
+             ? x->dtype
+             : cn_real_dtype(x->dtype);
+}
+
+cn_tensor *cn_plain_number(cn_ctx *cx, cn_map_op op, const cn_tensor *x, double number) {
+  if (cn_failed(cx)) return NULL;
+  bool is_whole = isfinite(number) && !is_fraction(number) && !(op == CN_MAP_pow && number < 0);
+  return cn_constant(cx, x->pool, plain_dtype(op, x, is_whole), 0, NULL, number);
+}
+
 cn_tensor *cn_with_number(cn_ctx *cx, cn_map_op op, cn_tensor *x, double number) {
-  return cn_binary(cx, op, x, cn_number(cx, x, number));
+  return cn_binary(cx, op, x, cn_plain_number(cx, op, x, number));
+}
+
+cn_tensor *cn_with_plain(cn_ctx *cx, cn_map_op op, cn_tensor *x, cn_tensor *plain, bool are_whole,
+                         double p, double q) {
+  if (cn_failed(cx)) return NULL;
+  return map(cx, (map_attrs){op, p, q}, x, plain, plain_dtype(op, x, are_whole));
 }
 
 cn_tensor *cn_lerp(cn_ctx *cx, cn_tensor *from, cn_tensor *to, cn_tensor *weight) {
+  if (cn_failed(cx)) return NULL;
+  /* The difference of two integers could wrap. */
+  if (cn_is_float(weight->dtype) && !cn_is_float(to->dtype))
+    to = cn_cast(cx, to, cn_promote(weight->dtype, from->dtype));
   return cn_add(cx, from, cn_mul(cx, weight, cn_sub(cx, to, from)));
 }
 
@@ -223,11 +291,15 @@ void cn_add_into(cn_ctx *cx, cn_tensor *sum, cn_tensor *x) {
           sum->dtype);
 }
 
+static cn_operands select_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(0);
+}
+
 static void select_pull(cn_ctx *cx, const cn_pullback *back) {
-  cn_tensor *zero = cn_number(cx, back->seed, 0);
+  cn_tensor *condition = cn_saved_input(cx, back, 0), *zero = cn_number(cx, back->seed, 0);
   CN_GIVE(cx, back, 0, zero);
-  CN_GIVE(cx, back, 1, cn_select(cx, cn_input(back, 0), back->seed, zero));
-  CN_GIVE(cx, back, 2, cn_select(cx, cn_input(back, 0), zero, back->seed));
+  CN_GIVE(cx, back, 1, cn_select(cx, condition, back->seed, zero));
+  CN_GIVE(cx, back, 2, cn_select(cx, condition, zero, back->seed));
 }
 
 static cn_tensor *select_push(cn_ctx *cx, const cn_pushforward *ahead) {

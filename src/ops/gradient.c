@@ -1,9 +1,9 @@
 /* How derivative rules hand over their results. */
 #include "ops/ops.h"
 
-cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model) {
+cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model, cn_dtype dtype) {
   if (cn_failed(cx)) return NULL;
-  if (cn_same_shape(grad, model)) return cn_cast(cx, grad, model->dtype);
+  if (cn_same_shape(grad, model)) return cn_cast(cx, grad, dtype);
 
   cn_dims kept = cn_shape_of(grad);
   if (!cn_broadcast_into(&kept, model->shape, model->rank)) {
@@ -18,9 +18,9 @@ cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model) 
     if (broadcast && grad->shape[dim] != 1) summed |= 1U << dim;
     if (model_dim >= 0) kept.at[kept.count++] = broadcast ? 1 : grad->shape[dim];
   }
-  if (summed) grad = cn_sum(cx, grad, summed, false);
+  if (summed) grad = cn_sum(cx, cn_cast(cx, grad, cn_promote(grad->dtype, dtype)), summed, false);
   if (grad && !cn_has_shape(grad, &kept)) grad = cn_reshape(cx, grad, kept);
-  return cn_broadcast_to(cx, cn_cast(cx, grad, model->dtype), cn_shape_of(model));
+  return cn_broadcast_to(cx, cn_cast(cx, grad, dtype), cn_shape_of(model));
 }
 
 cn_tensor *cn_dense_seed(cn_ctx *cx, const cn_pullback *back) {
@@ -40,9 +40,14 @@ void cn_replace_total(cn_ctx *cx, cn_gradient_sum *sum, cn_tensor *total) {
 cn_tensor *cn_accumulator(cn_ctx *cx, const cn_pullback *back, int input, cn_dtype dtype) {
   if (!cn_wants(back, input) || cn_is_tracking(cx)) return NULL;
   cn_gradient_sum *sum = back->sums[input];
-  if (!sum->total || sum->total->dtype != dtype) return NULL;
+  if (!sum->total || cn_gradient_dtype(cn_input(back, input)) != dtype ||
+      sum->total->pool != back->node->pool)
+    return NULL;
   /* Adding afterwards would round differently, and whether a `.grad` shares the sum is up to V8. */
-  if (!can_add_in_place(cx, sum->total)) cn_replace_total(cx, sum, cn_clone(cx, sum->total));
+  if (!can_add_in_place(cx, sum->total) || sum->total->dtype != dtype) {
+    cn_blueprint plan = {sum->total->pool, dtype, cn_shape_of(sum->total)};
+    cn_replace_total(cx, sum, cn_copy_into(cx, cn_allocate(cx, plan), sum->total));
+  }
   return cn_failed(cx) ? NULL : sum->total;
 }
 
@@ -54,9 +59,13 @@ void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad) {
 
   const cn_tensor *model = cn_input(back, input);
   if (adds_nothing) grad = cn_number(cx, model, 0);
-  grad = cn_transfer(cx, cn_fit_gradient(cx, grad, model), model->pool);
   if (!grad) return;
-  if (can_add_in_place(cx, sum->total)) {
+  /* A gradient that may be the only one is not widened until it has a sum to join. */
+  bool stays = !sum->total && grad->dtype == model->dtype;
+  grad = cn_fit_gradient(cx, grad, model, stays ? model->dtype : cn_gradient_dtype(model));
+  grad = cn_transfer(cx, grad, model->pool);
+  if (!grad) return;
+  if (can_add_in_place(cx, sum->total) && sum->total->dtype == grad->dtype) {
     cn_add_into(cx, sum->total, grad);
   } else {
     cn_replace_total(cx, sum, sum->total ? cn_add(cx, sum->total, grad) : grad);

@@ -1,8 +1,8 @@
 /* Taking elements by indices, and its adjoint, which puts them back. */
 #include "ops/indexing.h"
 
-CN_RULE(take);
-CN_RULE(put);
+CN_SAVING_RULE(take);
+CN_SAVING_RULE(put);
 
 enum { VALUES, INDICES, BASE };
 
@@ -40,16 +40,29 @@ static cn_tensor *put(cn_ctx *cx, cn_tensor *base, cn_tensor *values, cn_tensor 
   return cn_record(cx, out, &put_rule, CN_INPUTS(values, indices, base), CN_ATTRS(attrs));
 }
 
+/* Zeros in the shape of `model`, on the device and in the dtype of `seed`. */
+static cn_tensor *zeros_for(cn_ctx *cx, const cn_tensor *model, const cn_tensor *seed) {
+  return cn_constant(cx, seed->pool, seed->dtype, model->rank, model->shape, 0);
+}
+
+static cn_operands take_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(INDICES);
+}
+
+static cn_operands put_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(INDICES);
+}
+
 static void take_pull(cn_ctx *cx, const cn_pullback *back) {
   const take_attrs *attrs = back->node->attrs;
-  cn_tensor *seed = back->seed, *indices = cn_input(back, INDICES);
+  cn_tensor *seed = back->seed, *indices = cn_saved_input(cx, back, INDICES);
   cn_tensor *sum =
       cn_accumulator(cx, back, VALUES, cn_kernel_dtype(seed->pool, CN_PUT_ADD, seed->dtype));
   if (sum) {
     run_indexed(cx, CN_PUT_ADD, sum, seed, indices, *attrs);
   } else {
     cn_give(cx, back, VALUES,
-            put(cx, cn_constant_like(cx, cn_input(back, VALUES), 0), seed, indices, *attrs));
+            put(cx, zeros_for(cx, cn_input(back, VALUES), seed), seed, indices, *attrs));
   }
 }
 
@@ -61,19 +74,20 @@ static cn_tensor *take_push(cn_ctx *cx, const cn_pushforward *ahead) {
 /* 1 for each stored value that no later one replaced, found by storing their positions instead. */
 static cn_tensor *survivors(cn_ctx *cx, const cn_pullback *back, take_attrs storing,
                             take_attrs reading) {
-  cn_tensor *indices = cn_input(back, INDICES);
+  cn_tensor *indices = cn_saved_input(cx, back, INDICES);
+  if (!indices) return NULL;
   cn_blueprint plan = {indices->pool, CN_FLOAT64, cn_shape_of(indices)};
   cn_tensor *positions = cn_sequence(cx, plan, 0, 1, (double)(indices->numel - 1));
-  cn_tensor *last = put(cx, cn_constant_like(cx, back->out, 0), positions, indices, storing);
+  cn_tensor *last = put(cx, cn_constant_like(cx, back->seed, 0), positions, indices, storing);
   return last ? CN_F2(cx, eq, take(cx, last, indices, reading, plan.shape), positions) : NULL;
 }
 
 static void put_pull(cn_ctx *cx, const cn_pullback *back) {
   take_attrs attrs = *(const take_attrs *)back->node->attrs;
-  cn_tensor *seed = back->seed, *values = cn_input(back, VALUES),
-            *indices = cn_input(back, INDICES);
+  const cn_tensor *values = cn_input(back, VALUES);
+  cn_tensor *seed = back->seed, *indices = cn_saved_input(cx, back, INDICES);
   CN_GIVE(cx, back, BASE,
-          attrs.overwrite ? put(cx, seed, cn_constant_like(cx, values, 0), indices, attrs) : seed);
+          attrs.overwrite ? put(cx, seed, zeros_for(cx, values, seed), indices, attrs) : seed);
   if (!cn_wants(back, VALUES)) return;
   take_attrs reading = {attrs.extent, attrs.count, attrs.per_element};
   cn_tensor *grad = take(cx, seed, indices, reading, cn_shape_of(values));

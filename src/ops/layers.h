@@ -23,7 +23,7 @@ cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_ten
 /* ---- attention.c */
 
 typedef struct cn_attention_params {
-  cn_tensor *mask; /* May be NULL; `causal` replaces it. */
+  cn_tensor *mask; /* May be NULL. It hides positions beside those that `causal` does. */
   bool causal;
   double divisor; /* Of the scores; NaN means the square root of the query's width. */
 } cn_attention_params;

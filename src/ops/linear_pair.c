@@ -3,7 +3,7 @@
 #include "ops/backlog.h"
 #include "ops/layers.h"
 
-CN_RULE(pair);
+CN_SAVING_RULE(pair);
 
 enum { FIRST, SECOND, WEIGHT, BIAS, JOINED };
 
@@ -13,8 +13,14 @@ static cn_tensor *side_by_side(cn_ctx *cx, cn_tensor *first, cn_tensor *second) 
 
 /* The weight's columns for one input, when the first has `split` of them. */
 static cn_tensor *columns_for(cn_ctx *cx, cn_tensor *weight, int input, int64_t split) {
+  if (cn_failed(cx)) return NULL;
   return input == FIRST ? cn_narrow(cx, weight, 1, 0, split, 1)
                         : cn_narrow(cx, weight, 1, split, weight->shape[1] - split, 1);
+}
+
+static cn_operands pair_reads(const void *attrs, cn_operands tracked) {
+  return (tracked & (CN_IN(FIRST) | CN_IN(SECOND)) ? CN_IN(WEIGHT) : 0) |
+         (tracked & CN_IN(WEIGHT) ? CN_IN(FIRST) | CN_IN(SECOND) | CN_IN(JOINED) : 0);
 }
 
 static void pair_pull(cn_ctx *cx, const cn_pullback *back) {
@@ -23,12 +29,13 @@ static void pair_pull(cn_ctx *cx, const cn_pullback *back) {
   CN_GIVE(cx, back, BIAS, seed);
   for (int i = FIRST; i <= SECOND; i++) {
     if (cn_wants(back, i))
-      cn_give_product(cx, back, i, seed, columns_for(cx, cn_input(back, WEIGHT), i, split));
+      cn_give_product(cx, back, i, seed,
+                      columns_for(cx, cn_saved_input(cx, back, WEIGHT), i, split));
   }
   if (!cn_wants(back, WEIGHT)) return;
-  cn_tensor *joined = cn_is_tracking(cx)
-                          ? side_by_side(cx, cn_input(back, FIRST), cn_input(back, SECOND))
-                          : cn_input(back, JOINED);
+  cn_tensor *joined = cn_is_tracking(cx) ? side_by_side(cx, cn_saved_input(cx, back, FIRST),
+                                                        cn_saved_input(cx, back, SECOND))
+                                         : cn_saved_input(cx, back, JOINED);
   if (!cn_give_later(cx, back, WEIGHT, seed, joined))
     cn_give_product(cx, back, WEIGHT, cn_flipped(cx, seed), joined);
 }

@@ -12,6 +12,14 @@ static comparison compare(cn_ctx *cx, cn_tensor *x, cn_tensor *target) {
   if (cn_failed(cx)) return (comparison){0};
   cn_dtype dtype = cn_promote(x->dtype, target->dtype);
   cn_require_float(cx, dtype, "the input");
+  cn_dims shape = cn_shape_of(x);
+  if (!cn_broadcast_into(&shape, target->shape, target->rank) ||
+      cn_product(shape.at, shape.count) != x->numel) {
+    cn_report(cx, CN_ERR_SHAPE,
+              "input %s does not fit target %s: the target may be broadcast to the input's shape, "
+              "but may not stretch it. Give both one shape with reshape() or squeeze().",
+              CN_SHAPE(x), CN_SHAPE(target));
+  }
   return (comparison){cn_cast(cx, x, cn_compute_dtype(dtype)),
                       cn_cast(cx, target, cn_compute_dtype(dtype)), dtype,
                       x->rank ? x->shape[0] : 1};

@@ -2,7 +2,7 @@
  * graph between the gates and the hidden state, where scripts expect it. */
 #include "ops/layers.h"
 
-CN_RULE(lstm);
+CN_SAVING_RULE(lstm);
 
 enum { GATES, CELL };
 
@@ -54,9 +54,15 @@ static slopes slopes_at(cn_ctx *cx, cn_lstm_stage stage, cn_tensor *gates, cn_te
   return (slopes){cn_stack(cx, by_gate, CN_LSTM_GATE_COUNT, -2), by_cell};
 }
 
+static cn_operands lstm_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(GATES) | CN_IN(CELL);
+}
+
 static void lstm_pull(cn_ctx *cx, const cn_pullback *back) {
   cn_lstm_stage stage = *(const cn_lstm_stage *)back->node->attrs;
-  cn_tensor *gates = cn_input(back, GATES), *cell = cn_input(back, CELL), *seed = back->seed;
+  cn_tensor *gates = cn_saved_input(cx, back, GATES), *cell = cn_saved_input(cx, back, CELL),
+            *seed = back->seed;
+  if (cn_failed(cx)) return;
   if (cn_is_tracking(cx)) {
     slopes slope = slopes_at(cx, stage, gates, cell);
     cn_tensor *by_gates = cn_mul(cx, slope.by_gates, cn_unsqueeze(cx, seed, CN_DIMS(-2)));
@@ -99,7 +105,7 @@ cn_tensor *cn_lstm_gates(cn_ctx *cx, cn_lstm_stage stage, cn_tensor *gates, cn_t
                    "a cell state of shape %s does not fit four gates of shape %s.", CN_SHAPE(cell),
                    CN_SHAPE(gates));
   }
-  cn_dtype dtype = cn_promote(gates->dtype, cell->dtype);
+  cn_dtype dtype = cn_real_dtype(cn_promote(gates->dtype, cell->dtype));
   cell = cn_broadcast_to(cx, cell, shape);
   shape.at[shape.count - 1] = width;
   gates = cn_broadcast_to(cx, gates, shape);

@@ -9,6 +9,7 @@ cn_tensor *cn_where(cn_ctx *cx, cn_tensor *condition, cn_tensor *if_true, cn_ten
 cn_tensor *cn_masked_fill(cn_ctx *cx, cn_tensor *x, cn_tensor *mask, double value) {
   if (cn_failed(cx)) return NULL;
   cn_dtype dtype = cn_promote(x->dtype, mask->dtype);
+  if (!isfinite(value) || value != floor(value)) dtype = cn_real_dtype(dtype);
   return cn_select(cx, mask, cn_constant(cx, x->pool, dtype, 0, NULL, cn_round_to(dtype, value)),
                    x);
 }

@@ -2,7 +2,7 @@
 #include "ops/backlog.h"
 #include "ops/ops.h"
 
-CN_RULE(product);
+CN_SAVING_RULE(product);
 
 enum { LEFT, RIGHT, BIAS };
 
@@ -98,13 +98,21 @@ void cn_give_product(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *
   }
 }
 
+static cn_operands product_reads(const void *attrs, cn_operands tracked) {
+  return cn_bilinear_reads(tracked);
+}
+
 static void product_pull(cn_ctx *cx, const cn_pullback *back) {
   bool flip_b = *(const bool *)back->node->attrs;
-  cn_tensor *a = cn_input(back, LEFT), *b = cn_input(back, RIGHT);
   cn_tensor *seed = cn_dense_seed(cx, back);
   CN_GIVE(cx, back, BIAS, seed);
-  if (cn_wants(back, LEFT)) cn_give_product(cx, back, LEFT, seed, flip_b ? b : cn_flipped(cx, b));
+  if (cn_wants(back, LEFT)) {
+    cn_tensor *right = cn_saved_input(cx, back, RIGHT);
+    cn_give_product(cx, back, LEFT, seed, flip_b ? right : cn_flipped(cx, right));
+  }
   if (!cn_wants(back, RIGHT)) return;
+  cn_tensor *a = cn_saved_input(cx, back, LEFT);
+  const cn_tensor *b = cn_input(back, RIGHT);
 
   /* For one b shared by a batch, a single tall product also sums over the batch. */
   if (b->rank == 2) {

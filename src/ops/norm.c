@@ -1,7 +1,7 @@
 /* Layer, RMS, group, instance and batch norm, on two fused kernels: by rows and by channels. */
 #include "ops/layers.h"
 
-CN_RULE(norm);
+CN_SAVING_RULE(norm);
 
 enum { INPUT, WEIGHT, BIAS, STATS };
 
@@ -47,12 +47,16 @@ static cn_tensor *times_jacobian(cn_ctx *cx, composed_norm norm, cn_tensor *vect
 }
 
 static void composed_gradients(cn_ctx *cx, const cn_pullback *back, const norm_attrs *attrs) {
-  cn_tensor *weight = cn_input(back, WEIGHT), *seed = back->seed;
-  composed_norm norm = compose(cx, cn_input(back, INPUT), attrs);
+  cn_tensor *weight = cn_saved_input(cx, back, WEIGHT), *seed = back->seed;
+  composed_norm norm = compose(cx, cn_saved_input(cx, back, INPUT), attrs);
   CN_GIVE(cx, back, WEIGHT, cn_mul(cx, seed, norm.normalized));
   CN_GIVE(cx, back, BIAS, seed);
   CN_GIVE(cx, back, INPUT,
           times_jacobian(cx, norm, weight ? cn_mul(cx, seed, weight) : seed, attrs));
+}
+
+static cn_operands norm_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(INPUT) | CN_IN(WEIGHT) | CN_IN(STATS);
 }
 
 static void norm_pull(cn_ctx *cx, const cn_pullback *back) {
@@ -61,12 +65,13 @@ static void norm_pull(cn_ctx *cx, const cn_pullback *back) {
     composed_gradients(cx, back, attrs);
     return;
   }
-  cn_tensor *stats = cn_input(back, STATS);
+  cn_tensor *stats = cn_saved_input(cx, back, STATS);
+  if (!stats) return;
   cn_launch launch = {
       attrs->by_channel ? CN_CHANNEL_NORM_BACKWARD : CN_ROW_NORM_BACKWARD,
       .in = {cn_dense_as(cx, back->seed, stats->dtype),
-             cn_dense_as(cx, cn_input(back, INPUT), stats->dtype),
-             cn_dense_as(cx, cn_input(back, WEIGHT), stats->dtype), stats},
+             cn_dense_as(cx, cn_saved_input(cx, back, INPUT), stats->dtype),
+             cn_dense_as(cx, cn_saved_input(cx, back, WEIGHT), stats->dtype), stats},
       .attrs.norm = {attrs->extent, attrs->eps, attrs->centered},
   };
   if (attrs->by_channel && cn_wants(back, INPUT) && cn_can_overwrite(launch.in[0]))
@@ -107,7 +112,7 @@ static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_ten
   cn_tensor *y = cn_record(cx, cn_run(cx, &launch), &norm_rule,
                            CN_INPUTS(launch.in[0], launch.in[1], launch.in[2], launch.out[1]),
                            CN_ATTRS(attrs));
-  return cn_cast(cx, y, x->dtype);
+  return cn_cast(cx, y, cn_real_dtype(x->dtype));
 }
 
 static cn_tensor *scale_and_shift(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias) {
@@ -170,7 +175,9 @@ static cn_tensor *blend(cn_ctx *cx, cn_tensor *running, cn_tensor *stats, int co
   if (cn_failed(cx)) return NULL;
   cn_tensor *observed = cn_reshape(cx, cn_narrow(cx, stats, 1, column, 1, 1), cn_shape_of(running));
   cn_tensor *kept = cn_with_number(cx, CN_MAP_mul, cn_detach(cx, running), 1 - momentum);
-  return cn_add(cx, kept, cn_with_number(cx, CN_MAP_mul, observed, weight));
+  cn_tensor *next = cn_add(cx, kept, cn_with_number(cx, CN_MAP_mul, observed, weight));
+  /* A variance outgrows float16 once the values pass 256. */
+  return cn_cast(cx, next, cn_promote(running->dtype, CN_FLOAT32));
 }
 
 cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *running_mean,
@@ -190,7 +197,6 @@ cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_ten
 
   double samples = (double)(attrs.extent.outer * attrs.extent.inner);
   double unbiasing = samples > 1 ? samples / (samples - 1) : 1;
-  stats = cn_cast(cx, stats, x->dtype);
   cn_tensor *mean = blend(cx, running_mean, stats, 0, momentum, momentum);
   cn_tensor *variance = blend(cx, running_variance, stats, 1, momentum, momentum * unbiasing);
   if (cn_failed(cx)) return NULL;

@@ -47,6 +47,16 @@ cn_tensor *cn_record(cn_ctx *cx, cn_tensor *out, const cn_rule *rule, cn_tensor 
 #define CN_ATTRS(value) &(value), sizeof(value)
 #define CN_NO_ATTRS NULL, 0
 
+/* An operand with the elements that it had in the forward pass. NULL if it was left out, or if the
+ * rule did not say that it reads it. */
+cn_tensor *cn_saved_input(cn_ctx *cx, const cn_pullback *back, int input);
+cn_tensor *cn_saved_out(cn_ctx *cx, const cn_pullback *back);
+/* The same for a script's rule: a token that saves x, and x as it was then. */
+cn_tensor *cn_keep(cn_ctx *cx, cn_tensor *x);
+cn_tensor *cn_kept(cn_ctx *cx, const cn_tensor *keeper);
+/* Another tensor with the elements and the edges of x, which has a node that saved nothing. */
+cn_tensor *cn_copy_node(cn_ctx *cx, cn_tensor *x);
+
 /* Fits a tangent to a tensor, in place of any that it has at this level. NULL changes nothing. */
 void cn_set_tangent(cn_ctx *cx, cn_tensor *primal, int level, cn_tensor *tangent);
 cn_tensor *cn_tangent_or_zero(cn_ctx *cx, const cn_pushforward *ahead, int input);
@@ -55,8 +65,13 @@ cn_tensor *cn_add_tangents(cn_ctx *cx, cn_tensor *a, cn_tensor *b);
 
 /* ---- gradient.c */
 
-/* `grad` summed over the dimensions that `model` was broadcast along, in its shape and dtype. */
-cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model);
+/* `grad` summed over the dimensions that `model` was broadcast along, in its shape. */
+cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model, cn_dtype dtype);
+/* The dtype that a tensor's gradient is summed in. A float16 sum would stop growing at 2048 terms.
+ */
+static inline cn_dtype cn_gradient_dtype(const cn_tensor *x) {
+  return x->dtype == CN_FLOAT16 ? CN_FLOAT32 : x->dtype;
+}
 /* Fits a gradient to an input, and adds it to that input's sum if one is wanted. */
 void cn_give(cn_ctx *cx, const cn_pullback *back, int input, cn_tensor *grad);
 /* Gives an input the gradient left * right, inside the GEMM if a sum is already there. */
@@ -72,6 +87,10 @@ cn_tensor *cn_accumulator(cn_ctx *cx, const cn_pullback *back, int input, cn_dty
 cn_tensor *cn_dense_seed(cn_ctx *cx, const cn_pullback *back);
 /* The rule of an op that only copies, converts or broadcasts. */
 extern const cn_rule cn_identity_rule;
+/* What a product of inputs 0 and 1 reads: for the gradient of each, the other. */
+static inline cn_operands cn_bilinear_reads(cn_operands tracked) {
+  return (tracked & CN_IN(0) ? CN_IN(1) : 0) | (tracked & CN_IN(1) ? CN_IN(0) : 0);
+}
 /* Evaluates `grad` only if it is wanted. */
 #define CN_GIVE(cx, back, input, grad) \
   (cn_wants(back, input) ? cn_give(cx, back, input, grad) : (void)0)
@@ -80,6 +99,8 @@ extern const cn_rule cn_identity_rule;
 
 /* Writes into a tensor that nothing else has seen yet. Not recorded. */
 cn_tensor *cn_copy_into(cn_ctx *cx, cn_tensor *out, cn_tensor *x);
+/* Overwrites elements that other tensors may show. No earlier gradient changes. Not recorded. */
+void cn_write(cn_ctx *cx, cn_tensor *target, cn_tensor *x);
 cn_tensor *cn_clone(cn_ctx *cx, cn_tensor *x);
 cn_tensor *cn_cast(cn_ctx *cx, cn_tensor *x, cn_dtype dtype);
 /* Dense and of this dtype, as most kernels need. NULL stays NULL. */
@@ -154,7 +175,14 @@ cn_tensor *cn_select(cn_ctx *cx, cn_tensor *condition, cn_tensor *if_true, cn_te
 #define cn_sub(cx, x, z) CN_F2(cx, sub, x, z)
 #define cn_mul(cx, x, z) CN_F2(cx, mul, x, z)
 #define cn_div(cx, x, z) CN_F2(cx, div, x, z)
+
+/* Plain numbers count as having x's dtype, unless x holds integers and they are not all whole. They
+ * are never rounded to it. */
+cn_tensor *cn_plain_number(cn_ctx *cx, cn_map_op op, const cn_tensor *x, double number);
 cn_tensor *cn_with_number(cn_ctx *cx, cn_map_op op, cn_tensor *x, double number);
+/* `plain` holds an array of them, in any dtype that is wide enough. */
+cn_tensor *cn_with_plain(cn_ctx *cx, cn_map_op op, cn_tensor *x, cn_tensor *plain, bool are_whole,
+                         double p, double q);
 
 /* ---- mask.c */
 

@@ -2,7 +2,7 @@
  * adjoint kernel, so one rule serves all four to any order. */
 #include "ops/spatial.h"
 
-CN_RULE(pooling);
+CN_SAVING_RULE(pooling);
 
 enum { VALUES, TAPS };
 
@@ -33,13 +33,18 @@ static cn_tensor *apply(cn_ctx *cx, cn_tensor *x, cn_tensor *taps, pooling_attrs
                       .out = {cn_allocate(cx, plan)}, .attrs.pooling = attrs.pooling};
   cn_tensor *out =
       x->numel > 0 ? cn_run(cx, &launch) : cn_copy_into(cx, launch.out[0], cn_number(cx, x, 0));
-  return cn_cast(cx, cn_record(cx, out, &pooling_rule, launch.in, 2, CN_ATTRS(attrs)), x->dtype);
+  return cn_cast(cx, cn_record(cx, out, &pooling_rule, launch.in, 2, CN_ATTRS(attrs)),
+                 taps ? x->dtype : cn_real_dtype(x->dtype));
+}
+
+static cn_operands pooling_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(TAPS);
 }
 
 static void pooling_pull(cn_ctx *cx, const cn_pullback *back) {
   pooling_attrs adjoint = *(const pooling_attrs *)back->node->attrs;
   adjoint.spreads = !adjoint.spreads;
-  cn_give(cx, back, VALUES, apply(cx, back->seed, cn_input(back, TAPS), adjoint));
+  cn_give(cx, back, VALUES, apply(cx, back->seed, cn_saved_input(cx, back, TAPS), adjoint));
 }
 
 static cn_tensor *pooling_push(cn_ctx *cx, const cn_pushforward *ahead) {

@@ -1,30 +1,107 @@
 /* What every op does with its result: a node for reverse mode, and tangents for forward mode. */
 #include "ops/ops.h"
 
-/* The script keeps alive only the arrays under the ops that it called, not those under tangents. */
-static void hold_arrays(cn_ctx *cx, cn_tensor *const *inputs, int input_count) {
-  for (int i = 0; i < input_count; i++) {
-    cn_storage *storage = inputs[i] ? inputs[i]->storage : NULL;
-    if (storage && storage->exposure) cx->host.hold(cx, storage);
+static cn_operands operands_to_save(const cn_rule *rule, const cn_pushforward *op) {
+  if (!rule->reads) return 0;
+  cn_operands tracked = 0, stored = op->out->storage ? CN_OUT : 0;
+  for (int i = 0; i < op->input_count; i++) {
+    if (op->inputs[i] && op->inputs[i]->requires_grad) tracked |= CN_IN(i);
+    if (op->inputs[i] && op->inputs[i]->storage) stored |= CN_IN(i);
   }
+  return rule->reads(op->attrs, tracked) & stored;
+}
+
+static bool has_input(cn_operands set, int input) {
+  return input < CN_MOST_SAVED_INPUTS && (set & CN_IN(input));
+}
+
+/* Saves a tensor in the free space at a node's end. NULL after a failure. */
+static cn_saved *save_at(cn_ctx *cx, char **space, const cn_tensor *tensor) {
+  cn_saved *saved = (cn_saved *)*space;
+  *space += cn_saved_bytes(tensor);
+  return cn_save(cx, saved, tensor) ? saved : NULL;
 }
 
 static void add_node(cn_ctx *cx, const cn_rule *rule, const cn_pushforward *op,
                      size_t attrs_bytes) {
+  cn_operands saves = operands_to_save(rule, op);
   size_t bytes = sizeof(cn_node) + (size_t)op->input_count * sizeof(cn_edge) + attrs_bytes;
+  if (saves & CN_OUT) bytes += cn_saved_bytes(op->out);
+  for (int i = 0; i < op->input_count; i++)
+    bytes += has_input(saves, i) ? cn_saved_bytes(op->inputs[i]) : 0;
   cn_node *node = cn_new_block(cx, bytes);
   if (!node) return;
-  node->rule = rule;
-  node->op = cx->op;
-  node->bytes = bytes;
-  node->attrs = op->attrs ? memcpy(node->inputs + op->input_count, op->attrs, attrs_bytes) : NULL;
-  node->input_count = op->input_count;
+  *node = (cn_node){.rule = rule,
+                    .op = cx->op,
+                    .pool = op->out->pool,
+                    .dtype = op->out->dtype,
+                    .input_count = op->input_count,
+                    .bytes = bytes};
+
+  char *space = (char *)(node->inputs + op->input_count);
   for (int i = 0; i < op->input_count; i++) {
     cn_tensor *input = op->inputs[i];
-    node->inputs[i] = (cn_edge){cn_retain(input), input && input->requires_grad};
+    cn_edge *edge = &node->inputs[i];
+    *edge = (cn_edge){input, has_input(saves, i) ? save_at(cx, &space, input) : NULL,
+                      input && input->requires_grad};
+    if (input) cn_edge_keeps_elements(edge) ? cn_retain(input) : cn_retain_for_edge(input);
   }
+  if (saves & CN_OUT) node->saved_out = save_at(cx, &space, op->out);
+  if (op->attrs) node->attrs = memcpy(space, op->attrs, attrs_bytes);
   op->out->node = node;
   op->out->requires_grad = true;
+}
+
+/* If the tensor has moved on, a view of its old elements takes its place in higher derivatives. */
+static cn_tensor *as_it_was(cn_ctx *cx, const cn_saved *saved, cn_tensor *tensor) {
+  if (!saved) return tensor && !tensor->storage ? tensor : NULL;
+  cn_tensor *value = cn_restore(cx, saved, tensor);
+  return value == tensor ? tensor
+                         : cn_record(cx, value, &cn_identity_rule, CN_INPUTS(tensor), CN_NO_ATTRS);
+}
+
+cn_tensor *cn_saved_input(cn_ctx *cx, const cn_pullback *back, int input) {
+  const cn_edge *edge = &back->node->inputs[input];
+  return as_it_was(cx, edge->saved, edge->tensor);
+}
+
+cn_tensor *cn_saved_out(cn_ctx *cx, const cn_pullback *back) {
+  return as_it_was(cx, back->node->saved_out, back->out);
+}
+
+static cn_operands keep_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(0);
+}
+
+cn_tensor *cn_keep(cn_ctx *cx, cn_tensor *x) {
+  static const cn_rule keep_rule = {.reads = keep_reads};
+  cn_tensor *keeper = cn_empty(cx, cx->cpu, CN_UINT8, 0, NULL);
+  if (!keeper) return NULL;
+  add_node(cx, &keep_rule, &(cn_pushforward){CN_INPUTS(x), .out = keeper}, 0);
+  keeper->requires_grad = false;
+  return cn_failed(cx) ? NULL : keeper;
+}
+
+cn_tensor *cn_kept(cn_ctx *cx, const cn_tensor *keeper) {
+  if (cn_failed(cx)) return NULL;
+  if (!keeper->node || keeper->node->rule->reads != keep_reads)
+    return cn_fail(cx, CN_ERR_GRAPH, "this tensor keeps no other.");
+  return cn_saved_input(cx, &(cn_pullback){keeper->node}, 0);
+}
+
+cn_tensor *cn_copy_node(cn_ctx *cx, cn_tensor *x) {
+  const cn_node *node = x->node;
+  cn_tensor *copy = cn_detach(cx, x);
+  cn_tensor **inputs = cn_malloc(cx, (size_t)node->input_count * sizeof(cn_tensor *));
+  if (copy && inputs) {
+    for (int i = 0; i < node->input_count; i++) inputs[i] = node->inputs[i].tensor;
+    size_t attrs_bytes =
+        node->attrs ? (size_t)((const char *)node + node->bytes - (const char *)node->attrs) : 0;
+    add_node(cx, node->rule, &(cn_pushforward){inputs, node->input_count, node->attrs, copy},
+             attrs_bytes);
+  }
+  free(inputs);
+  return cn_failed(cx) ? NULL : copy;
 }
 
 static void drop_tangent(cn_ctx *cx, cn_tensor *primal, int level) {
@@ -40,7 +117,8 @@ void cn_set_tangent(cn_ctx *cx, cn_tensor *primal, int level, cn_tensor *tangent
   if (is_zero) return;
   tangent = cn_cast(cx, cn_transfer(cx, tangent, primal->pool), primal->dtype);
   tangent = cn_broadcast_to(cx, tangent, cn_shape_of(primal));
-  hold_arrays(cx, &tangent, 1);
+  if (tangent && tangent->storage && tangent->storage->exposure)
+    cx->host.hold(cx, tangent->storage);
   cn_add_dual(cx, primal, level, tangent);
 }
 
@@ -56,7 +134,6 @@ static void push_tangent(cn_ctx *cx, const cn_rule *rule, const cn_pushforward *
   cn_tracking outer = cx->tracking;
   cx->tracking.levels &= (1U << op->level) - 1;
   cx->tracking.recording = outer.recording && (needs_graph || cx->tracking.levels);
-  if (cx->tracking.recording) hold_arrays(cx, op->inputs, op->input_count);
   cn_scope scope = cn_scope_open(cx);
   cn_set_tangent(cx, op->out, op->level, rule->push(cx, op));
   cn_scope_close(cx, scope, NULL);

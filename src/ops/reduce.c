@@ -1,7 +1,7 @@
 /* Reductions over any set of dimensions. */
 #include "ops/ops.h"
 
-CN_RULE(reduce);
+CN_SAVING_RULE(reduce);
 
 /* Kernels read floats. A larger tensor of another dtype is converted in halves, never whole. */
 enum { MOST_CONVERTED = 1 << 22 };
@@ -129,24 +129,30 @@ static cn_tensor *extreme_gradient(cn_ctx *cx, cn_tensor *x, cn_tensor *out, cn_
   return cn_select(cx, winners, cn_div(cx, seed, ties), cn_number(cx, seed, 0));
 }
 
+static cn_operands reduce_reads(const void *attrs, cn_operands tracked) {
+  cn_reduction kind = ((const reduce_attrs *)attrs)->kind;
+  return kind == CN_SUM ? 0 : kind == CN_PROD ? CN_IN(0) : CN_IN(0) | CN_OUT;
+}
+
 static void reduce_pull(cn_ctx *cx, const cn_pullback *back) {
   const reduce_attrs *attrs = back->node->attrs;
-  cn_tensor *x = cn_input(back, 0);
-  cn_tensor *seed = cn_reshape(cx, back->seed, reduced_shape(x, attrs->dims, true));
+  cn_tensor *x = cn_saved_input(cx, back, 0), *out = cn_saved_out(cx, back);
+  cn_tensor *seed = cn_reshape(cx, back->seed, reduced_shape(cn_input(back, 0), attrs->dims, true));
+  if (cn_failed(cx)) return;
   if (attrs->kind == CN_SUM) {
     cn_give(cx, back, 0,
             attrs->divisor == 1 ? seed : cn_with_number(cx, CN_MAP_div, seed, attrs->divisor));
   } else if (attrs->kind == CN_PROD) {
     cn_give(cx, back, 0, cn_mul(cx, seed, product_slope(cx, x, attrs->dims)));
   } else {
-    cn_give(cx, back, 0, extreme_gradient(cx, x, back->out, seed, attrs->dims));
+    cn_give(cx, back, 0, extreme_gradient(cx, x, out, seed, attrs->dims));
   }
 }
 
-static cn_tensor *reduce(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bool keep) {
-  if (x->rank == 0) return x;
+static cn_tensor *reduce(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bool keep, cn_dtype dtype) {
+  if (x->rank == 0) return cn_cast(cx, x, dtype);
   cn_tracking tracking = cn_pause_tracking(cx);
-  cn_tensor *out = cn_cast(cx, run_reduction(cx, x, attrs, keep), x->dtype);
+  cn_tensor *out = cn_cast(cx, run_reduction(cx, x, attrs, keep), dtype);
   cx->tracking = tracking;
   return cn_record(cx, out, &reduce_rule, CN_INPUTS(x), CN_ATTRS(attrs));
 }
@@ -158,44 +164,59 @@ static cn_tensor *reduce_push(cn_ctx *cx, const cn_pushforward *ahead) {
   if (attrs->kind == CN_MAX || attrs->kind == CN_MIN)
     terms = extreme_gradient(cx, x, ahead->out, terms, attrs->dims);
   reduce_attrs summing = {CN_SUM, attrs->dims, attrs->divisor};
-  return terms ? reduce(cx, terms, summing, ahead->out->rank == x->rank) : NULL;
+  return terms ? reduce(cx, terms, summing, ahead->out->rank == x->rank, ahead->out->dtype) : NULL;
 }
 
 cn_tensor *cn_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep) {
-  if (cn_failed(cx) || ((kind == CN_MAX || kind == CN_MIN) && !require_elements(cx, x, dims)))
-    return NULL;
-  return reduce(cx, x, (reduce_attrs){kind, dims, 1}, keep);
+  bool picks = kind == CN_MAX || kind == CN_MIN;
+  if (cn_failed(cx) || (picks && !require_elements(cx, x, dims))) return NULL;
+  return reduce(cx, x, (reduce_attrs){kind, dims, 1}, keep,
+                picks ? x->dtype : cn_total_dtype(x->dtype));
 }
 
 cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
   if (cn_failed(cx)) return NULL;
-  return reduce(cx, x, (reduce_attrs){CN_SUM, dims, (double)reduced_count(x, dims)}, keep);
+  reduce_attrs attrs = {CN_SUM, dims, (double)reduced_count(x, dims)};
+  return reduce(cx, x, attrs, keep, cn_real_dtype(x->dtype));
 }
 
-static cn_tensor *wide_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
-  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype));
-  return cn_mean(cx, CN_F(cx, square, cn_sub(cx, wide, cn_mean(cx, wide, dims, true))), dims, keep);
+static cn_tensor *mean_square_deviation(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  return cn_mean(cx, CN_F(cx, square, cn_sub(cx, x, cn_mean(cx, x, dims, true))), dims, keep);
 }
 
 cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
-  return cn_failed(cx) ? NULL : cn_cast(cx, wide_variance(cx, x, dims, keep), x->dtype);
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype));
+  return cn_cast(cx, mean_square_deviation(cx, wide, dims, keep), cn_real_dtype(x->dtype));
 }
 
+/* Equal values have a deviation of 0, where the root's slope is taken to be 0. Their mean may round
+ * to something else, so they are first measured from one of their own. */
 cn_tensor *cn_std(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
-  return cn_failed(cx) ? NULL
-                       : cn_cast(cx, CN_F(cx, sqrt, wide_variance(cx, x, dims, keep)), x->dtype);
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype)), *first = cn_detach(cx, wide);
+  for (int dim = 0; dim < x->rank; dim++) {
+    if (cn_has_dim(dims, dim) && x->shape[dim] > 1) first = cn_narrow(cx, first, dim, 0, 1, 1);
+  }
+  cn_tensor *variance = mean_square_deviation(cx, cn_sub(cx, wide, first), dims, keep);
+  cn_tensor *nonzero = cn_select(cx, variance, variance, cn_number(cx, variance, 1));
+  cn_tensor *root = cn_select(cx, variance, CN_F(cx, sqrt, nonzero), cn_number(cx, variance, 0));
+  return cn_cast(cx, root, cn_real_dtype(x->dtype));
+}
+
+static cn_tensor *reduce_truth(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims,
+                               bool keep) {
+  cn_tensor *truth = cn_with_number(cx, CN_MAP_ne, x, 0);
+  return truth ? reduce(cx, truth, (reduce_attrs){kind, dims, 1}, keep, x->dtype) : NULL;
 }
 
 /* Over no elements, a product or a sum gives the answer that a minimum or maximum lacks. */
 cn_tensor *cn_all(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
-  if (cn_failed(cx)) return NULL;
-  return cn_reduce(cx, x->numel ? CN_MIN : CN_PROD, cn_with_number(cx, CN_MAP_ne, x, 0), dims,
-                   keep);
+  return cn_failed(cx) ? NULL : reduce_truth(cx, x->numel ? CN_MIN : CN_PROD, x, dims, keep);
 }
 
 cn_tensor *cn_any(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
-  if (cn_failed(cx)) return NULL;
-  return cn_reduce(cx, x->numel ? CN_MAX : CN_SUM, cn_with_number(cx, CN_MAP_ne, x, 0), dims, keep);
+  return cn_failed(cx) ? NULL : reduce_truth(cx, x->numel ? CN_MAX : CN_SUM, x, dims, keep);
 }
 
 cn_tensor *cn_arg_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep) {

@@ -29,8 +29,7 @@ static cn_tensor *scan_push(cn_ctx *cx, const cn_pushforward *ahead) {
 cn_tensor *cn_cumsum(cn_ctx *cx, cn_tensor *x, int64_t dim) {
   int along = cn_dim(cx, x, dim);
   if (cn_failed(cx)) return NULL;
-  /* Counting along a mask of bytes must not wrap at 256. */
-  if (!cn_is_float(x->dtype) && x->dtype != CN_UINT32) x = cn_cast(cx, x, CN_INT32);
+  x = cn_cast(cx, x, cn_total_dtype(x->dtype));
   if (!x || x->rank == 0) return cn_clone(cx, x);
   return scan(cx, x, (scan_attrs){cn_extent_around(x, along), false});
 }

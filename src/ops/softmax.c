@@ -1,7 +1,7 @@
 /* Softmax and its relatives, over any set of dimensions. */
 #include "ops/ops.h"
 
-CN_RULE(softmax);
+CN_SAVING_RULE(softmax);
 
 typedef struct softmax_attrs {
   cn_softmax_kind kind;
@@ -19,9 +19,14 @@ cn_tensor *cn_softmax_gradient(cn_ctx *cx, cn_tensor *y, cn_tensor *seed, cn_dim
   return cn_mul(cx, y, cn_sub(cx, seed, cn_sum(cx, cn_mul(cx, seed, y), dims, true)));
 }
 
+static cn_operands softmax_reads(const void *attrs, cn_operands tracked) {
+  return CN_OUT;
+}
+
 static void softmax_pull(cn_ctx *cx, const cn_pullback *back) {
   const softmax_attrs *attrs = back->node->attrs;
-  cn_tensor *y = back->out, *seed = back->seed;
+  cn_tensor *y = cn_saved_out(cx, back), *seed = back->seed;
+  if (!y) return;
   cn_dim_set dims = cn_dim_range(attrs->first_dim, y->rank);
   if (!cn_is_tracking(cx)) {
     cn_dtype dtype = cn_kernel_dtype(y->pool, CN_SOFTMAX_BACKWARD, y->dtype);
@@ -54,7 +59,7 @@ static cn_tensor *softmax_of_rows(cn_ctx *cx, cn_tensor *x, softmax_attrs attrs)
   launch.out[0] = cn_empty_like(cx, launch.in[0]);
   cn_tensor *y =
       cn_record(cx, cn_run(cx, &launch), &softmax_rule, CN_INPUTS(launch.in[0]), CN_ATTRS(attrs));
-  return cn_cast(cx, y, x->dtype);
+  return cn_cast(cx, y, cn_real_dtype(x->dtype));
 }
 
 cn_tensor *cn_softmax(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, cn_softmax_kind kind) {
@@ -69,17 +74,17 @@ cn_tensor *cn_softmax(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, cn_softmax_kind
 cn_tensor *cn_softmin(cn_ctx *cx, cn_tensor *x, cn_dim_set dims) {
   if (cn_failed(cx)) return NULL;
   cn_tensor *negated = CN_F(cx, neg, cn_cast(cx, x, cn_compute_dtype(x->dtype)));
-  return cn_cast(cx, cn_softmax(cx, negated, dims, CN_SOFTMAX_PLAIN), x->dtype);
+  return cn_cast(cx, cn_softmax(cx, negated, dims, CN_SOFTMAX_PLAIN), cn_real_dtype(x->dtype));
 }
 
 cn_tensor *cn_logsumexp(cn_ctx *cx, cn_tensor *x, cn_dim_set dims) {
   if (cn_failed(cx)) return NULL;
-  if (x->rank == 0) return x;
+  if (x->rank == 0) return cn_cast(cx, x, cn_real_dtype(x->dtype));
   cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype));
   cn_tensor *peak = cn_reduce(cx, x->numel ? CN_MAX : CN_SUM, cn_detach(cx, wide), dims, true);
   /* An infinite peak would cancel itself into NaN. */
   cn_tensor *shift = cn_select(cx, cn_with_number(cx, CN_MAP_lt, CN_F(cx, abs, peak), INFINITY),
                                peak, cn_number(cx, peak, 0));
   cn_tensor *total = cn_sum(cx, CN_F(cx, exp, cn_sub(cx, wide, shift)), dims, true);
-  return cn_cast(cx, cn_add(cx, CN_F(cx, log, total), shift), x->dtype);
+  return cn_cast(cx, cn_add(cx, CN_F(cx, log, total), shift), cn_real_dtype(x->dtype));
 }

@@ -31,8 +31,8 @@ static cn_tensor *wide_norm(cn_ctx *cx, cn_tensor *x, double p, cn_dim_set dims,
 }
 
 cn_tensor *cn_vector_norm(cn_ctx *cx, cn_tensor *x, double p, cn_dim_set dims, bool keep) {
-  if (cn_failed(cx) || !cn_require_float(cx, x->dtype, "the tensor")) return NULL;
+  if (cn_failed(cx)) return NULL;
   if (isnan(p)) return cn_fail(cx, CN_ERR_VALUE, "p must be a number, not NaN.");
   cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype));
-  return cn_cast(cx, wide_norm(cx, wide, p, dims, keep), x->dtype);
+  return cn_cast(cx, wide_norm(cx, wide, p, dims, keep), cn_real_dtype(x->dtype));
 }

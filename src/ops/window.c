@@ -47,7 +47,7 @@ static cn_tensor *embed(cn_ctx *cx, cn_tensor *part, cn_dims shape, const placem
 
 static void cut_pull(cn_ctx *cx, const cn_pullback *back) {
   const placement *at = back->node->attrs;
-  cn_tensor *sum = cn_accumulator(cx, back, 0, back->seed->dtype);
+  cn_tensor *sum = cn_accumulator(cx, back, 0, cn_gradient_dtype(back->seed));
   if (sum) {
     cn_add_into(cx, window_on(cx, sum, back->seed->shape, at), back->seed);
   } else {
@@ -150,7 +150,7 @@ static void fold_pull(cn_ctx *cx, const cn_pullback *back) {
 
 /* Adds windows back up into a tensor of the given shape. */
 static cn_tensor *fold(cn_ctx *cx, cn_tensor *parts, cn_dims shape, const unfolding *how) {
-  cn_tensor *folded = cn_full(cx, cn_blueprint_of(parts, shape), 0);
+  cn_tensor *folded = cn_full(cx, (cn_blueprint){parts->pool, cn_gradient_dtype(parts), shape}, 0);
   cn_tensor *windows = unfolded_view(cx, folded, *how);
 
   /* Windows overlap, so they are added in batches that do not: a window at a time if there are

@@ -7,6 +7,7 @@
 
 typedef struct results {
   cn_tensor *of[CN_STEP_BUFFERS];
+  cn_tensor *param; /* In its own dtype, where the kernel works in a wider one. */
 } results;
 
 static cn_dtype step_dtype(const cn_step_item *item) {
@@ -46,14 +47,17 @@ static void prepare(cn_ctx *cx, const cn_step_item *item, cn_step_entry *entry, 
     }
     cn_tensor *before = laid_out_for(cx, item, buffer);
     if (!before) return;
-    after->of[i] =
-        cn_owns_storage(before) && cn_is_contiguous(before) ? before : cn_empty_like(cx, before);
+    /* A step that is checked for NaN may yet be refused, so it overwrites nothing. */
+    bool in_place = cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan;
+    after->of[i] = in_place ? before : cn_empty_like(cx, before);
     if (cx->profile.active)
       cx->profile.bytes += (i == CN_STEP_PARAM ? 3 : 2) * (double)before->numel *
                            (double)cn_dtype_size(before->dtype);
     entry->before[i] = cn_data(cx, before);
     entry->after[i] = cn_data(cx, after->of[i]);
   }
+  after->param =
+      param->dtype == step_dtype(item) ? after->of[CN_STEP_PARAM] : cn_empty_like(cx, param);
 }
 
 /* One command for each run of parameters that share a device and a precision. */
@@ -70,11 +74,16 @@ static void submit_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *i
   }
 }
 
+static void finish_param(cn_ctx *cx, results *after) {
+  if (after->param != after->of[CN_STEP_PARAM])
+    after->of[CN_STEP_PARAM] = cn_copy_into(cx, after->param, after->of[CN_STEP_PARAM]);
+  if (cx->detects_nan) cn_check_tensor(cx, after->param, "a parameter");
+}
+
+/* State stays in the step's dtype, since a squared gradient is mostly too small for float16. */
 static void adopt_results(cn_ctx *cx, const cn_step_item *item, const results *after) {
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    cn_tensor *buffer = item->buffers[i];
-    cn_tensor *result = buffer ? cn_cast(cx, after->of[i], buffer->dtype) : NULL;
-    if (result && result != buffer) cn_rebind(cx, buffer, result);
+    if (after->of[i] != item->buffers[i]) cn_rebind(cx, item->buffers[i], after->of[i]);
   }
 }
 
@@ -87,9 +96,8 @@ void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *i
   for (int64_t i = 0; i < count && !cn_failed(cx); i++)
     prepare(cx, &items[i], &entries[i], &after[i]);
   if (!cn_failed(cx)) submit_all(cx, optimizer, items, entries, count);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++) finish_param(cx, &after[i]);
   for (int64_t i = 0; i < count && !cn_failed(cx); i++) adopt_results(cx, &items[i], &after[i]);
-  for (int64_t i = 0; i < count && cx->detects_nan; i++)
-    cn_check_tensor(cx, items[i].buffers[CN_STEP_PARAM], "a parameter");
   cx->tracking = tracking;
   free(entries);
   free(after);

@@ -11,9 +11,8 @@ const viewOfFour = (layout) => new Tensor([1, 2, 3, 4], layout);
 function detached(use) {
   const array = new Float32Array(4);
   const tensor = new Tensor(array, { requiresGrad: true });
-  const result = tensor.sin();
   structuredClone(array.buffer, { transfer: [array.buffer] });
-  return use({ array, tensor, result });
+  return use({ array, tensor });
 }
 
 function shrunk() {
@@ -93,7 +92,8 @@ const OTHERS = {
     ],
   ],
   backward: [
-    ["DETACHED", () => detached(({ result }) => result.backward()), /had 4 elements/],
+    ["TYPE", () => ones(2).backward({ zero_grad: false }), /"zero_grad" .* zeroGrad/],
+    ["TYPE", () => ones(2).backward({ zeroGrad: "false" }), /zeroGrad must be true or false/],
     ["TYPE", () => ones(2).backward(ones(2)), /Tensor/],
   ],
   value: [["BOUNDS", () => (ones(4).value = new Float32Array(2)), /\[4\] .* 2 elements/]],

@@ -62,12 +62,11 @@ test("the bits do not depend on which results the script still holds", () => {
 });
 
 describe("over three uses", () => {
-  function threeUses() {
+  function threeUses(start = Tensor.ones([1, 2])) {
     const weight = Tensor.ones([2, 2], { requiresGrad: true });
     const x = Tensor.ones([1, 2]);
-    const start = Tensor.ones([1, 2]);
     const terms = [start, x, x].map((input) => input.linear(weight).sum());
-    return { weight, x, start, firstTerm: terms[0], loss: total(terms) };
+    return { weight, x, firstTerm: terms[0], loss: total(terms) };
   }
 
   test("a gradFn that overwrites an operand afterwards changes nothing", () => {
@@ -85,8 +84,7 @@ describe("over three uses", () => {
   });
 
   test("detectAnomaly() still finds a NaN in the last product", () => {
-    const { start, loss } = threeUses();
-    start.value[0] = NaN;
+    const { loss } = threeUses(new Tensor([[NaN, 1]]));
     expect(() => detectAnomaly(() => loss.backward())).toThrow(/derivative of linear/);
   });
 });

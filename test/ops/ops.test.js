@@ -48,6 +48,12 @@ describe.each(records)("$name", (record) => {
   holds("composes forward and reverse mode", properties.composesModes, 6, record.smooth);
   holds("sums the gradients of several uses", properties.accumulatesGradients, 8, record.smooth);
   holds(
+    "keeps its gradients if operands change",
+    properties.ignoresLaterChanges,
+    12,
+    record.smooth,
+  );
+  holds(
     "has the same gradients whatever was collected",
     properties.ignoresCollection,
     8,
@@ -75,5 +81,9 @@ test("a large integer tensor, which is reduced in pieces, reduces as its float c
   const x = Tensor.randint([3, 1025, 2049], -99, 99).transpose(0, 1);
   const wide = x.cast("float64");
   for (const [name, dim] of [["sum", [0, 2]], ["mean"], ["max", 0], ["min", 2], ["argmax", 2]])
-    expect(x[name](dim).val()).toEqual(wide[name](dim).cast("int32").val());
+    expect(x[name](dim).val()).toEqual(
+      wide[name](dim)
+        .cast(name === "mean" ? "float32" : "int32")
+        .val(),
+    );
 });

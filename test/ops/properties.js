@@ -3,7 +3,7 @@
 
 const assert = require("node:assert/strict");
 
-const { Tensor, autograd, setNumThreads, tidy } = require("../../lib");
+const { Optim, Tensor, autograd, nn, setNumThreads, tidy } = require("../../lib");
 const { DTYPES, FLOATS, promote } = require("../support/dtypes");
 const { assertClose, randomStream, valuesOf } = require("../support/values");
 const { generate, range, sum } = require("./arrays");
@@ -99,7 +99,9 @@ function compareResults(call, arrays, operands) {
   const expected = call.reference(arrays);
   assert.equal(results.length, expected.length);
   for (const [i, result] of results.entries()) {
-    const dtype = expected[i].resultDtype ?? promote(arrays.map((array) => array.dtype));
+    const { dtypeFor = (promoted) => promoted } = call.record;
+    const promoted = promote(arrays.map((array) => array.dtype));
+    const dtype = expected[i].resultDtype ?? dtypeFor(promoted, ...call.args.slice(1));
     assert.deepEqual([result.dtype, ...result.shape], [dtype, ...expected[i].shape]);
     const tolerance = call.record.exact ? 0 : undefined;
     assertClose("result", valuesOf(result), expected[i].data, dtype, tolerance);
@@ -339,6 +341,43 @@ function ignoresCollection(record, draw, args) {
   });
 }
 
+/** What a script may do to an operand or a result between the two passes. */
+const DISTURBANCES = {
+  "a write to .value": (tensor) => tensor.value.fill(77),
+  "replace()": (tensor) => tensor.replace(Tensor.full(tensor.shape, 77, { dtype: "float32" })),
+  "a write through a view": (tensor) => {
+    if (!tensor.strides.includes(0)) nn.init.constant(tensor.detach(), 77);
+  },
+  "an optimizer step"(tensor) {
+    if (!tensor.requiresGrad) return;
+    tensor.grad = Tensor.onesLike(tensor);
+    new Optim.SGD([tensor], { lr: 77 }).step();
+  },
+};
+
+/** First and second derivatives are those of the forward pass that ran. */
+function ignoresLaterChanges(record, draw, args) {
+  const call = new Call(record, args);
+  const [cause, createGraph] = [draw.oneOf(Object.keys(DISTURBANCES)), draw.flag()];
+  call.withArrays(draw, smoothOptions(record, "float32"), (arrays) => {
+    const last = arrays.findLastIndex((array) => !array.whole);
+    const tracks = arrays.map((array, i) => !array.whole && (i === last || draw.flag()));
+    const [calm, disturbed] = [() => {}, DISTURBANCES[cause]].map((disturb) => {
+      const operands = arrays.map((array, i) => toTensor(array, { requiresGrad: tracks[i] }));
+      const leaves = operands.filter((it) => it.requiresGrad);
+      const results = call.run(operands);
+      const root = lossOf(results);
+      for (const tensor of [...operands, ...results]) disturb(tensor);
+      for (const tensor of [...operands, ...results])
+        if (!leaves.includes(tensor)) tensor.dispose();
+      const first = gradientsOf(root, leaves, createGraph);
+      const second = createGraph && first.some((it) => it.requiresGrad);
+      return [...first, ...(second ? gradientsOf(lossOf(first), leaves) : [])].flatMap(valuesOf);
+    });
+    assertClose(`the gradients after ${cause}`, disturbed, calm, "float32");
+  });
+}
+
 module.exports = {
   accumulatesGradients,
   composesModes,
@@ -348,6 +387,7 @@ module.exports = {
   hasSecondDerivative,
   hasTangent,
   ignoresCollection,
+  ignoresLaterChanges,
   ignoresThreadCount,
   matchesReference,
 };

@@ -37,4 +37,9 @@ function promote(dtypes) {
   return DTYPES.findLast((dtype) => dtypes.includes(dtype));
 }
 
-module.exports = { DTYPES, FLOATS, STORE, promote, roundToHalf };
+/** The dtype of a result that need not be whole. */
+const real = (dtype) => (FLOATS.includes(dtype) ? dtype : "float32");
+/** The dtype of a sum or a product of many elements. */
+const total = (dtype) => (/int(8|16)/.test(dtype) ? "int32" : dtype);
+
+module.exports = { DTYPES, FLOATS, STORE, promote, real, total, roundToHalf };

@@ -30,11 +30,11 @@
 #define CHAIN(name, operand) name##_chain_##operand(x, z, y, seed, p, q)
 
 /* The gradient of a sum reaches an op as a broadcast seed. */
-#define UNARY(name, keep, value, chain)                       \
+#define UNARY(name, kind, value, chain)                       \
   TILE_FUNCTION(name##_tile, NO_INPUT, name##_value(x, p, q)) \
   TILE_FUNCTION(name##_x_tile, NO_INPUT, CHAIN(name, x))      \
   TILE_FUNCTION(name##_x_single_seed, CN_MAP_SEED, CHAIN(name, x))
-#define BINARY(name, keep, value, chain_x, chain_z)                  \
+#define BINARY(name, kind, value, chain_x, chain_z)                  \
   TILE_FUNCTION(name##_tile, NO_INPUT, name##_value(x, z, p, q))     \
   TILE_FUNCTION(name##_single_x, CN_MAP_X, name##_value(x, z, p, q)) \
   TILE_FUNCTION(name##_single_z, CN_MAP_Z, name##_value(x, z, p, q)) \
@@ -42,18 +42,17 @@
   TILE_FUNCTION(name##_z_tile, NO_INPUT, CHAIN(name, z))
 #include "core/elementwise.def"
 
-/* A row with nothing to keep has no fused gradient, so the compiler drops those tiles. */
-#define IF_FUSED(keep, tile) ((keep) ? (tile) : NULL)
+/* The compiler drops the tiles that are not listed. */
+#define IF_FUSED(name, operand, form) \
+  (CN_IS_FUSED(name, operand) ? name##_##operand##_##form : NULL)
 
 static const tile_forms forms[CN_MAP_COUNT][CN_MAP_PARTS] = {
-#define UNARY(name, keep, value, chain) \
-  {{name##_tile},                       \
-   {IF_FUSED(CN_##keep, name##_x_tile), \
-    {[CN_MAP_SEED] = IF_FUSED(CN_##keep, name##_x_single_seed)}}},
-#define BINARY(name, keep, value, chain_x, chain_z)   \
+#define UNARY(name, kind, value, chain) \
+  {{name##_tile}, {IF_FUSED(name, x, tile), {[CN_MAP_SEED] = IF_FUSED(name, x, single_seed)}}},
+#define BINARY(name, kind, value, chain_x, chain_z)   \
   {{name##_tile, {name##_single_x, name##_single_z}}, \
-   {IF_FUSED(CN_##keep, name##_x_tile)},              \
-   {IF_FUSED(CN_##keep, name##_z_tile)}},
+   {IF_FUSED(name, x, tile)},                         \
+   {IF_FUSED(name, z, tile)}},
 #include "core/elementwise.def"
 };
 

@@ -80,7 +80,9 @@ CN_SHARED void rmsprop_loop(const cn_step_entry *entry, cn_step_rates rates, int
     if (centred) {
       real mean = old_mean[i] + intake * (grad - old_mean[i]);
       new_mean[i] = zero_below(LEAST_NORMAL, mean);
+      real least = CN_LEAST_SPREAD(real) * spread;
       spread -= mean * mean;
+      spread = spread < least ? least : spread;
     }
     real direction = grad / (LIBM(sqrt)(spread) + eps);
     if (has_momentum) {

@@ -21,7 +21,10 @@ function weightsOf(scores) {
 function attention(query, key, value, mask, _, isCausal, scale = sqrt(query.shape.at(-1))) {
   const scores = matmul(query, transpose(key));
   const future = build(scores.shape.slice(-2), ([row, column]) => column > row);
-  const hidden = isCausal ? future : (mask ?? { shape: [], data: [0] });
+  const hidden = zip(
+    [future, mask ?? { shape: [], data: [0] }],
+    (isLater, isMasked) => (isCausal && isLater) || isMasked,
+  );
   const masked = zip([scores, hidden], (score, hides) => (hides ? -Infinity : score / scale));
   return matmul(mapLines(masked, -1, weightsOf), value);
 }

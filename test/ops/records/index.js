@@ -18,6 +18,8 @@ const NOT_RECORDS = ["index.js", "sizes.js"];
  * @property {[string, Function, RegExp][]} [bad] Calls that must fail: the code, a function that
  *   gets a maker of tensors by shape, and what the message must mention.
  * @property {Function} [call] How to run the op, if not as a method.
+ * @property {(promoted: string, ...args: any[]) => string} [dtypeFor] The result's, if not the
+ *   promoted one. It also gets the arguments after the receiver.
  * @property {string[]} [dtypes] All nine by default.
  * @property {boolean} [oneDtype] Intermediate results are rounded, so mixing dtypes is left out.
  * @property {boolean} [exact] No rounding error is allowed.

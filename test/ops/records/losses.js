@@ -57,6 +57,8 @@ function pairwise(name, formula, { domains = [], broadcasts = true, bad = [], ..
     dtypes: FLOATS,
     bad: [
       ["SHAPE", (t) => t(2)[name](t(3)), /\[2\].*\[3\]|\[3\].*\[2\]/],
+      ["SHAPE", (t) => t(3, 1)[name](t(3)), /\[3, 1\].*\[3\]/],
+      ["SHAPE", (t) => t(3)[name](t(3, 1)), /\[3\].*\[3, 1\]/],
       ["TYPE", (t) => t(2).cast("int32")[name]([1, 1]), /float/],
       ["TYPE", (t) => t(2)[name](t(2), { reduce: "sum" }), /"reduce" .* reduction/],
       ["TYPE", (t) => t(2)[name](t(2), t(2)), /options .* Tensor/],

@@ -1,5 +1,6 @@
 "use strict";
 
+const { real } = require("../../support/dtypes");
 const { at, build, zip } = require("../arrays");
 const { MASK, tensor } = require("../operands");
 const { tiledShape } = require("./sizes");
@@ -35,12 +36,15 @@ module.exports = [
     (...operands) => zip(operands, (condition, x, y) => (condition ? x : y)),
     [["SHAPE", (t) => t(2).where(t(3), 0), /\[2\] and \[3\]/]],
   ),
-  masking(
-    "maskedFill",
-    (draw, shape) => [tensor(shape), tensor(draw.within(shape), MASK), draw.oneOf([0, 2.5, -7])],
-    (x, mask, fill) => zip([x, mask], (value, hidden) => (hidden ? fill : value)),
-    [["SHAPE", (t) => t(2).maskedFill(t(3), 0), /\[3\] and \[2\]/]],
-  ),
+  {
+    ...masking(
+      "maskedFill",
+      (draw, shape) => [tensor(shape), tensor(draw.within(shape), MASK), draw.oneOf([0, 2.5, -7])],
+      (x, mask, fill) => zip([x, mask], (value, hidden) => (hidden ? fill : value)),
+      [["SHAPE", (t) => t(2).maskedFill(t(3), 0), /\[3\] and \[2\]/]],
+    ),
+    dtypeFor: (dtype, _, fill) => (Number.isInteger(fill) ? dtype : real(dtype)),
+  },
   triangle("triu", (offset, diagonal) => offset >= diagonal),
   triangle("tril", (offset, diagonal) => offset <= diagonal),
 ];

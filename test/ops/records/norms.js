@@ -1,8 +1,8 @@
 "use strict";
 
 const { BatchNorm } = require("../../../lib");
-const { FLOATS, STORE } = require("../../support/dtypes");
-const { map, mapLines, mean, product, range, reshape, zip } = require("../arrays");
+const { real } = require("../../support/dtypes");
+const { mapLines, mean, product, range, reshape, zip } = require("../arrays");
 const { tensor } = require("../operands");
 const { TILES, VECTORS } = require("./sizes");
 
@@ -17,9 +17,8 @@ function normalized(array, dims, eps, centered = true) {
   });
 }
 
-/** An integer input is truncated once it is normalized, before its weight and bias. */
-function affine(array, { dtype }, weight, bias) {
-  let result = FLOATS.includes(dtype) ? array : map(array, STORE[dtype]);
+function affine(array, weight, bias) {
+  let result = array;
   if (weight) result = zip([result, weight], (value, factor) => value * factor);
   return bias ? zip([result, bias], (value, shift) => value + shift) : result;
 }
@@ -30,7 +29,7 @@ function groupNorm(x, groups, weight, bias, eps) {
   const [images, channels, ...space] = x.shape;
   const rows = reshape(x, [images * groups, (channels / groups) * product(space)]);
   const byChannel = (array) => array && reshape(array, [channels, ...space.map(() => 1)]);
-  return affine(reshape(normalized(rows, 1, eps), x.shape), x, byChannel(weight), byChannel(bias));
+  return affine(reshape(normalized(rows, 1, eps), x.shape), byChannel(weight), byChannel(bias));
 }
 
 function rowNorm(name, parameterCount, reference) {
@@ -51,6 +50,7 @@ function rowNorm(name, parameterCount, reference) {
         : callFor(draw, [draw.oneOf([1, 3, 19])], [draw.oneOf(TILES)]),
     reference,
     oneDtype: true,
+    dtypeFor: real,
     bad: [["SHAPE", (t) => t(2, 3)[name]([2]), /\[2, 3\] .* \[2\]/]],
   };
 }
@@ -72,6 +72,7 @@ function channelNorm(name, takesGroups, reference, bad) {
     large: (draw) => callFor(draw, draw.int(1, 5), [draw.oneOf(VECTORS), 33]),
     reference,
     oneDtype: true,
+    dtypeFor: real,
     bad,
   };
 }
@@ -82,10 +83,10 @@ function batchNormCall(draw, shape) {
 
 module.exports = [
   rowNorm("layerNorm", 2, (x, shape, weight, bias, eps) =>
-    affine(normalized(x, lastDims(shape), eps), x, weight, bias),
+    affine(normalized(x, lastDims(shape), eps), weight, bias),
   ),
   rowNorm("rmsNorm", 1, (x, shape, weight, eps) =>
-    affine(normalized(x, lastDims(shape), eps, false), x, weight),
+    affine(normalized(x, lastDims(shape), eps, false), weight),
   ),
   channelNorm("groupNorm", true, groupNorm, [
     ["SHAPE", (t) => t(1, 4, 2).groupNorm(3), /\[1, 4, 2\] .* 3/],
@@ -116,8 +117,9 @@ module.exports = [
     reference(x, weight, bias, eps) {
       const others = range(x.shape.length).toSpliced(1, 1);
       const byChannel = (array) => reshape(array, others.map(() => 1).with(0, x.shape[1]));
-      return affine(normalized(x, others, eps), x, byChannel(weight), byChannel(bias));
+      return affine(normalized(x, others, eps), byChannel(weight), byChannel(bias));
     },
     oneDtype: true,
+    dtypeFor: real,
   },
 ];

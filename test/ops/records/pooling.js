@@ -1,5 +1,6 @@
 "use strict";
 
+const { real, total } = require("../../support/dtypes");
 const { build, largest, mapLines, mean, range, sum } = require("../arrays");
 const { tensor } = require("../operands");
 const { tiledShape } = require("./sizes");
@@ -137,6 +138,7 @@ module.exports = [
     sample: (draw) => averageCall(draw, smallImages(draw), [1, 2, 3]),
     large: (draw) => averageCall(draw, largeImages(draw), [2, 3, 4]),
     reference: avgPool2d,
+    dtypeFor: real,
     special: true,
     bad: [
       ["VALUE", (t) => t(1, 4, 4).avgPool2d(2, 2, 0, false, true, 0), /divisorOverride/],
@@ -149,6 +151,7 @@ module.exports = [
     sample: (draw) => adaptiveCall(draw, smallImages(draw)),
     large: (draw) => adaptiveCall(draw, largeImages(draw)),
     reference: adaptiveAvgPool2d,
+    dtypeFor: real,
     special: true,
     bad: [
       ["VALUE", (t) => t(1, 4, 4).adaptiveAvgPool2d(-1), /outputSize \[-1, -1\]/],
@@ -161,7 +164,7 @@ module.exports = [
     large: (draw) => scanCall(draw, tiledShape(draw)),
     reference: (x, dim) => ({
       ...(x.shape.length === 0 ? x : mapLines(x, dim, runningSums)),
-      resultDtype: /int(8|16)/.test(x.dtype) ? "int32" : x.dtype,
+      resultDtype: total(x.dtype),
     }),
     special: true,
     bad: [

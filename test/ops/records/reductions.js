@@ -1,6 +1,6 @@
 "use strict";
 
-const { FLOATS } = require("../../support/dtypes");
+const { real, total: totalDtype } = require("../../support/dtypes");
 const { largest, mapLines, mean, product, reduce, sum, variance } = require("../arrays");
 const { MASK, tensor } = require("../operands");
 const { TILES, VECTORS, around } = require("./sizes");
@@ -51,7 +51,12 @@ function reduction(name, fn, { domain, least, bad = [], ...rest } = {}) {
     },
     reference: (x, dims, keepDims) => reduce(x, dims, keepDims, fn),
     special: true,
-    bad: [badDim(name), ["DIM", (t) => t(2)[name]([0, -3]), /dimension -3/], ...bad],
+    bad: [
+      badDim(name),
+      ["DIM", (t) => t(2)[name]([0, -3]), /dimension -3/],
+      ["TYPE", (t) => t(2)[name](0, { keepdim: false }), /keepDims must be true or false/],
+      ...bad,
+    ],
     ...rest,
   };
 }
@@ -72,6 +77,7 @@ function alongOneDim(name, reference, { least, keeps, ...rest } = {}) {
       return [tensor(shape), dim];
     },
     reference,
+    dtypeFor: real,
     bad: [badDim(name)],
     ...rest,
   };
@@ -106,7 +112,7 @@ module.exports = [
     // Near 0 the curvature is too great for finite differences.
     smooth: (draw) => normArguments(draw, draw.oneOf([{ low: 0.2 }, { high: -0.2 }])),
     reference: (x, p, dims, keepDims) => reduce(x, dims, keepDims, (line) => norm(line, p)),
-    dtypes: FLOATS,
+    dtypeFor: real,
     special: true,
     kinksAtTies: true,
     bad: [
@@ -114,21 +120,22 @@ module.exports = [
       ["SHAPE", (t) => t(0).norm(Infinity), /\[0\]/],
       ["SHAPE", (t) => t(0).norm(-1), /\[0\]/],
       ["TYPE", (t) => t(2).norm("nuc"), /p must be a number/],
-      ["TYPE", (t) => t(2).cast("int32").norm(), /float/],
       ["VALUE", (t) => t(2).norm(NaN), /NaN/],
     ],
   },
-  reduction("sum", sum, { domain: { low: -1, high: 3, wraps: true } }),
-  reduction("mean", mean, { domain: { wraps: true } }),
+  reduction("sum", sum, { domain: { low: -1, high: 3, wraps: true }, dtypeFor: totalDtype }),
+  reduction("mean", mean, { domain: { wraps: true }, dtypeFor: real }),
   reduction("prod", product, {
+    dtypeFor: totalDtype,
     domain: { low: -1.4, high: 1.4 },
     large(draw) {
       const [shape, dim] = largeShapeAndDim(draw);
       return [tensor(shape, { low: 0.999, high: 1.001 }), dim];
     },
   }),
-  reduction("var", variance),
+  reduction("var", variance, { dtypeFor: real }),
   reduction("std", (values) => sqrt(variance(values)), {
+    dtypeFor: real,
     // The derivative does not exist where a line has no spread.
     smooth(draw) {
       const shape = draw.shape({ minRank: 1, least: 2 });

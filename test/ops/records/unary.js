@@ -1,6 +1,6 @@
 "use strict";
 
-const { STORE } = require("../../support/dtypes");
+const { STORE, real } = require("../../support/dtypes");
 const { map } = require("../arrays");
 const { tensor } = require("../operands");
 const { erf, erfc, erfinv } = require("../special-functions");
@@ -32,6 +32,7 @@ function unary(name, fn, domain, { settings = () => [], ...rest } = {}) {
     reference: (x, ...args) => map(x, (value) => fn(value, ...args)),
     special: true,
     elementwise: true,
+    dtypeFor: rest.exact ? undefined : real,
     ...rest,
   };
 }
@@ -40,6 +41,11 @@ const fromMath = (names, domain, rest) => names.map((it) => unary(it, Math[it], 
 const slopes = (draw) => [draw.oneOf([undefined, 0.25, 2])];
 const bounds = (draw) => [draw.oneOf([-2, -0.5, 0]), draw.oneOf([0, 1.5, 2])];
 const exact = { exact: true };
+const clipping = {
+  settings: bounds,
+  exact: true,
+  dtypeFor: (dtype, ...ends) => (ends.every(Number.isInteger) ? dtype : real(dtype)),
+};
 
 module.exports = [
   ...fromMath(["sin", "cos", "atan", "sinh", "cosh", "tanh", "asinh", "exp", "expm1"]),
@@ -54,7 +60,7 @@ module.exports = [
   unary("exp2", (x) => 2 ** x),
   unary("deg2rad", (x) => (x * PI) / 180, { low: -120, high: 120 }),
   unary("rad2deg", (x) => (x * 180) / PI),
-  unary("frac", (x) => x - floor(x)),
+  unary("frac", (x) => x - floor(x), {}, { dtypeFor: undefined }),
   unary("erf", erf),
   unary("erfc", erfc),
   unary("erfinv", erfinv, UNIT, {
@@ -62,7 +68,7 @@ module.exports = [
     special: false,
     bad: [["VALUE", (t) => t(3).mul(-1.5).erfinv(), /magnitude 1\.5/]],
   }),
-  unary("logicalNot", (x) => (x === 1 ? 0 : 1), {}, exact),
+  unary("logicalNot", (x) => (x === 1 ? 0 : 1), {}, { exact: true, leavesGraph: true }),
   unary("bitwiseNot", (x) => ~x, WRAPS, exact),
 
   unary("relu", (x) => max(x, 0), WRAPS, exact),
@@ -78,8 +84,8 @@ module.exports = [
   unary("elu", elu, {}, { settings: slopes, bad: [["TYPE", (t) => t(2).elu("1"), /number/]] }),
   unary("celu", (x, alpha = 1) => (x > 0 ? x : alpha * expm1(x / alpha)), {}, { settings: slopes }),
   unary("leakyRelu", (x, slope = 0.01) => (x > 0 ? x : slope * x), {}, { settings: slopes }),
-  unary("hardtanh", clip, {}, { settings: bounds, exact: true }),
-  unary("clip", clip, {}, { settings: bounds, exact: true }),
+  unary("hardtanh", clip, {}, clipping),
+  unary("clip", clip, {}, clipping),
   unary("gelu", gelu, WIDE, {
     settings: (draw) => [draw.oneOf([undefined, "none", "tanh"])],
     bad: [["VALUE", (t) => t(2).gelu("fast"), /"fast"/]],

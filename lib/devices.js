@@ -53,4 +53,13 @@ function inheritBackend(out, source) {
   backend?.create?.(out.owner);
 }
 
-module.exports = { CPU, CPU_NUMBER, backendOf, deviceOf, inheritBackend, renameDevice };
+/**
+ * The tensor itself if it is there already, or else a copy.
+ * @param {import("./types").Tensor} tensor
+ * @param {string} device
+ */
+function onDevice(tensor, device) {
+  return tensor.device === device ? tensor : tensor.to(device);
+}
+
+module.exports = { onDevice, CPU, CPU_NUMBER, backendOf, deviceOf, inheritBackend, renameDevice };

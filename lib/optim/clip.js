@@ -2,6 +2,8 @@
 // Gradient clipping. It is all tensor ops, so on a GPU nothing waits for the norm.
 
 const { noGrad } = require("../autograd/tracking");
+const { flag } = require("../checks");
+const { onDevice } = require("../devices");
 const { requireOptions } = require("../options");
 const { failure, show } = require("../errors");
 const { Tensor } = require("../tensor");
@@ -58,14 +60,6 @@ function computeDtype({ dtype }) {
 }
 
 /**
- * @param {Tensor} tensor
- * @param {string} device
- */
-function onDevice(tensor, device) {
-  return tensor.device === device ? tensor : tensor.to(device);
-}
-
-/**
  * @param {Tensor[]} gradients At least one.
  * @param {number} order
  */
@@ -102,7 +96,8 @@ function clipGradNorm(params, maxNorm, options = {}) {
   const op = "clipGradNorm";
   if (typeof options === "number") options = { normType: options };
   requireOptions(op, options, ["normType", "errorIfNonfinite"]);
-  const { normType = 2, errorIfNonfinite = false } = options;
+  const { normType = 2 } = options;
+  const errorIfNonfinite = flag(op, "errorIfNonfinite", options.errorIfNonfinite);
   requireLimit(op, "maxNorm", maxNorm);
   requireLimit(op, "normType", normType);
   if (normType === 0) throw failure("VALUE", op, "normType must be positive, not 0.");

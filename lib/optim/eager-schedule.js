@@ -2,20 +2,30 @@
 // Schedules with PyTorch's convention: making one applies epoch 0.
 
 const { finiteNumber, requireFunction, wholeNumber } = require("../checks");
-const { forEachHolder, initialRate, perGroup, requireOptimizer } = require("./groups");
+const { baseRates, forEachHolder, initialRate, perGroup } = require("./groups");
+const { Schedule, each, scheduleLayout } = require("./schedule");
+const { LAYOUT } = require("./state-dict");
 
 /** @import { OptimizerWithLR, PerGroup } from "../types" */
 
+const LAMBDA = scheduleLayout("LambdaLR", {
+  lastEpoch: finiteNumber,
+  baseLR: finiteNumber,
+  baseGroupLRs: each(finiteNumber),
+});
+
+/** Not a private field, which a Proxy of the schedule would lack. */
+const FUNCTIONS = Symbol("functions");
+
 /** A subclass defines applyEpoch(), and ends its constructor with a step(). */
-class EagerSchedule {
+class EagerSchedule extends Schedule {
   /**
    * @param {OptimizerWithLR} optimizer
    * @param {number} lastEpoch
    */
   constructor(optimizer, lastEpoch) {
-    requireOptimizer(new.target.name, optimizer);
-    this.optimizer = optimizer;
-    this.lastEpoch = wholeNumber(new.target.name, "lastEpoch", lastEpoch, -1);
+    super(optimizer);
+    this.lastEpoch = wholeNumber(this[LAYOUT].kind, "lastEpoch", lastEpoch, -1);
   }
 
   /** @type {(epoch: number) => void} */
@@ -28,40 +38,34 @@ class EagerSchedule {
 }
 
 class LambdaLR extends EagerSchedule {
-  /** Private, since a checkpoint cannot hold functions. */
-  #functions;
-
   /**
    * @param {OptimizerWithLR} optimizer
    * @param {PerGroup<(epoch: number) => number>} factorAt
    */
   constructor(optimizer, factorAt, lastEpoch = -1) {
     super(optimizer, lastEpoch);
-    this.#functions = perGroup("LambdaLR", "factorAt", factorAt, optimizer);
-    for (const fn of this.#functions) requireFunction("LambdaLR", "factorAt", fn);
-    this.baseLR = initialRate(optimizer, optimizer);
-    this.baseGroupLRs = optimizer.paramGroups.map((group) => initialRate(group, optimizer));
+    this[FUNCTIONS] = perGroup("LambdaLR", "factorAt", factorAt, optimizer);
+    for (const fn of this[FUNCTIONS]) requireFunction("LambdaLR", "factorAt", fn);
+    const base = baseRates("LambdaLR", optimizer, initialRate);
+    this.baseLR = base.baseLR;
+    this.baseGroupLRs = base.baseGroupLRs;
     this.step();
-    forEachHolder(optimizer, Infinity, (holder, i) => {
-      holder.initialLR = this.#baseRate(holder, i);
+    forEachHolder(optimizer, Infinity, (holder, i, isGroup) => {
+      holder.initialLR = isGroup ? this.baseGroupLRs[i] : this.baseLR;
     });
   }
 
-  /**
-   * @param {object} holder
-   * @param {number} groupIndex
-   */
-  #baseRate(holder, groupIndex) {
-    return holder === this.optimizer ? this.baseLR : this.baseGroupLRs[groupIndex];
+  get [LAYOUT]() {
+    return LAMBDA;
   }
 
   /** @param {number} epoch */
   applyEpoch(epoch) {
-    const factors = this.#functions.map((factorAt) =>
+    const factors = this[FUNCTIONS].map((factorAt) =>
       finiteNumber("LambdaLR", `the factor for epoch ${epoch}`, factorAt(epoch)),
     );
-    forEachHolder(this.optimizer, this.baseGroupLRs.length, (holder, i) => {
-      holder.lr = this.#baseRate(holder, i) * factors[i];
+    forEachHolder(this.optimizer, this.baseGroupLRs.length, (holder, i, isGroup) => {
+      holder.lr = (isGroup ? this.baseGroupLRs[i] : this.baseLR) * factors[i];
     });
   }
 }

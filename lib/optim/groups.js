@@ -1,11 +1,27 @@
 "use strict";
 // What schedulers need to know about an optimizer's parameter groups.
 
-const { requireArray } = require("../checks");
+const { finiteNumber, requireArray } = require("../checks");
 const { failure } = require("../errors");
 
 /** @import { OptimizerWithLR, PerGroup } from "../types" */
 /** @typedef {Record<string, any>} RateHolder A parameter group, or the optimizer itself. */
+
+/** The rate that the last closed-form schedule to step had started from. */
+const BASE_NOTE = "scheduleBaseLR";
+/** What schedules note on an optimizer and its groups. Its state dict carries these along. */
+const SCHEDULE_NOTES = ["initialLR", BASE_NOTE];
+
+/**
+ * Assigns a property, and keeps BASE_NOTE out of the keys: catniff's schedules add only `lr`.
+ * @param {any} holder
+ * @param {string} name
+ * @param {unknown} value
+ */
+function setOn(holder, name, value) {
+  if (name !== BASE_NOTE || Object.hasOwn(holder, name)) holder[name] = value;
+  else Reflect.defineProperty(holder, name, { value, writable: true, configurable: true });
+}
 
 /**
  * @param {string} op
@@ -24,6 +40,27 @@ function requireOptimizer(op, optimizer) {
  */
 function initialRate(holder, optimizer) {
   return holder.initialLR ?? holder.lr ?? optimizer.lr;
+}
+
+/**
+ * The rate that a resumed schedule started from. The present one is some way along the curve.
+ * @type {typeof initialRate}
+ */
+function resumedRate(holder, optimizer) {
+  return holder[BASE_NOTE] ?? initialRate(holder, optimizer);
+}
+
+/**
+ * @param {string} op
+ * @param {OptimizerWithLR} optimizer
+ * @param {typeof initialRate} rateOf
+ */
+function baseRates(op, optimizer, rateOf) {
+  const baseGroupLRs = optimizer.paramGroups.map((group) =>
+    finiteNumber(op, "the optimizer's lr", rateOf(group, optimizer)),
+  );
+  // A script's own optimizer may keep its rate in the groups alone.
+  return { baseLR: rateOf(optimizer, optimizer) ?? baseGroupLRs[0], baseGroupLRs };
 }
 
 /**
@@ -50,11 +87,21 @@ function perGroup(op, name, value, optimizer) {
  * Visits the first `count` groups, and then the optimizer, which follows the first group's options.
  * @param {OptimizerWithLR} optimizer
  * @param {number} count Groups that were added after the schedule was made are left alone.
- * @param {(holder: RateHolder, groupIndex: number) => void} visit
+ * @param {(holder: RateHolder, groupIndex: number, isGroup: boolean) => void} visit
  */
 function forEachHolder(optimizer, count, visit) {
-  optimizer.paramGroups.slice(0, count).forEach((group, i) => visit(group, i));
-  visit(optimizer, 0);
+  optimizer.paramGroups.slice(0, count).forEach((group, i) => visit(group, i, true));
+  visit(optimizer, 0, false);
 }
 
-module.exports = { forEachHolder, initialRate, perGroup, requireOptimizer };
+module.exports = {
+  BASE_NOTE,
+  SCHEDULE_NOTES,
+  baseRates,
+  forEachHolder,
+  initialRate,
+  perGroup,
+  requireOptimizer,
+  resumedRate,
+  setOn,
+};

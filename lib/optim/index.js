@@ -1,20 +1,55 @@
 "use strict";
 
-const { requireArray } = require("../checks");
+const { flag, requireArray } = require("../checks");
+const { failure } = require("../errors");
 const { requireOptions } = require("../options");
 const { findHandle, handleOf } = require("../tensor/handle");
+const { loadOptimizerState, optimizerLayout, optimizerState } = require("./optimizer-state");
 const {
   adagradRates,
   adamRates,
+  requireGroups,
+  requireNoNearMiss,
   requireNonNegative,
   requireTensors,
+  requireValues,
   rmspropRates,
   sgdRates,
 } = require("./options");
+const { markOriginal, original } = require("./original");
+const { LAYOUT } = require("./state-dict");
 const { StateMap } = require("./state-map");
-const { StepPlan } = require("./step");
+const { planOf } = require("./step");
 
-/** @import { AdagradOptions, AdamOptions, BaseParamGroup, RMSpropOptions, SGDOptions, Tensor } from "../types" */
+/** @import { AdagradOptions, AdamOptions, BaseParamGroup, RMSpropOptions, SGDOptions, SavedState, Tensor } from "../types" */
+
+const SGD_LAYOUT = optimizerLayout({
+  kind: "SGD",
+  kernel: "stepSgd",
+  options: ["lr", "momentum", "dampening", "weightDecay", "nesterov"],
+  buffers: ["momentumBuffers"],
+});
+const ADAM_LAYOUT = optimizerLayout({
+  kind: "Adam",
+  kernel: "stepAdam",
+  options: ["lr", "betas", "eps", "weightDecay"],
+  buffers: ["momentumBuffers", "velocityBuffers"],
+  counts: ["stepCounts"],
+});
+const ADAMW_LAYOUT = optimizerLayout({ ...ADAM_LAYOUT, kind: "AdamW", kernel: "stepAdamW" });
+const RMSPROP_LAYOUT = optimizerLayout({
+  kind: "RMSprop",
+  kernel: "stepRmsprop",
+  options: ["lr", "alpha", "eps", "weightDecay", "momentum", "centered"],
+  buffers: ["squareAverages", "gradAverages", "momentumBuffers"],
+});
+const ADAGRAD_LAYOUT = optimizerLayout({
+  kind: "Adagrad",
+  kernel: "stepAdagrad",
+  options: ["lr", "lrDecay", "weightDecay", "initialAccumulatorValue", "eps"],
+  buffers: ["squareSums"],
+  counts: ["stepCounts"],
+});
 
 class BaseOptimizer {
   /** @param {Tensor[] | BaseParamGroup[]} params */
@@ -26,16 +61,60 @@ class BaseOptimizer {
       ? [{ params: /** @type {Tensor[]} */ (params) }]
       : /** @type {BaseParamGroup[]} */ (params);
     for (const group of this.paramGroups) requireTensors(op, group?.params);
+    if (this.paramGroups.every((group) => group.params.length === 0))
+      throw failure("VALUE", op, "params is empty, so there is nothing to train.");
   }
 
   /** @param {boolean} del Whether to remove the gradients rather than set them to zero. */
   zeroGrad(del = true) {
-    for (const { params } of this.paramGroups) {
+    flag("zeroGrad", "del", del);
+    for (const { params } of original(this).paramGroups) {
       for (const param of params) {
         param.grad = del ? undefined : handleOf("zeroGrad", param).flavor.Tensor.zerosLike(param);
       }
     }
   }
+}
+
+/** A script's own subclass of BaseOptimizer does not get these methods, which would miss its state. */
+class BuiltInOptimizer extends BaseOptimizer {
+  /**
+   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {object | undefined} options
+   * @param {(op: string, options: unknown, names: string[]) => void} requireNames
+   */
+  constructor(params, options, requireNames) {
+    super(params);
+    const { kind, options: names, settings } = this[LAYOUT];
+    requireNames(kind, options, names);
+    requireValues(kind, options ?? {}, names);
+    requireGroups(kind, this.paramGroups, settings);
+    markOriginal(this);
+  }
+
+  /** Each subclass has its own. */
+  get [LAYOUT]() {
+    return SGD_LAYOUT;
+  }
+
+  stateDict() {
+    return optimizerState(this);
+  }
+
+  /** @param {SavedState} state */
+  loadStateDict(state) {
+    loadOptimizerState(this, state);
+  }
+}
+
+/**
+ * @param {BuiltInOptimizer} self Not a Proxy.
+ * @param {Map<Tensor, Tensor>[]} states
+ */
+function beginStep(self, ...states) {
+  const { kernel, settings } = self[LAYOUT];
+  requireGroups("step", self.paramGroups, settings);
+  return planOf(self, kernel).begin(...states);
 }
 
 /**
@@ -47,15 +126,13 @@ function nextCount(counts, param) {
   return (counts.get(param) ?? 0) + 1;
 }
 
-class SGD extends BaseOptimizer {
-  #plan = new StepPlan("stepSgd");
-
+class SGD extends BuiltInOptimizer {
   /**
    * @param {Tensor[] | BaseParamGroup[]} params
    * @param {SGDOptions} [options]
    */
   constructor(params, options) {
-    super(params);
+    super(params, options, requireNoNearMiss);
     this.lr = options?.lr ?? 0.001;
     this.momentum = options?.momentum ?? 0;
     this.dampening = options?.dampening ?? 0;
@@ -65,14 +142,17 @@ class SGD extends BaseOptimizer {
     this.momentumBuffers = new StateMap();
   }
 
+  get [LAYOUT]() {
+    return SGD_LAYOUT;
+  }
+
   step() {
-    // A Proxy or a copy of the optimizer has no private fields.
-    const plan = #plan in this ? this.#plan : new StepPlan("stepSgd");
-    plan.begin(this.momentumBuffers);
-    for (const group of this.paramGroups) {
+    const self = original(this);
+    const plan = beginStep(self, self.momentumBuffers);
+    for (const group of self.paramGroups) {
       const rates = sgdRates(/** @type {SGDOptions} */ (group), this);
       for (const param of group.params) {
-        if (plan.claims(param)) plan.addSgd(param, rates, this.momentumBuffers);
+        if (plan.claims(param)) plan.addSgd(param, rates, self.momentumBuffers);
       }
     }
     plan.run();
@@ -80,18 +160,14 @@ class SGD extends BaseOptimizer {
 }
 
 /** Adam and AdamW differ only in their kernel and their default weight decay. */
-class AdamFamily extends BaseOptimizer {
-  #plan;
-
+class AdamFamily extends BuiltInOptimizer {
   /**
    * @param {Tensor[] | BaseParamGroup[]} params
    * @param {AdamOptions | undefined} options
-   * @param {"stepAdam" | "stepAdamW"} kernel
    * @param {number} defaultWeightDecay
    */
-  constructor(params, options, kernel, defaultWeightDecay) {
-    super(params);
-    this.#plan = new StepPlan(kernel);
+  constructor(params, options, defaultWeightDecay) {
+    super(params, options, requireNoNearMiss);
     this.lr = options?.lr ?? 0.001;
     /** @type {[number, number]} */
     this.betas = options?.betas ?? [0.9, 0.999];
@@ -106,9 +182,10 @@ class AdamFamily extends BaseOptimizer {
   }
 
   step() {
-    const { momentumBuffers, velocityBuffers, stepCounts } = this;
-    const plan = this.#plan.begin(momentumBuffers, velocityBuffers);
-    for (const group of this.paramGroups) {
+    const self = original(this);
+    const { momentumBuffers, velocityBuffers, stepCounts } = self;
+    const plan = beginStep(self, momentumBuffers, velocityBuffers);
+    for (const group of self.paramGroups) {
       const rates = adamRates(/** @type {AdamOptions} */ (group), this);
       for (const param of group.params) {
         if (plan.claims(param))
@@ -125,7 +202,11 @@ class Adam extends AdamFamily {
    * @param {AdamOptions} [options]
    */
   constructor(params, options) {
-    super(params, options, "stepAdam", 0);
+    super(params, options, 0);
+  }
+
+  get [LAYOUT]() {
+    return ADAM_LAYOUT;
   }
 }
 
@@ -135,27 +216,21 @@ class AdamW extends AdamFamily {
    * @param {AdamOptions} [options]
    */
   constructor(params, options) {
-    super(params, options, "stepAdamW", 0.01);
+    super(params, options, 0.01);
+  }
+
+  get [LAYOUT]() {
+    return ADAMW_LAYOUT;
   }
 }
 
-class RMSprop extends BaseOptimizer {
-  #plan = new StepPlan("stepRmsprop");
-
+class RMSprop extends BuiltInOptimizer {
   /**
    * @param {Tensor[] | BaseParamGroup[]} params
    * @param {RMSpropOptions} [options]
    */
   constructor(params, options = {}) {
-    super(params);
-    requireOptions("RMSprop", options, [
-      "lr",
-      "alpha",
-      "eps",
-      "weightDecay",
-      "momentum",
-      "centered",
-    ]);
+    super(params, options, requireOptions);
     this.lr = options.lr ?? 0.01;
     this.alpha = options.alpha ?? 0.99;
     this.eps = options.eps ?? 1e-8;
@@ -171,58 +246,54 @@ class RMSprop extends BaseOptimizer {
     this.momentumBuffers = new StateMap();
   }
 
+  get [LAYOUT]() {
+    return RMSPROP_LAYOUT;
+  }
+
   step() {
-    const plan = this.#plan.begin(this.momentumBuffers, this.squareAverages, this.gradAverages);
-    for (const group of this.paramGroups) {
+    const self = original(this);
+    const { momentumBuffers, squareAverages, gradAverages } = self;
+    const plan = beginStep(self, momentumBuffers, squareAverages, gradAverages);
+    for (const group of self.paramGroups) {
       const rates = rmspropRates(/** @type {RMSpropOptions} */ (group), this);
-      const momentum = rates.beta1 > 0 ? this.momentumBuffers : null;
-      const mean = (group.centered ?? this.centered) ? this.gradAverages : null;
+      const momentum = rates.beta1 > 0 ? momentumBuffers : null;
+      const mean = flag("step", "centered", group.centered ?? this.centered) ? gradAverages : null;
       for (const param of group.params) {
-        if (plan.claims(param)) plan.add(param, rates, 1, momentum, this.squareAverages, mean);
+        if (plan.claims(param)) plan.add(param, rates, 1, momentum, squareAverages, mean);
       }
     }
     plan.run();
   }
 }
 
-class Adagrad extends BaseOptimizer {
-  #plan = new StepPlan("stepAdagrad");
-
+class Adagrad extends BuiltInOptimizer {
   /**
    * @param {Tensor[] | BaseParamGroup[]} params
    * @param {AdagradOptions} [options]
    */
   constructor(params, options = {}) {
-    super(params);
-    requireOptions("Adagrad", options, [
-      "lr",
-      "lrDecay",
-      "weightDecay",
-      "initialAccumulatorValue",
-      "eps",
-    ]);
+    super(params, options, requireOptions);
     this.lr = options.lr ?? 0.01;
     this.lrDecay = options.lrDecay ?? 0;
     this.weightDecay = options.weightDecay ?? 0;
     this.initialAccumulatorValue = options.initialAccumulatorValue ?? 0;
     this.eps = options.eps ?? 1e-10;
-    requireNonNegative("Adagrad", this, [
-      "lr",
-      "lrDecay",
-      "weightDecay",
-      "initialAccumulatorValue",
-      "eps",
-    ]);
+    requireNonNegative("Adagrad", this, ADAGRAD_LAYOUT.options);
     /** @type {Map<Tensor, Tensor>} */
     this.squareSums = new StateMap();
     /** @type {Map<Tensor, number>} */
     this.stepCounts = new Map();
   }
 
+  get [LAYOUT]() {
+    return ADAGRAD_LAYOUT;
+  }
+
   step() {
-    const { squareSums, stepCounts } = this;
-    const plan = this.#plan.begin(squareSums);
-    for (const group of this.paramGroups) {
+    const self = original(this);
+    const { squareSums, stepCounts } = self;
+    const plan = beginStep(self, squareSums);
+    for (const group of self.paramGroups) {
       const rates = adagradRates(/** @type {AdagradOptions} */ (group), this);
       for (const param of group.params) {
         if (plan.claims(param))

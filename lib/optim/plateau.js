@@ -1,14 +1,34 @@
 "use strict";
 
-const { numberInRange, oneOf, wholeNumber } = require("../checks");
+const { anyNumber, finiteNumber, numberInRange, oneOf, wholeNumber } = require("../checks");
 const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { findHandle } = require("../tensor/handle");
-const { forEachHolder, perGroup, requireOptimizer } = require("./groups");
+const { forEachHolder, perGroup } = require("./groups");
+const { Schedule, each, scheduleLayout } = require("./schedule");
+const { LAYOUT } = require("./state-dict");
 
-/** @import { OptimizerWithLR, PlateauOptions, Tensor } from "../types" */
+/** @import { OptimizerWithLR, PlateauOptions, SavedState, Tensor } from "../types" */
 
 const OP = "ReduceLROnPlateau";
+const MODES = /** @type {const} */ (["min", "max"]);
+const THRESHOLD_MODES = /** @type {const} */ (["rel", "abs"]);
+
+const PLATEAU = scheduleLayout(OP, {
+  mode: (op, name, value) => oneOf(op, name, value, MODES),
+  factor: finiteNumber,
+  patience: finiteNumber,
+  threshold: finiteNumber,
+  thresholdMode: (op, name, value) => oneOf(op, name, value, THRESHOLD_MODES),
+  cooldown: finiteNumber,
+  minLR: (op, name, value) => each(finiteNumber)(op, name, [value].flat()),
+  eps: finiteNumber,
+  lastEpoch: finiteNumber,
+  // Until there is a best it is infinite, which JSON spells as null.
+  best: (op, name, value) => value === null || anyNumber(op, name, value),
+  numBadEpochs: finiteNumber,
+  cooldownCounter: finiteNumber,
+});
 
 /** @param {number | Tensor} metric */
 function metricValue(metric) {
@@ -26,17 +46,45 @@ function metricValue(metric) {
       `the metric must have one element, not shape ${showShape(metric.shape)}.`,
     );
   }
-  return /** @type {number} */ (metric.reshape([]).val());
+  return metric.item();
+}
+
+/** @param {ReduceLROnPlateau} plateau */
+function floorsOf({ minLR, optimizer }) {
+  return perGroup(OP, "minLR", minLR, optimizer);
+}
+
+/**
+ * @param {ReduceLROnPlateau} plateau
+ * @param {number} value NaN is never an improvement.
+ */
+function improves({ best, mode, threshold, thresholdMode }, value) {
+  const margin = mode === "min" ? -threshold : threshold;
+  const bar = thresholdMode === "rel" ? best * (1 + margin) : best + margin;
+  return mode === "min" ? value < bar : value > bar;
+}
+
+/**
+ * @param {ReduceLROnPlateau} plateau
+ * @param {number[]} floors
+ */
+function reduce({ optimizer, factor, eps }, floors) {
+  forEachHolder(optimizer, floors.length, (holder, i) => {
+    const rate = holder.lr ?? optimizer.lr;
+    if (rate === undefined) return;
+    const lower = Math.max(rate * factor, floors[i]);
+    holder.lr = rate - lower > eps ? lower : rate;
+  });
 }
 
 /** Lowers the rates once a metric has stopped improving. */
-class ReduceLROnPlateau {
+class ReduceLROnPlateau extends Schedule {
   /**
    * @param {OptimizerWithLR} optimizer
    * @param {PlateauOptions} [options]
    */
   constructor(optimizer, options = {}) {
-    requireOptimizer(OP, optimizer);
+    super(optimizer);
     requireOptions(OP, options, [
       "mode",
       "factor",
@@ -48,16 +96,20 @@ class ReduceLROnPlateau {
       "minLr",
       "eps",
     ]);
-    this.optimizer = optimizer;
-    this.mode = oneOf(OP, "mode", options.mode ?? "min", ["min", "max"]);
+    this.mode = oneOf(OP, "mode", options.mode ?? "min", MODES);
     this.factor = numberInRange(OP, "factor", options.factor ?? 0.1, 0);
     if (this.factor >= 1) throw failure("VALUE", OP, `factor must be below 1, not ${this.factor}.`);
     this.patience = wholeNumber(OP, "patience", options.patience ?? 10, 0);
     this.threshold = numberInRange(OP, "threshold", options.threshold ?? 1e-4, 0);
-    this.thresholdMode = oneOf(OP, "thresholdMode", options.thresholdMode ?? "rel", ["rel", "abs"]);
+    this.thresholdMode = oneOf(
+      OP,
+      "thresholdMode",
+      options.thresholdMode ?? "rel",
+      THRESHOLD_MODES,
+    );
     this.cooldown = wholeNumber(OP, "cooldown", options.cooldown ?? 0, 0);
     this.minLR = options.minLR ?? options.minLr ?? 0;
-    for (const floor of this.#floors()) numberInRange(OP, "minLR", floor, 0);
+    for (const floor of floorsOf(this)) numberInRange(OP, "minLR", floor, 0);
     this.eps = numberInRange(OP, "eps", options.eps ?? 1e-8, 0);
 
     this.lastEpoch = 0;
@@ -66,32 +118,22 @@ class ReduceLROnPlateau {
     this.cooldownCounter = 0;
   }
 
-  #floors() {
-    return perGroup(OP, "minLR", this.minLR, this.optimizer);
+  get [LAYOUT]() {
+    return PLATEAU;
   }
 
-  /** @param {number} value NaN is never an improvement. */
-  #improves(value) {
-    const { best, mode } = this;
-    const margin = mode === "min" ? -this.threshold : this.threshold;
-    const bar = this.thresholdMode === "rel" ? best * (1 + margin) : best + margin;
-    return mode === "min" ? value < bar : value > bar;
-  }
-
-  #reduce() {
-    const floors = this.#floors();
-    forEachHolder(this.optimizer, floors.length, (holder, i) => {
-      const rate = holder.lr ?? this.optimizer.lr;
-      const lower = Math.max(rate * this.factor, floors[i]);
-      holder.lr = rate - lower > this.eps ? lower : rate;
-    });
+  /** @param {SavedState} state */
+  loadStateDict(state) {
+    super.loadStateDict(state);
+    if (state.best === null) this.best = this.mode === "min" ? Infinity : -Infinity;
   }
 
   /** @param {number | Tensor} metric */
   step(metric) {
     const value = metricValue(metric);
+    const floors = floorsOf(this);
     this.lastEpoch++;
-    if (this.#improves(value)) {
+    if (improves(this, value)) {
       this.best = value;
       this.numBadEpochs = 0;
     } else {
@@ -102,7 +144,7 @@ class ReduceLROnPlateau {
       this.numBadEpochs = 0;
     }
     if (this.numBadEpochs > this.patience) {
-      this.#reduce();
+      reduce(this, floors);
       this.cooldownCounter = this.cooldown;
       this.numBadEpochs = 0;
     }

@@ -5,6 +5,22 @@ const { findHandle } = require("../tensor/handle");
 /** @import { Tensor } from "../types" */
 
 /**
+ * The dtype of state for values of this one. In float16, small squares would round to zero.
+ * @param {Tensor} tensor
+ */
+function stateDtype({ dtype }) {
+  return dtype === "float16" ? "float32" : dtype;
+}
+
+/**
+ * A script's tensor as state, which a step can update without changing the script's.
+ * @param {Tensor} tensor
+ */
+function stateFrom(tensor) {
+  return tensor.detach().cast(stateDtype(tensor));
+}
+
+/**
  * Optimizer state, keyed by parameter. A step updates state in place, but a tensor that a script
  * has taken from here, or put here, must keep its values. So the map notes when that may have
  * happened, and the next step first swaps in tensors of its own.
@@ -18,13 +34,11 @@ class StateMap extends Map {
    * @param {Map<Tensor, Tensor>} map
    */
   static reclaim(map) {
-    if (#seen in map) {
-      if (!map.#seen) return;
-      map.#seen = false;
+    if (#seen in map && !map.#seen) return;
+    for (const [param, state] of map) {
+      if (findHandle(state)) StateMap.store(map, param, stateFrom(state));
     }
-    for (const [param, state] of Map.prototype.entries.call(map)) {
-      if (findHandle(state)) StateMap.store(map, param, state.detach());
-    }
+    if (#seen in map) map.#seen = false;
   }
 
   /**
@@ -33,7 +47,7 @@ class StateMap extends Map {
    * @returns {Tensor | undefined}
    */
   static peek(map, param) {
-    return Map.prototype.get.call(map, param);
+    return #seen in map ? Map.prototype.get.call(map, param) : map.get(param);
   }
 
   /**
@@ -44,7 +58,8 @@ class StateMap extends Map {
   static store(map, param, state) {
     const handle = findHandle(state);
     if (handle) handle.kept = true;
-    Map.prototype.set.call(map, param, state);
+    if (#seen in map) Map.prototype.set.call(map, param, state);
+    else map.set(param, state);
   }
 
   /** @param {Tensor} param */
@@ -84,4 +99,4 @@ class StateMap extends Map {
   }
 }
 
-module.exports = { StateMap };
+module.exports = { StateMap, stateDtype, stateFrom };

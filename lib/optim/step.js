@@ -6,12 +6,13 @@ const { finiteNumber } = require("../checks");
 const { failure } = require("../errors");
 const { checked, native } = require("../native");
 const { handleOf, inputOf } = require("../tensor/handle");
-const { StateMap } = require("./state-map");
+const { StateMap, stateDtype } = require("./state-map");
 
 /** @import { Tensor } from "../types" */
 /** @import { Handle } from "../tensor/handle" */
 /** @import { Rates } from "./options" */
 /** @typedef {Map<Tensor, Tensor>} State */
+/** @typedef {"stepSgd" | "stepAdam" | "stepAdamW" | "stepRmsprop" | "stepAdagrad"} Kernel */
 
 // A row, as src/binding/step_exports.c reads it: the slots of the gradient, the parameter and three
 // state tensors, then the numbers.
@@ -37,7 +38,7 @@ class StepPlan {
   /** @type {WeakMap<Handle, { round: number }>} */
   #lastClaims = new WeakMap();
 
-  /** @param {"stepSgd" | "stepAdam" | "stepAdamW" | "stepRmsprop" | "stepAdagrad"} kernel */
+  /** @param {Kernel} kernel */
   constructor(kernel) {
     this.#kernel = kernel;
   }
@@ -73,7 +74,8 @@ class StepPlan {
   #stateFor(map, param, rates) {
     let state = StateMap.peek(map, param);
     if (!state) {
-      state = handleOf("step", param).flavor.Tensor.fullLike(param, rates.initialState ?? 0);
+      const { Tensor } = handleOf("step", param).flavor;
+      state = Tensor.fullLike(param, rates.initialState ?? 0, { dtype: stateDtype(param) });
       this.#newState.push([map, param, state]);
     }
     return inputOf("step", state);
@@ -160,4 +162,17 @@ function doubled(table) {
   return larger;
 }
 
-module.exports = { StepPlan };
+/** @type {WeakMap<object, StepPlan>} Not private fields, which a copy of an optimizer lacks. */
+const plans = new WeakMap();
+
+/**
+ * @param {object} optimizer
+ * @param {Kernel} kernel
+ */
+function planOf(optimizer, kernel) {
+  let plan = plans.get(optimizer);
+  if (!plan) plans.set(optimizer, (plan = new StepPlan(kernel)));
+  return plan;
+}
+
+module.exports = { planOf };

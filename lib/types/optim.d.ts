@@ -59,6 +59,21 @@ export interface AdagradParamGroup extends AdagradOptions {
   params: Tensor[];
 }
 
+/** What `stateDict()` gives: plain data, with tensors in an optimizer's. */
+export interface SavedState {
+  /** The built-in class that it is for, such as "Adam". */
+  kind: string;
+  [key: string]: any;
+}
+
+/** What every built-in optimizer and schedule has. */
+export interface HasStateDict {
+  /** A snapshot, which later steps leave as it is. */
+  stateDict(): SavedState;
+  /** Throws, and changes nothing, if the state is for another kind or for other shapes. */
+  loadStateDict(state: SavedState): void;
+}
+
 export abstract class BaseOptimizer {
   constructor(params: Tensor[] | BaseParamGroup[]);
   paramGroups: BaseParamGroup[];
@@ -66,12 +81,17 @@ export abstract class BaseOptimizer {
   zeroGrad(del?: boolean): void;
 }
 
+declare class BuiltInOptimizer extends BaseOptimizer implements HasStateDict {
+  stateDict(): SavedState;
+  loadStateDict(state: SavedState): void;
+}
+
 export interface OptimizerWithLR extends BaseOptimizer {
   lr: number;
 }
 
 export interface SGD extends Required<SGDOptions> {}
-export class SGD extends BaseOptimizer {
+export class SGD extends BuiltInOptimizer {
   constructor(params: Tensor[] | SGDParamGroup[], options?: SGDOptions);
   paramGroups: SGDParamGroup[];
   momentumBuffers: Map<Tensor, Tensor>;
@@ -79,7 +99,7 @@ export class SGD extends BaseOptimizer {
 }
 
 interface AdamFamily extends Required<AdamOptions> {}
-declare class AdamFamily extends BaseOptimizer {
+declare class AdamFamily extends BuiltInOptimizer {
   constructor(params: Tensor[] | AdamParamGroup[], options?: AdamOptions);
   paramGroups: AdamParamGroup[];
   momentumBuffers: Map<Tensor, Tensor>;
@@ -92,7 +112,7 @@ export class Adam extends AdamFamily {}
 export class AdamW extends AdamFamily {}
 
 export interface RMSprop extends Required<RMSpropOptions> {}
-export class RMSprop extends BaseOptimizer {
+export class RMSprop extends BuiltInOptimizer {
   constructor(params: Tensor[] | RMSpropParamGroup[], options?: RMSpropOptions);
   paramGroups: RMSpropParamGroup[];
   squareAverages: Map<Tensor, Tensor>;
@@ -104,7 +124,7 @@ export class RMSprop extends BaseOptimizer {
 }
 
 export interface Adagrad extends Required<AdagradOptions> {}
-export class Adagrad extends BaseOptimizer {
+export class Adagrad extends BuiltInOptimizer {
   constructor(params: Tensor[] | AdagradParamGroup[], options?: AdagradOptions);
   paramGroups: AdagradParamGroup[];
   squareSums: Map<Tensor, Tensor>;
@@ -144,8 +164,13 @@ export interface Scheduler {
   step: Function;
 }
 
-declare class ClosedFormSchedule {
+declare class Schedule implements HasStateDict {
   optimizer: OptimizerWithLR;
+  stateDict(): SavedState;
+  loadStateDict(state: SavedState): void;
+}
+
+declare class ClosedFormSchedule extends Schedule {
   lastEpoch: number;
   baseLR: number;
   baseGroupLRs: number[];
@@ -178,14 +203,13 @@ export class CosineAnnealingLR extends ClosedFormSchedule {
   etaMin: number;
 }
 
-export class SequentialLR {
+export class SequentialLR extends Schedule {
   constructor(
     optimizer: OptimizerWithLR,
     schedulers: Scheduler[],
     milestones: number[],
     lastEpoch?: number,
   );
-  optimizer: OptimizerWithLR;
   schedulers: Scheduler[];
   milestones: number[];
   lastEpoch: number;
@@ -197,8 +221,7 @@ export class SequentialLR {
 export type PerGroup<T> = T | readonly T[];
 
 /** As in PyTorch, making one applies epoch 0. */
-declare class EagerSchedule {
-  optimizer: OptimizerWithLR;
+declare class EagerSchedule extends Schedule {
   /** The epoch whose rates are in force. */
   lastEpoch: number;
   /** Sets the rates of any epoch, and leaves `lastEpoch` as it is. */
@@ -280,9 +303,8 @@ export interface PlateauOptions {
 }
 
 export interface ReduceLROnPlateau extends Required<Omit<PlateauOptions, "minLR" | "minLr">> {}
-export class ReduceLROnPlateau {
+export class ReduceLROnPlateau extends Schedule {
   constructor(optimizer: OptimizerWithLR, options?: PlateauOptions);
-  optimizer: OptimizerWithLR;
   minLR: PerGroup<number>;
   lastEpoch: number;
   best: number;

@@ -1,5 +1,5 @@
 import { Tensor as CurrentTensor } from "./index";
-import type { AdamOptions, SGDOptions, TensorOptions, TensorValue } from "./index";
+import type { AdamOptions, HasStateDict, SGDOptions, TensorOptions, TensorValue } from "./index";
 
 export type { AdamOptions, Backend, SGDOptions, TensorOptions, TensorValue } from "./index";
 
@@ -12,14 +12,14 @@ export const Tensor: Omit<typeof CurrentTensor, "prototype"> & {
   prototype: Tensor;
 };
 
-interface SGD extends Required<SGDOptions> {
+interface SGD extends Required<SGDOptions>, HasStateDict {
   params: Tensor[];
   momentumBuffers: Map<Tensor, Tensor>;
   /** Throws if a parameter has no gradient. */
   step(): void;
 }
 
-interface Adam extends Required<AdamOptions> {
+interface Adam extends Required<AdamOptions>, HasStateDict {
   params: Tensor[];
   momentumBuffers: Map<Tensor, Tensor>;
   velocityBuffers: Map<Tensor, Tensor>;

@@ -3,10 +3,26 @@
 
 const { failure, showShape } = require("../errors");
 const current = require("../optim");
+const { loadOptimizerState, optimizerLayout, optimizerState } = require("../optim/optimizer-state");
 const { adamRates, requireTensors, sgdRates } = require("../optim/options");
-const { StepPlan } = require("../optim/step");
+const { markOriginal, original } = require("../optim/original");
+const { LAYOUT } = require("../optim/state-dict");
+const { planOf } = require("../optim/step");
 
-/** @import { AdamOptions, SGDOptions, Tensor } from "../types" */
+/** @import { AdamOptions, SGDOptions, SavedState, Tensor } from "../types" */
+
+const SGD_LAYOUT = optimizerLayout({
+  ...current.SGD.prototype[LAYOUT],
+  kind: "SGD of 0.4",
+  list: "params",
+});
+const ADAM_LAYOUT = optimizerLayout({
+  ...current.Adam.prototype[LAYOUT],
+  kind: "Adam of 0.4",
+  list: "params",
+  counts: [],
+  totals: ["stepCount"],
+});
 
 /** @param {Tensor[]} params */
 function distinctWithGradients(params) {
@@ -23,16 +39,31 @@ function distinctWithGradients(params) {
   return new Set(params);
 }
 
-class SGD {
-  #plan = new StepPlan("stepSgd");
+class FlatOptimizer {
+  /** @param {Tensor[]} params */
+  constructor(params) {
+    this.params = params;
+    markOriginal(this);
+  }
 
+  stateDict() {
+    return optimizerState(this);
+  }
+
+  /** @param {SavedState} state */
+  loadStateDict(state) {
+    loadOptimizerState(this, state);
+  }
+}
+
+class SGD extends FlatOptimizer {
   /**
    * @param {Tensor[]} params
    * @param {SGDOptions} [options]
    */
   constructor(params, options) {
     const defaults = new current.SGD(params, options);
-    this.params = params;
+    super(params);
     this.momentumBuffers = defaults.momentumBuffers;
     this.lr = defaults.lr;
     this.momentum = defaults.momentum;
@@ -41,27 +72,28 @@ class SGD {
     this.nesterov = defaults.nesterov;
   }
 
+  get [LAYOUT]() {
+    return SGD_LAYOUT;
+  }
+
   step() {
-    // A Proxy or a copy of the optimizer has no private fields.
-    const plan = #plan in this ? this.#plan : new StepPlan("stepSgd");
-    plan.begin(this.momentumBuffers);
+    const self = original(this);
+    const plan = planOf(self, "stepSgd").begin(self.momentumBuffers);
     const rates = sgdRates({}, this);
-    for (const param of distinctWithGradients(this.params))
-      plan.addSgd(param, rates, this.momentumBuffers);
+    for (const param of distinctWithGradients(self.params))
+      plan.addSgd(param, rates, self.momentumBuffers);
     plan.run();
   }
 }
 
-class Adam {
-  #plan = new StepPlan("stepAdam");
-
+class Adam extends FlatOptimizer {
   /**
    * @param {Tensor[]} params
    * @param {AdamOptions} [options]
    */
   constructor(params, options) {
     const defaults = new current.Adam(params, options);
-    this.params = params;
+    super(params);
     this.momentumBuffers = defaults.momentumBuffers;
     this.velocityBuffers = defaults.velocityBuffers;
     this.stepCount = 0;
@@ -71,12 +103,17 @@ class Adam {
     this.weightDecay = defaults.weightDecay;
   }
 
+  get [LAYOUT]() {
+    return ADAM_LAYOUT;
+  }
+
   step() {
-    const plan = #plan in this ? this.#plan : new StepPlan("stepAdam");
-    plan.begin(this.momentumBuffers, this.velocityBuffers);
+    const self = original(this);
+    const { momentumBuffers, velocityBuffers } = self;
+    const plan = planOf(self, "stepAdam").begin(momentumBuffers, velocityBuffers);
     const rates = adamRates({}, this);
-    for (const param of distinctWithGradients(this.params))
-      plan.add(param, rates, this.stepCount + 1, this.momentumBuffers, this.velocityBuffers);
+    for (const param of distinctWithGradients(self.params))
+      plan.add(param, rates, this.stepCount + 1, momentumBuffers, velocityBuffers);
     plan.run();
     this.stepCount++;
   }

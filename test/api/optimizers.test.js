@@ -49,8 +49,14 @@ const REFERENCES = {
 /** The names of an optimizer's Maps. The first holds tensors. */
 const mapsOf = (optimizer) => Object.keys(optimizer).filter((key) => optimizer[key] instanceof Map);
 
-function drawOptions(draw) {
-  return {
+/** Those of the options that an optimizer takes. */
+function optionsFor(name, options) {
+  const defaults = new Optim[name]([tracked(0)]);
+  return Object.fromEntries(Object.entries(options).filter(([key]) => key in defaults));
+}
+
+function drawOptions(draw, name) {
+  return optionsFor(name, {
     lr: draw.oneOf([0.1, 0.01]),
     weightDecay: draw.oneOf([0, 0.2]),
     momentum: draw.oneOf([0, 0.9]),
@@ -65,7 +71,7 @@ function drawOptions(draw) {
     centered: draw.flag(),
     lrDecay: draw.oneOf([0, 0.5]),
     initialAccumulatorValue: draw.oneOf([0, 0.25]),
-  };
+  });
 }
 
 function stepWith(optimizer, ...params) {
@@ -79,11 +85,11 @@ test.each(Object.keys(REFERENCES))("%s follows its formula for any size and layo
     const shape = draw.int(0, 7) < 7 ? draw.shape() : [draw.oneOf([8191, 8193, 17000])];
     const dtype = draw.oneOf(["float16", "float32", "float64"]);
     const drawArray = () => instantiate(draw, tensor(shape), { dtype });
-    const [options, start] = [drawOptions(draw), drawArray()];
+    const [options, start] = [drawOptions(draw, name), drawArray()];
     const param = toTensor(start, { requiresGrad: true });
     const optimizer = draw.flag()
       ? new Optim[name]([param], options)
-      : new Optim[name]([{ params: [param], ...options }], drawOptions(draw));
+      : new Optim[name]([{ params: [param], ...options }], drawOptions(draw, name));
 
     const states = start.data.map(() => ({}));
     let want = start.data;
@@ -101,7 +107,7 @@ test.each(Object.keys(REFERENCES))("%s follows its formula for any size and layo
 describe("averages below the normal range", () => {
   function train(name, options, gradients) {
     const param = Tensor.zeros([37], { requiresGrad: true });
-    const optimizer = new Optim[name]([param], { lr: 0.1, ...options });
+    const optimizer = new Optim[name]([param], optionsFor(name, { lr: 0.1, ...options }));
     for (const gradient of gradients) {
       param.grad = Tensor.fullLike(param, gradient);
       optimizer.step();

@@ -55,7 +55,7 @@ describe("OneCycleLR", () => {
 
   test("leaves the script's betas array, and each group's second beta, alone", () => {
     const betas = Object.freeze([0.5, 0.6]);
-    const groups = [{ params: [] }, { params: [], betas: [0.1, 0.2] }];
+    const groups = [{ params: [Tensor.zeros([1])] }, { params: [], betas: [0.1, 0.2] }];
     new OneCycleLR(new Optim.Adam(groups, { betas }), 1, 10);
     expect(groups.flatMap((group) => group.betas)).toEqual([0.95, 0.6, 0.95, 0.2]);
   });

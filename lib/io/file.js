@@ -8,8 +8,9 @@ const { fileURLToPath } = require("node:url");
 
 const { CODE_PREFIX, failure, show } = require("../errors");
 
-/** @typedef {(bytes: Uint8Array) => void} Write */
+/** @typedef {(bytes: Uint8Array, position?: number) => void} Write Appends, unless told where. */
 
+const { O_CREAT, O_EXCL, O_RDONLY, O_SYNC, O_WRONLY } = fs.constants;
 const PERMISSION_BITS = 0o777;
 
 /**
@@ -52,6 +53,8 @@ function tryTo(step) {
 
 class InputFile {
   #descriptor = -1;
+  /** @type {((bytes: Uint8Array) => void) | null} Sees all that is read. */
+  observer = null;
 
   /**
    * @param {string} op
@@ -62,7 +65,7 @@ class InputFile {
     this.path = path;
     try {
       // Opening a named pipe would otherwise wait for a writer.
-      this.#descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+      this.#descriptor = fs.openSync(path, O_RDONLY | fs.constants.O_NONBLOCK);
       const stats = fs.fstatSync(this.#descriptor);
       if (!stats.isFile()) throw this.refusal("it is not a regular file.");
       this.size = stats.size;
@@ -107,6 +110,7 @@ class InputFile {
     } catch (cause) {
       throw explained(this.op, `read "${this.path}"`, cause);
     }
+    this.observer?.(bytes);
   }
 
   /**
@@ -152,17 +156,23 @@ function followLinks(path) {
   return followLinks(isAbsolute(target) ? target : dirname(path) + sep + target);
 }
 
+/** Node's permission model denies the calls that take a descriptor, such as fsync and fchmod. */
+function isRestricted() {
+  return process.permission !== undefined;
+}
+
 /**
  * @param {string} path
- * @param {string} flags
+ * @param {number} flags
  * @param {number | undefined} mode
  * @param {(descriptor: number) => void} [use]
  */
 function openAndSync(path, flags, mode, use) {
-  const descriptor = fs.openSync(path, flags, mode);
+  // With O_SYNC, each write waits for the disk instead.
+  const descriptor = fs.openSync(path, isRestricted() ? flags | O_SYNC : flags, mode);
   try {
     use?.(descriptor);
-    fs.fsyncSync(descriptor);
+    if (!isRestricted()) fs.fsyncSync(descriptor);
   } catch (error) {
     tryTo(() => fs.closeSync(descriptor));
     throw error;
@@ -173,10 +183,12 @@ function openAndSync(path, flags, mode, use) {
 /**
  * @param {number} descriptor
  * @param {Uint8Array} bytes
+ * @param {number | undefined} position
  */
-function writeAll(descriptor, bytes) {
+function writeAll(descriptor, bytes, position) {
   for (let done = 0; done < bytes.length;) {
-    const count = fs.writeSync(descriptor, bytes, done, bytes.length - done);
+    const at = position === undefined ? null : position + done;
+    const count = fs.writeSync(descriptor, bytes, done, bytes.length - done, at);
     if (count === 0) throw new Error("the system accepts no more bytes");
     done += count;
   }
@@ -197,10 +209,10 @@ function replaceFile(path, produce) {
   const folder = fs.realpathSync.native(dirname(target));
   const temporary = join(folder, `.catniff-${randomUUID()}.tmp`);
   try {
-    openAndSync(temporary, "wx", mode, (descriptor) => {
+    openAndSync(temporary, O_WRONLY | O_CREAT | O_EXCL, mode, (descriptor) => {
       // The umask may have taken bits away. Some file systems have no modes.
-      if (mode !== undefined) tryTo(() => fs.fchmodSync(descriptor, mode));
-      produce((bytes) => writeAll(descriptor, bytes));
+      if (mode !== undefined) tryTo(() => fs.chmodSync(temporary, mode));
+      produce((bytes, position) => writeAll(descriptor, bytes, position));
     });
     fs.renameSync(temporary, target);
   } catch (error) {
@@ -208,7 +220,7 @@ function replaceFile(path, produce) {
     throw error;
   }
   // Makes the rename outlast a power cut, where folders can be synced.
-  tryTo(() => openAndSync(folder, "r", undefined));
+  tryTo(() => openAndSync(folder, O_RDONLY, undefined));
 }
 
 /**
@@ -222,7 +234,9 @@ function writeAtomically(op, path, produce) {
   try {
     replaceFile(name, produce);
   } catch (cause) {
-    throw explained(op, `write "${name}"`, cause);
+    const isDenied = /** @type {any} */ (cause)?.code === "ERR_ACCESS_DENIED";
+    const need = isDenied ? ", which needs leave to read and write its whole folder" : "";
+    throw explained(op, `write "${name}"${need}`, cause);
   }
 }
 

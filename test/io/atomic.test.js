@@ -90,6 +90,40 @@ test.each([0o600, 0o666])("a replaced file keeps mode %d", (mode) => {
   expect(fs.statSync(at("file")).mode & 0o777).toBe(mode);
 });
 
+describe("under Node's permission model", () => {
+  const isStable = process.allowedNodeEnvironmentFlags.has("--permission");
+  // The earliest releases of Node 20 have no way to allow an addon.
+  const permissionTest = process.allowedNodeEnvironmentFlags.has("--allow-addons")
+    ? test
+    : test.skip;
+  const saveWithLeaveFor = (writable) => {
+    const script = `
+      const { Tensor, io } = require("catniff-native");
+      const [x, folder] = [new Tensor([2]), process.argv[1]];
+      io.saveNpy(folder + "/file", x);
+      io.saveSafetensors(folder + "/named", { x });
+      io.saveCheckpoint(folder + "/run", { model: { x }, meta: 2 });`;
+    const model = isStable ? "--permission" : "--experimental-permission";
+    const leave = ["--allow-addons", "--allow-fs-read=*", `--allow-fs-write=${writable}`];
+    return runNode([model, ...leave, "-e", script, at()]);
+  };
+
+  permissionTest("every format is saved, and a replaced file keeps its mode", () => {
+    save("file", 1);
+    fs.chmodSync(at("file"), 0o666);
+    expect(saveWithLeaveFor(at()).status).toBe(0);
+    const values = [io.loadSafetensors(at("named")).x.item(), io.loadCheckpoint(at("run"))];
+    expect([saved("file"), ...values]).toEqual([2, 2, 2]);
+    expect(fs.statSync(at("file")).mode & 0o777).toBe(0o666);
+  });
+
+  permissionTest("leave for the file alone is explained, and loses nothing", () => {
+    save("file", 1);
+    expect(saveWithLeaveFor(at("file")).stderr).toMatch(/read and write its whole folder/);
+    expect(saved("file")).toBe(1);
+  });
+});
+
 test("links are followed, whether or not their target exists", () => {
   fs.mkdirSync(at("runs/first"), { recursive: true });
   fs.symlinkSync("runs/first", at("current"));

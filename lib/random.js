@@ -2,6 +2,7 @@
 // Where random ops get their keys. The numbers themselves come from the engine.
 
 const { requireSeed } = require("./checks");
+const { world } = require("./world");
 
 /** @type {number | null} */
 let seed = null;
@@ -38,4 +39,16 @@ function restoreRandomState(state) {
   ({ seed, draws } = state);
 }
 
-module.exports = { manualSeed, nextKey, randomState, restoreRandomState };
+/**
+ * Carries on from a checkpoint's state, which is rank 0's. Ranks keep the seeds that the script gave
+ * them, so that those that drew different numbers, or the same ones, still do.
+ * @param {RandomState} saved
+ */
+function resumeRandomState(saved) {
+  // A run that had no seed has no sequence to carry on.
+  if (saved.seed === null) return;
+  const own = world.size > 1 ? seed : null;
+  restoreRandomState({ seed: own ?? saved.seed + world.rank, draws: saved.draws });
+}
+
+module.exports = { manualSeed, nextKey, randomState, restoreRandomState, resumeRandomState };

@@ -172,6 +172,17 @@ function readTensor(file, entry, example) {
 }
 
 /**
+ * Reads an entry and keeps nothing, for the sake of the file's observer.
+ * @param {InputFile} file
+ * @param {Entry} entry
+ */
+function passOver(file, entry) {
+  const total = byteLength(entry);
+  for (let read = 0; read < total; read += CHUNK_BYTES)
+    file.fill(chunk.subarray(0, Math.min(CHUNK_BYTES, total - read)), entry.start + read);
+}
+
+/**
  * Halves a view until it fits in a chunk, so that no view is ever copied whole.
  * @param {string} op
  * @param {Handle} view
@@ -229,6 +240,7 @@ module.exports = {
   byteLength,
   checkedShape,
   destinationFrom,
+  passOver,
   readTensor,
   sameElements,
   writeElements,

@@ -13,20 +13,20 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /**
  * @param {string} op
- * @param {unknown} path
  * @param {Map<string, Tensor>} tensors
  * @param {Record<string, string> | undefined} metadata
+ * @returns {(write: import("./file").Write) => void} Writes the file.
  */
-function writeSafetensors(op, path, tensors, metadata) {
+function safetensorsWriter(op, tensors, metadata) {
   for (const text of [...tensors.keys(), ...Object.entries(metadata ?? {}).flat()]) {
     if (LONE_SURROGATE.test(text))
       throw failure("VALUE", op, `${show(text)} has half a surrogate pair, so it is not Unicode.`);
   }
   const { header, ordered } = makeHeader(op, tensors, metadata);
-  writeAtomically(op, path, (write) => {
+  return (write) => {
     write(header);
     for (const tensor of ordered) writeElements(op, tensor, write);
-  });
+  };
 }
 
 /**
@@ -57,7 +57,7 @@ function saveSafetensors(path, tensors, metadata) {
     metadata == null
       ? undefined
       : entriesOf(op, "metadata", metadata, "string", (value) => typeof value === "string");
-  writeSafetensors(op, path, named, notes && Object.fromEntries(notes));
+  writeAtomically(op, path, safetensorsWriter(op, named, notes && Object.fromEntries(notes)));
 }
 
 /** @type {typeof io.loadSafetensors} */
@@ -72,4 +72,4 @@ function loadSafetensors(path, options = {}) {
   });
 }
 
-module.exports = { loadSafetensors, saveSafetensors, writeSafetensors };
+module.exports = { loadSafetensors, safetensorsWriter, saveSafetensors };

@@ -40,6 +40,9 @@ export const io: {
   loadNpy(path: FilePath, options?: LoadOptions): Tensor;
   /** Also saves the random state. In a distributed job, only rank 0 writes. */
   saveCheckpoint(path: FilePath, contents: CheckpointContents): void;
-  /** Restores the given parts in place, and the random state. Returns the saved `meta`. */
+  /**
+   * Restores the given parts in place, and with any but `model`, the random state. Returns the
+   * saved `meta`. A damaged file changes nothing.
+   */
   loadCheckpoint<Meta = any>(path: FilePath, parts?: CheckpointParts): Meta;
 };

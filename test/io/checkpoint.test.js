@@ -2,14 +2,14 @@
 
 const fs = require("node:fs");
 
-const { LRScheduler, Optim, Tensor, io, manualSeed, nn } = require("catniff-native");
+const { LRScheduler, Optim, Tensor, io, manualSeed, nn, tidy } = require("catniff-native");
 const old = require("catniff-native/v0.4");
 const { native } = require("../../lib/native");
 const { randomState, restoreRandomState } = require("../../lib/random");
 const { world } = require("../../lib/world");
 const { failure } = require("../support/errors");
 const { makeJob, saveSample, tinyModel, train } = require("./job");
-const { editHeader, temporaryFolder } = require("./support");
+const { editHeader, resealed, temporaryFolder } = require("./support");
 
 const at = temporaryFolder();
 const save = (contents) => io.saveCheckpoint(at("file"), contents);
@@ -97,11 +97,185 @@ describe("loading", () => {
 
   test("keeps this run's seed if the saved run had none", () => {
     restoreRandomState({ seed: null, draws: 0 });
-    save({});
+    const optimizer = new Optim.SGD([parameter(1)]);
+    save({ optimizer });
     manualSeed(5);
-    load({});
+    load({ optimizer });
     expect(randomState().seed).toBe(5);
   });
+
+  test.each([
+    [[], 2],
+    [["model"], 2],
+    [["optimizer"], 1],
+    [["scheduler"], 1],
+    [["model", "loader"], 1],
+  ])("%j leaves the seed at %i", (names, seed) => {
+    saveSample(at("file"));
+    const job = makeJob(2);
+    load(Object.fromEntries(names.map((name) => [name, job[name]])));
+    expect(randomState().seed).toBe(seed);
+  });
+
+  test.each([
+    [41, 41],
+    [null, 2],
+  ])("on rank 1, whose seed is %p, carries on with seed %i", (own, seed) => {
+    saveSample(at("file"));
+    const { draws } = randomState();
+    const job = makeJob(2);
+    restoreRandomState({ seed: own, draws: 0 });
+    jest.replaceProperty(world, "size", 2);
+    jest.replaceProperty(world, "rank", 1);
+    load(job);
+    expect(randomState()).toEqual({ seed, draws });
+  });
+
+  test("widens float16 statistics, but no weight", () => {
+    const half = (requiresGrad) => ({ x: new Tensor([1.5], { dtype: "float16", requiresGrad }) });
+    save({ model: half(false) });
+    const model = { x: Tensor.zeros([1]) };
+    load({ model });
+    expect([model.x.dtype, model.x.val()]).toEqual(["float32", [1.5]]);
+    expectRefusal({ model: { x: parameter(1) } }, /is float16 in the file, but float32 here/);
+  });
+});
+
+describe("classes", () => {
+  const stepped = (optimizer) => {
+    for (const param of optimizer.paramGroups[0].params) param.grad = Tensor.onesLike(param);
+    optimizer.step();
+    return optimizer;
+  };
+
+  test("may be renamed, extended, and given new fields", () => {
+    const params = [parameter(2)];
+    const first = stepped(
+      new (class Long extends Optim.Adam {
+        calls = 7;
+      })(params),
+    );
+    first.paramGroups[0].frozenFor = 3;
+    const schedule = new (class Decay extends LRScheduler.StepLR {})(first, 2, 0.5, 4);
+    save({ optimizer: first, scheduler: schedule });
+
+    const optimizer = new (class a extends Optim.Adam {
+      calls = 0;
+      verbose = true;
+    })(params);
+    const scheduler = new LRScheduler.StepLR(optimizer, 2);
+    load({ optimizer, scheduler });
+    expect([optimizer.calls, optimizer.verbose, optimizer.paramGroups[0].frozenFor]).toEqual([
+      7,
+      true,
+      3,
+    ]);
+    expect([optimizer.stepCounts.get(params[0]), scheduler.lastEpoch]).toEqual([1, 4]);
+  });
+
+  test("of a script's own are known by their fields, if not by name", () => {
+    save({
+      optimizer: new (class Lion {
+        sums = [1];
+        lr = 2;
+        step() {}
+      })(),
+    });
+    const optimizer = new (class a {
+      sums = [0];
+      lr = 0;
+      added = 5;
+      step() {}
+    })();
+    load({ optimizer });
+    expect({ ...optimizer }).toEqual({ sums: [1], lr: 2, added: 5 });
+    const other = new (class Muon {
+      squares = [0];
+      lr = 0;
+      step() {}
+    })();
+    expectRefusal({ optimizer: other }, /is Lion in the file, but Muon here/);
+  });
+
+  class Private {
+    #sum;
+    cache = new WeakMap();
+    constructor(sum) {
+      this.#sum = new Tensor(sum);
+    }
+    stateDict() {
+      return { sum: this.#sum };
+    }
+    loadStateDict({ sum }) {
+      if (sum.item() < 0) throw new Error("not for me");
+      this.#sum = sum;
+    }
+  }
+
+  test("with a state dict are saved as that", () => {
+    save({ optimizer: new Private(3) });
+    const optimizer = new Private(0);
+    tidy(() => load({ optimizer }));
+    expect(optimizer.stateDict().sum.item()).toBe(3);
+  });
+
+  test("that refuse their state leave the others as they were", () => {
+    const params = [parameter(2)];
+    save({ optimizer: [stepped(new Optim.Adam(params, { lr: 3 })), new Private(-1)] });
+    const adam = new Optim.Adam(params);
+    expect(() => load({ optimizer: [adam, new Private(0)] })).toThrow("not for me");
+    expect([adam.lr, adam.momentumBuffers.size, adam.stepCounts.size]).toEqual([0.001, 0, 0]);
+  });
+
+  test("are all needed", () => {
+    const make = () => new Optim.SGD([parameter(1)]);
+    save({ scheduler: { first: new LRScheduler.StepLR(make(), 1) } });
+    const [first, second] = [0, 1].map(() => new LRScheduler.StepLR(make(), 1));
+    expectRefusal({ scheduler: { first, second } }, /missing from the file: "scheduler.second"/);
+    expectRefusal({ scheduler: [first] }, /is a plain object in the file, but an array here/);
+  });
+});
+
+describe("damage", () => {
+  test("to any byte is refused, whichever parts are loaded", () => {
+    const make = () => {
+      const model = { weight: parameter(3) };
+      return { model, optimizer: new Optim.SGD([model.weight]) };
+    };
+    save({ ...make(), meta: { step: 5 } });
+    const bytes = fs.readFileSync(at("file"));
+    const parts = make();
+    const before = parts.model.weight.val();
+    for (let i = 0; i < bytes.length; i++) {
+      // This mask turns version 2 into version 1, among much else.
+      fs.writeFileSync(
+        at("file"),
+        bytes.map((byte, j) => (j === i ? byte ^ 3 : byte)),
+      );
+      expect(() => load(i % 2 ? parts : {})).toThrow(failure("FILE", /cannot load/));
+    }
+    expect(parts.model.weight.val()).toEqual(before);
+  });
+
+  test("or a read error changes nothing in a large model either", () => {
+    const make = (value) => [0, 1].map(() => Tensor.full([1], value).expand([2 ** 25 + 2 ** 20]));
+    save({ model: make(1) });
+    const { readSync } = fs;
+    const { size } = fs.statSync(at("file"));
+    const model = make(2);
+    for (const [spoil, message] of [
+      [(bytes) => bytes.fill(0), /checksum does not match/],
+      [() => readSync(-1), /cannot read/],
+    ]) {
+      jest.spyOn(fs, "readSync").mockImplementation((...args) => {
+        const [count, position] = [readSync(...args), args[4]];
+        if (position + count === size) spoil(args[1]);
+        return count;
+      });
+      expect(() => load({ model })).toThrow(failure("FILE", message));
+      expect(model.map((tensor) => tensor.min().item())).toEqual([2, 2]);
+    }
+  }, 120_000);
 });
 
 describe("tied weights", () => {
@@ -148,6 +322,11 @@ describe("a refusal changes nothing, and names", () => {
       /"model.half" is float32 in the file, but float16 here/,
     ])
       expectRefusal({ model }, message);
+  });
+
+  test("a model that shows no tensor", () => {
+    saveSample(at("file"));
+    expect(() => load({ model: {} })).toThrow(failure("VALUE", /the model shows no tensor/));
   });
 
   test("parts that were not saved", () => {
@@ -199,9 +378,9 @@ describe("a refusal changes nothing, and names", () => {
 
   const STATE = "optimizer.momentumBuffers.1";
   test.each([
-    [/version 2, newer than version 1/, (header) => (header.__metadata__.version = "2")],
+    [/version 3, newer than version 2/, (header) => (header.__metadata__.version = "3")],
     [/version, "one", is unknown/, (header) => (header.__metadata__.version = "one")],
-    [/not a checkpoint/, (header) => delete header.__metadata__],
+    [/not a checkpoint/, (header) => delete header.__metadata__.format],
     [/damaged: its random section/, (header) => (header.__metadata__.random = '{"seed":0.5}')],
     [/damaged: its meta section/, (header) => (header.__metadata__.meta = "{")],
     [/damaged: "scheduler"/, (header) => (header.__metadata__.scheduler = "3")],
@@ -213,6 +392,7 @@ describe("a refusal changes nothing, and names", () => {
   ])("an altered file: %s", (message, change) => {
     saveSample(at("file"));
     editHeader(at("file"), change);
+    fs.writeFileSync(at("file"), resealed(fs.readFileSync(at("file"))));
     expectRefusal(makeJob(2), message);
   });
 
@@ -258,7 +438,8 @@ describe("saving", () => {
     ["TYPE", /"optimiser" is not one of model, optimizer/, { optimiser: {} }],
     ["TYPE", /expected \{ model/, undefined],
     ["TYPE", /model must be an object with properties, not a Tensor/, { model: x }],
-    ["TYPE", /model must be an object with properties, not a Map/, { model: new Map() }],
+    ["TYPE", /optimizer must be an object with properties, not a Map/, { optimizer: new Map() }],
+    ["VALUE", /the model shows no tensor/, { model: { forward: () => x } }],
     ["TYPE", /loader.stateDict must be a function/, { loader: [] }],
     ["TYPE", /optimizer.state: .* class WeakMap/, { optimizer: { state: new WeakMap() } }],
     ["TYPE", /optimizer.m: it is keyed by an object/, { optimizer: { m: new Map([[x, 1]]) } }],

@@ -9,7 +9,13 @@ const { io, tidy } = require("catniff-native");
 const { native } = require("../../lib/native");
 const { failure } = require("../support/errors");
 const { makeJob } = require("./job");
-const { fixture, safetensorsBytes, splitSafetensors, temporaryFolder } = require("./support");
+const {
+  fixture,
+  resealed,
+  safetensorsBytes,
+  splitSafetensors,
+  temporaryFolder,
+} = require("./support");
 
 const RUNS = Number(process.env.CATNIFF_FUZZ_RUNS ?? 250);
 const at = temporaryFolder();
@@ -108,12 +114,15 @@ test("npy", () => {
   fuzz(fc.oneof(...names.map((name) => scribbled(read(`${name}.npy`)))), io.loadNpy);
 });
 
-test("checkpoints", () => {
-  const { header, data } = splitSafetensors(read("version-1.checkpoint"));
+test.each([
+  ["version-1.checkpoint", (bytes) => bytes],
+  ["version-2.checkpoint", resealed],
+])("%s", (name, seal) => {
+  const { header, data } = splitSafetensors(read(name));
   const metadata = header.__metadata__;
   const files = ["model", "optimizer", "scheduler", "meta", "random"].map((name) =>
     rewritten(metadata[name]).map((text) =>
-      safetensorsBytes({ ...header, __metadata__: { ...metadata, [name]: text } }, data),
+      seal(safetensorsBytes({ ...header, __metadata__: { ...metadata, [name]: text } }, data)),
     ),
   );
   fuzz(fc.oneof(...files), (path) => io.loadCheckpoint(path, makeJob(1)));

@@ -69,7 +69,7 @@ function outcomeAfterSave(job, path, before, after) {
   return { losses, state: nn.state.getStateDict(job.model) };
 }
 
-/** How test/fixtures/files/version-1.checkpoint was made. That file must never be made again. */
+/** How test/fixtures/files/version-*.checkpoint were made. Those files must never be made again. */
 function saveSample(path) {
   const job = makeJob(1);
   train(job, 6);

@@ -1,5 +1,5 @@
 "use strict";
-// Files over 2 GB. These need 3 GB of memory, 5 GB of disk, and CATNIFF_LARGE_TESTS=1.
+// Files over 2 GB. These need 5 GB of memory, 5 GB of disk, and CATNIFF_LARGE_TESTS=1.
 
 const fs = require("node:fs");
 
@@ -33,13 +33,14 @@ function loadAndSaveAgain(format, path, shape) {
 }
 
 largeTest.each(["Npy", "Safetensors", "Checkpoint"])(
-  "%s needs little memory beyond the tensor",
+  "%s needs little memory beyond the tensors",
   (format) => {
     const args = [format, at("file"), SHAPE];
     expect(inChild(saveView, { args })).toBeLessThan(OVERHEAD);
     const { column, peak } = inChild(loadAndSaveAgain, { args });
     expect(column).toEqual(Array.from({ length: SHAPE[0] }, (_, row) => row % 256));
-    expect(peak).toBeLessThan(BYTES + OVERHEAD);
+    // A checkpoint is read in full beside the model that it is for.
+    expect(peak).toBeLessThan((format === "Checkpoint" ? 2 : 1) * BYTES + OVERHEAD);
     expect(fs.statSync(at("file-again")).size).toBeGreaterThan(BYTES);
   },
   600_000,

@@ -20,10 +20,10 @@ test("in a new process, with another seed and thread count", () => {
   expect(resumed).toEqual(expected);
 });
 
-test("from a file of version 1", () => {
+test.each([1, 2])("from a file of version %i", (version) => {
   const losses = train(makeJob(1), 13).slice(6);
   const job = makeJob(99);
-  const meta = io.loadCheckpoint(fixture("version-1.checkpoint"), job);
+  const meta = io.loadCheckpoint(fixture(`version-${version}.checkpoint`), job);
   expect(meta).toEqual({ step: 6, best: Infinity });
   // The file comes from another processor, perhaps.
   expect(train(job, 7)).toEqual(losses.map((loss) => expect.closeTo(loss, 3)));

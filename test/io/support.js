@@ -1,5 +1,6 @@
 "use strict";
 
+const { createHash } = require("node:crypto");
 const fs = require("node:fs");
 const path = require("node:path");
 
@@ -57,6 +58,16 @@ function editHeader(file, change) {
   fs.writeFileSync(file, safetensorsBytes(header, data));
 }
 
+/** A checkpoint's bytes, with the checksum that docs/files.md describes. */
+function resealed(bytes) {
+  const hash = createHash("sha256").update(bytes.subarray(0, 37)).update(bytes.subarray(101));
+  return Buffer.concat([
+    bytes.subarray(0, 37),
+    Buffer.from(hash.digest("hex")),
+    bytes.subarray(101),
+  ]);
+}
+
 function npyBytes(dict, data = new Uint8Array()) {
   const opening = Buffer.from("\x93NUMPY\x01\x00..", "latin1");
   opening.writeUInt16LE(dict.length + 1, 8);
@@ -72,6 +83,7 @@ module.exports = {
   extremes,
   fixture,
   npyBytes,
+  resealed,
   safetensorsBytes,
   splitSafetensors,
   summaries,

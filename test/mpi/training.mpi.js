@@ -37,7 +37,10 @@ test("gradients are averaged once a step, however many functions ask", () => {
     clipGradValue([weight], 100);
     clipGradNorm([weight], 100);
     optimizer.step();
-    return [weight.val(), Object.keys(optimizer).join() === Object.keys(new Optim.SGD([])).join()];
+    return [
+      weight.val(),
+      Object.keys(optimizer).join() === Object.keys(new Optim.SGD([weight])).join(),
+    ];
   });
   expect(results).toEqual([
     [[-1], true],
@@ -135,6 +138,29 @@ test("a run on a sharded DataLoader resumes mid-epoch at other world sizes", () 
     train(2, "resumed", 3);
     train(0, "resumed", 5);
     expectSameTraining(train(3, "resumed", 11), unbroken);
+  });
+});
+
+test.each([
+  ["different numbers", 1, 2],
+  ["the same numbers", 0, 1],
+])("ranks that drew %s still do after a resume", (_, step, distinct) => {
+  const draw = ({ Optim, Tensor, io, manualSeed }, distributed, file, step, resumes) => {
+    manualSeed(7 + step * distributed.init().rank);
+    const optimizer = new Optim.SGD([Tensor.zeros([1])]);
+    if (resumes) {
+      io.loadCheckpoint(file, { optimizer });
+    } else {
+      Tensor.rand([3]);
+      io.saveCheckpoint(file, { optimizer });
+    }
+    return Tensor.rand([3]).val();
+  };
+  inTemporaryFolder((folder) => {
+    const run = (resumes) => onRanks(2, draw, { args: [path.join(folder, "file"), step, resumes] });
+    const unbroken = run(false);
+    expect(new Set(unbroken.map(String)).size).toBe(distinct);
+    expect(run(true)).toEqual(unbroken);
   });
 });
 

@@ -1,14 +1,23 @@
 "use strict";
-// Turns a tree of values into JSON, with its tensors set aside. Restorer is the way back.
-
-const { types } = require("node:util");
+// Turns a tree of values into JSON, with its tensors set aside. Decoder is the way back.
 
 const { isRecord } = require("../../checks");
 const { dtypeOfArray } = require("../../dtype");
 const { failure } = require("../../errors");
+const { original } = require("../../optim/original");
+const { isResumable, layoutOf } = require("../../optim/state-dict");
 const { Tensor } = require("../../tensor");
 const { findHandle } = require("../../tensor/handle");
-const { MAX_DEPTH, className, isProgram } = require("./format");
+const {
+  MAX_DEPTH,
+  className,
+  fieldsOf,
+  groupsIn,
+  identity,
+  isMap,
+  isProgram,
+  isSet,
+} = require("./format");
 
 /** @import { Tensor as T } from "../../types" */
 
@@ -18,7 +27,7 @@ class Encoder {
   #part;
   #tensors;
   #parameters;
-  /** Whether the part is a live object, which will supply its own classes and functions. */
+  /** Whether the script will supply the classes and functions here, as it does outside a state dict. */
   #live;
   /** @type {Map<object, number>} Each object so far, numbered in order. */
   #seen = new Map();
@@ -31,7 +40,7 @@ class Encoder {
   constructor(part, tensors, parameters = []) {
     this.#part = part;
     this.#tensors = tensors;
-    this.#parameters = new Map(parameters.map((tensor, index) => [tensor, index]));
+    this.#parameters = new Map(parameters.map((tensor, index) => [identity(OP, tensor), index]));
     this.#live = part === "optimizer" || part === "scheduler";
   }
 
@@ -48,7 +57,8 @@ class Encoder {
       return Number.isFinite(value) ? value : { $: "number", text: String(value) };
     }
     if (typeof value !== "object") throw this.#unsavable(path, `a ${typeof value}`);
-    if (this.#parameters.has(value)) return { $: "parameter", index: this.#parameters.get(value) };
+    const index = this.#indexOf(value);
+    if (index !== undefined) return { $: "parameter", index };
     if (this.#seen.has(value)) return { $: "same", index: this.#seen.get(value) };
     this.#seen.set(value, this.#seen.size);
     if (path.length > MAX_DEPTH)
@@ -63,29 +73,62 @@ class Encoder {
   #object(value, path) {
     if (Array.isArray(value)) {
       return Array.from(value, (item, i) =>
-        this.#isProgram("", item) ? { $: "program" } : this.encode(item, [...path, String(i)]),
+        this.#live && isProgram(this.#part, "", item)
+          ? { $: "program" }
+          : this.encode(item, [...path, String(i)]),
       );
     }
     if (this.#part !== "meta") {
       const dtype = dtypeOfArray(value);
       if (dtype) return this.#store("typedArray", new Tensor(value, { dtype }), path);
       if (findHandle(value)) return this.#store("tensor", value, path);
-      if (types.isMap(value)) return { $: "map", entries: this.#entries(value, path) };
-      if (types.isSet(value))
-        return { $: "set", keys: [...value].map((key) => this.#key(key, path)) };
+      if (isMap(value)) return { $: "map", entries: this.#entries(value, path) };
+      if (isSet(value)) return { $: "set", keys: [...value].map((key) => this.#key(key, path)) };
     }
     const name = className(value);
     if (!isRecord(value) || (name !== null && !this.#live))
       throw this.#unsavable(path, `an object of class ${name}`);
 
-    const fields = Object.fromEntries(
-      Object.entries(value)
-        .filter(([key, field]) => !this.#isProgram(key, field))
-        .map(([key, field]) => [key, this.encode(field, [...path, key])]),
-    );
-    if (name !== null || typeof value.step === "function")
-      return { $: "instance", class: name, fields };
+    if (this.#live && (name !== null || typeof value.step === "function" || isResumable(value)))
+      return { $: "instance", class: name, ...this.#instance(original(value), path) };
+    const own = this.#live ? fieldsOf(this.#part, value) : Object.entries(value);
+    const fields = this.#fields(own, path);
     return Object.hasOwn(fields, "$") ? { $: "object", fields } : fields;
+  }
+
+  /**
+   * An object is its state dict if it has one, and otherwise its properties. A built-in one also
+   * has the properties that a script added to it or to its groups.
+   * @param {any} object
+   * @param {string[]} path
+   */
+  #instance(object, path) {
+    if (!isResumable(object)) return { fields: this.#fields(fieldsOf(this.#part, object), path) };
+    this.#live = false;
+    const state = this.encode(object.stateDict(), path);
+    this.#live = true;
+    const layout = layoutOf(object);
+    if (!layout) return { state, fields: {} };
+
+    const fields = this.#fields(fieldsOf(this.#part, object, layout.covered), path);
+    const groups = groupsIn(object).map((group, i) => {
+      const added = fieldsOf(this.#part, group, [...layout.covered, "params"]);
+      return this.#fields(added, [...path, "paramGroups", `${i}`]);
+    });
+    return { kind: layout.kind, state, fields, groups };
+  }
+
+  /**
+   * @param {[string, unknown][]} entries
+   * @param {string[]} path
+   */
+  #fields(entries, path) {
+    return Object.fromEntries(entries.map(([key, it]) => [key, this.encode(it, [...path, key])]));
+  }
+
+  /** @param {any} value */
+  #indexOf(value) {
+    return findHandle(value) && this.#parameters.get(identity(OP, value));
   }
 
   /**
@@ -93,10 +136,9 @@ class Encoder {
    * @param {string[]} path
    */
   #entries(map, path) {
-    // A StateMap's own entries() would make the next step copy all its tensors.
-    return [...Map.prototype.entries.call(map)].map(([key, value], i) => [
+    return [...map].map(([key, value], i) => [
       this.#key(key, path),
-      this.encode(value, [...path, String(this.#parameters.get(key) ?? i)]),
+      this.encode(value, [...path, String(this.#indexOf(key) ?? i)]),
     ]);
   }
 
@@ -105,7 +147,7 @@ class Encoder {
    * @param {string[]} path
    */
   #key(key, path) {
-    if (Object(key) !== key || this.#parameters.has(key)) return this.encode(key, path);
+    if (Object(key) !== key || this.#indexOf(key) !== undefined) return this.encode(key, path);
     throw this.#unsavable(path, "keyed by an object that is not among the optimizer's params");
   }
 
@@ -119,14 +161,6 @@ class Encoder {
     while (this.#tensors.has(entry)) entry += "_";
     this.#tensors.set(entry, tensor);
     return { $: kind, entry, shape: tensor.shape };
-  }
-
-  /**
-   * @param {string} key
-   * @param {unknown} value
-   */
-  #isProgram(key, value) {
-    return this.#live && isProgram(this.#part, key, value);
   }
 
   /**

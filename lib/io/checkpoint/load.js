@@ -1,36 +1,26 @@
 "use strict";
 
 const { isCount, isRecord } = require("../../checks");
-const { show, showName } = require("../../errors");
-const { restoreRandomState } = require("../../random");
+const { showName } = require("../../errors");
+const { resumeRandomState } = require("../../random");
+const { Tensor: TensorClass } = require("../../tensor");
 const { sameElements } = require("../elements");
 const { readFrom } = require("../file");
-const { readHeader } = require("../safetensors-header");
-const { FORMAT, VERSION, checkedParts, modelTensors } = require("./format");
-const { planOptimizer } = require("./optimizer");
+const { openContents } = require("./contents");
+const { Decoder } = require("./decoder");
+const { checkedParts, modelTensors, optimizerParameters } = require("./format");
+const { matchParameters } = require("./optimizer");
 const { LoadPlan } = require("./plan");
 const { Restorer } = require("./restorer");
+const version1 = require("./version-1");
 
 /** @import { CheckpointParts, io, Tensor } from "../../types" */
+/** @import { Entry } from "../elements" */
 /** @import { InputFile } from "../file" */
+/** @import { ModelTensors } from "./format" */
 
 const OP = "loadCheckpoint";
 const PARTS = /** @type {const} */ (["model", "optimizer", "scheduler", "loader"]);
-
-/**
- * @param {InputFile} file
- * @param {Record<string, string>} metadata
- */
-function requireKnownFormat(file, { format, version }) {
-  if (format !== FORMAT)
-    throw file.refusal("it is not a checkpoint. Read plain tensors with loadSafetensors().");
-  if (version === String(VERSION)) return;
-  throw file.refusal(
-    Number(version) > VERSION
-      ? `its format is version ${version}, newer than version ${VERSION}. Update catniff-native.`
-      : `its format's version, ${show(version)}, is unknown.`,
-  );
-}
 
 /**
  * @param {LoadPlan} plan
@@ -59,11 +49,11 @@ function tiesOf(plan, section) {
 
 /**
  * @param {LoadPlan} plan
- * @param {Map<Tensor, string[]>} inModel
+ * @param {ModelTensors} inModel
  * @param {Map<string, string>} ties
  */
 function planModel(plan, inModel, ties) {
-  for (const [tensor, paths] of inModel) {
+  for (const { tensor, paths } of inModel.values()) {
     const names = new Set(paths.map((path) => ties.get(path) ?? path));
     const [entry, ...others] = [...names].map((name) => plan.claimFor(name, tensor));
     if (!entry) continue;
@@ -75,62 +65,103 @@ function planModel(plan, inModel, ties) {
       plan.report("different", `${pair} differ in the file, but are tied here`);
     }
   }
-  const known = new Set([...inModel.values()].flat());
+  const known = new Set([...inModel.values()].flatMap(({ paths }) => paths));
   for (const path of ties.keys())
     if (!known.has(path)) plan.report("extra in the file", showName(path));
 }
 
 /**
- * The loader's state and `meta` are made anew, so reading them changes nothing of the script's.
- * @param {LoadPlan} outer
- * @param {string} part
- * @param {unknown} saved
+ * Where each wanted entry is read to: beside its tensor in the model, beside the optimizer's
+ * parameters, or on the CPU.
+ * @param {CheckpointParts} parts
+ * @param {ModelTensors | undefined} inModel
  */
-function decode({ file, entries }, part, saved) {
-  const plan = new LoadPlan(file, entries);
-  const value = new Restorer(plan, part).restore(saved);
-  plan.requireNoProblems();
-  plan.apply(() => {});
-  return value;
+function destinations(parts, inModel) {
+  const onCpu = TensorClass.empty([0]);
+  const [trained] = parts.optimizer ? optimizerParameters(parts.optimizer) : [];
+  const byPath = new Map();
+  for (const { tensor, paths } of inModel?.values() ?? [])
+    for (const path of paths) byPath.set(path, tensor);
+  return (/** @type {string} */ name) => {
+    const part = PARTS.find((it) => name.startsWith(it));
+    if (!part || !parts[part]) return undefined;
+    return byPath.get(name) ?? (part === "optimizer" && trained ? trained[1] : onCpu);
+  };
+}
+
+/**
+ * @param {LoadPlan} plan
+ * @param {any} section
+ */
+function randomStateOf(plan, section) {
+  const { seed, draws } = section ?? {};
+  if ((seed === null || Number.isSafeInteger(seed)) && isCount(draws)) return { seed, draws };
+  throw plan.damage("its random section");
 }
 
 /**
  * @param {InputFile} file
  * @param {CheckpointParts} parts
+ * @param {Map<Entry, Tensor>} tensors Receives all that is read.
  */
-function loadFrom(file, parts) {
-  const { entries, metadata } = readHeader(file);
-  requireKnownFormat(file, metadata);
+function loadFrom(file, parts, tensors) {
+  const { model, optimizer, scheduler, loader } = parts;
+  const found = model ? modelTensors(OP, model) : undefined;
+  const { entries, metadata, version, readTensors } = openContents(file);
+  const earlier = version === 1 ? new version1.EarlierView(file, model, found) : null;
+  const inModel = earlier ? earlier.inModel : found;
+  readTensors(destinations(parts, inModel), tensors);
   const absent = PARTS.filter((part) => parts[part] && !Object.hasOwn(metadata, part));
   if (absent.length > 0) throw file.refusal(`it was saved with no ${absent.join(" and no ")}.`);
 
-  const plan = new LoadPlan(file, entries);
+  const plan = new LoadPlan(file, entries, tensors);
   const section = (/** @type {string} */ name) => parseSection(plan, metadata, name);
-  const { model, optimizer, scheduler, loader } = parts;
-  const inModel = model ? modelTensors(OP, model) : undefined;
+  /** @type {(part: "optimizer" | "scheduler", node: unknown, parameters: Tensor[]) => void} */
+  const planPart = (part, node, parameters) => {
+    if (typeof node !== "object" || node === null) throw plan.damage(showName(part));
+    const saved = new Decoder(plan, parameters).decode(node, [part]);
+    const upgrade = earlier ? version1.upgrade : (/** @type {any} */ it) => it;
+    new Restorer(plan, part, parameters, upgrade).restorePart(saved, Object(parts[part]));
+    plan.reportUnclaimed((name) => name.startsWith(`${part}.`));
+  };
+
   if (inModel) planModel(plan, inModel, tiesOf(plan, section("model")));
   // Entries of no known part are the model's to answer for.
   plan.reportUnclaimed((name) => Boolean(model) && !/^(optimizer|scheduler|loader)\b/.test(name));
-  if (optimizer) planOptimizer(plan, section("optimizer"), optimizer, inModel);
-  if (scheduler) new Restorer(plan, "scheduler").restore(section("scheduler"), scheduler);
-  plan.requireNoProblems();
+  // A schedule sets the optimizer's rates as it loads, so the optimizer has the last word.
+  if (scheduler) planPart("scheduler", section("scheduler"), []);
+  if (optimizer) {
+    const { parameters: records, state } = section("optimizer") ?? {};
+    const listed =
+      earlier?.parametersOf(optimizer, records?.length) ?? optimizerParameters(optimizer);
+    const parameters = matchParameters(plan, records, listed, inModel);
+    if (parameters) planPart("optimizer", state, parameters);
+  }
+  if (loader) {
+    const state = new Decoder(plan).decode(section("loader")?.state, ["loader"]);
+    plan.hand(loader, () => loader.loadStateDict(state));
+  }
+  earlier?.reportUnseen(plan);
+  const random = randomStateOf(plan, section("random"));
+  const meta = new Decoder(plan).decode(section("meta"), ["meta"]);
 
-  const { seed, draws } = section("random") ?? {};
-  if (!(seed === null || Number.isSafeInteger(seed)) || !isCount(draws))
-    throw plan.damage("its random section");
-  const meta = decode(plan, "meta", section("meta"));
-  const loaderState = loader && decode(plan, "loader", section("loader")?.state);
-
-  plan.apply(() => loader?.loadStateDict(loaderState));
-  // A run that had no seed has no sequence to carry on.
-  if (seed !== null) restoreRandomState({ seed, draws });
+  plan.apply();
+  // A script that takes only weights, or only `meta`, is not resuming the run.
+  if (optimizer || scheduler || loader) resumeRandomState(random);
   return meta;
 }
 
 /** @type {typeof io.loadCheckpoint} */
 function loadCheckpoint(path, parts = {}) {
   checkedParts(OP, parts);
-  return readFrom(OP, path, (file) => loadFrom(file, parts));
+  /** @type {Map<Entry, Tensor>} */
+  const tensors = new Map();
+  try {
+    return readFrom(OP, path, (file) => loadFrom(file, parts, tensors));
+  } finally {
+    // Whoever took one has a view of it, and a step only updates in place what nothing else views.
+    for (const tensor of tensors.values()) tensor.dispose();
+  }
 }
 
 module.exports = { loadCheckpoint };

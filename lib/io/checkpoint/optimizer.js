@@ -4,11 +4,10 @@
 
 const { isCount } = require("../../checks");
 const { showName } = require("../../errors");
-const { optimizerParameters, sumText } = require("./format");
-const { Restorer } = require("./restorer");
+const { identity, sumText } = require("./format");
 
 /** @import { Tensor } from "../../types" */
-/** @import { ParameterRecord } from "./format" */
+/** @import { ModelTensors, ParameterRecord } from "./format" */
 /** @import { LoadPlan } from "./plan" */
 
 /**
@@ -30,11 +29,11 @@ function showOwner(name) {
  * @param {LoadPlan} plan
  * @param {ParameterRecord} record
  * @param {Tensor} tensor
- * @param {Map<Tensor, string[]> | undefined} inModel
+ * @param {ModelTensors | undefined} inModel
  */
 function planParameter(plan, { place, shape, name, entry }, tensor, inModel) {
-  const paths = inModel?.get(tensor);
-  // A layer replaces its buffers as it runs, so one that an optimizer lists may have no name.
+  const paths = inModel?.get(identity(plan.file.op, tensor))?.paths;
+  // A layer may replace its buffers as it runs, so one that an optimizer lists may have no name.
   const moved = paths ? (name ? !paths.includes(name) : entry) : name && tensor.requiresGrad;
   if (inModel && moved) {
     const owners = `${showOwner(name)} in the file, but ${showOwner(paths?.[0])} here`;
@@ -62,17 +61,16 @@ function reportReordering(plan, records, parameters) {
 
 /**
  * @param {LoadPlan} plan
- * @param {any} section
- * @param {object} optimizer
- * @param {Map<Tensor, string[]> | undefined} inModel
+ * @param {ParameterRecord[]} records
+ * @param {[string, Tensor][]} listed The optimizer's parameters, under their places.
+ * @param {ModelTensors | undefined} inModel
+ * @returns {Tensor[] | undefined} The parameter for each record, if all have one.
  */
-function planOptimizer(plan, section, optimizer, inModel) {
-  /** @type {ParameterRecord[]} */
-  const records = section?.parameters;
+function matchParameters(plan, records, listed, inModel) {
   if (!Array.isArray(records) || !records.every(isParameterRecord))
     throw plan.damage("its optimizer section");
 
-  const unmatched = new Map(optimizerParameters(plan.file.op, optimizer));
+  const unmatched = new Map(listed);
   const parameters = [];
   for (const record of records) {
     const tensor = unmatched.get(record.place);
@@ -85,11 +83,10 @@ function planOptimizer(plan, section, optimizer, inModel) {
     }
   }
   for (const place of unmatched.keys()) plan.report("missing from the file", showName(place));
-  if (parameters.length < records.length) return;
+  if (parameters.length < records.length) return undefined;
 
   if (!inModel) reportReordering(plan, records, parameters);
-  new Restorer(plan, "optimizer", parameters).restore(section.state, optimizer);
-  plan.reportUnclaimed((name) => name.startsWith("optimizer."));
+  return parameters;
 }
 
-module.exports = { planOptimizer };
+module.exports = { matchParameters };

@@ -1,37 +1,33 @@
 "use strict";
 
+const { onDevice } = require("../../devices");
 const { dtypeNumber } = require("../../dtype");
 const { showName, showShape } = require("../../errors");
-const { handleOf } = require("../../tensor/handle");
-const { byteLength, readTensor } = require("../elements");
+const { loadAll } = require("../../optim/state-dict");
+const { identity } = require("./format");
 
-/** @import { dtype, Tensor } from "../../types" */
+/** @import { Resumable, Tensor } from "../../types" */
 /** @import { Entry } from "../elements" */
 /** @import { InputFile } from "../file" */
 
-// Tensors are read ahead of any change up to this size, so that even a read error changes nothing.
-// Beyond it, holding each tensor twice would cost too much.
-const READ_AHEAD_BYTES = 2 ** 28;
 const PROBLEMS_SHOWN = 20;
 
 /**
- * A tensor that takes no memory, to stand where one will be read.
- * @param {Tensor} example The result is of its class, and on its device.
- * @param {number[]} shape
- * @param {dtype} dtype
+ * @param {Entry} entry
+ * @param {Tensor} target
  */
-function placeholder(example, shape, dtype) {
-  const { flavor } = handleOf("loadCheckpoint", example);
-  const ones = shape.map(() => 1);
-  return flavor.Tensor.zeros(ones, { dtype, device: example.device }).expand(shape);
+function isHalfOf(entry, target) {
+  return entry.encoding.dtype === "float16" && target.dtype === "float32";
 }
 
 /** What loading a checkpoint will change, and what stands in the way. */
 class LoadPlan {
   /** @type {Map<string, string[]>} By heading. */
   #problems = new Map();
-  /** @type {Map<Tensor, Entry>} */
+  /** @type {Map<number, [target: Tensor, values: Tensor]>} By the target's identity. */
   #refills = new Map();
+  /** @type {{ object: Resumable, load: () => void }[]} */
+  #loads = [];
   /** @type {(() => void)[]} */
   #changes = [];
   /** @type {Set<string>} */
@@ -40,10 +36,12 @@ class LoadPlan {
   /**
    * @param {InputFile} file
    * @param {Map<string, Entry>} entries
+   * @param {Map<Entry, Tensor>} tensors Those entries that belong to the parts being loaded.
    */
-  constructor(file, entries) {
+  constructor(file, entries, tensors) {
     this.file = file;
     this.entries = entries;
+    this.tensors = tensors;
   }
 
   /** @param {string} what */
@@ -69,25 +67,26 @@ class LoadPlan {
   claim(name, shape) {
     this.#claimed.add(name);
     const entry = this.entries.get(name);
-    if (entry && String(entry.shape) === String(shape)) return entry;
-    if (entry) this.reportShapes(name, entry.shape, shape);
+    const isRead = entry && this.tensors.has(entry);
+    if (isRead && String(entry.shape) === String(shape)) return entry;
+    if (isRead) this.reportShapes(name, entry.shape, shape);
     else this.report("missing from the file", showName(name));
     return undefined;
   }
 
   /**
-   * As claim(), for an entry that must also suit a tensor's dtype. Only a buffer may be widened, as
-   * running statistics are by a wider input.
+   * As claim(), for an entry that must also suit a tensor's dtype. Only a buffer may differ:
+   * a wider input widens running statistics, and those of a float16 layer may be saved as either.
    * @param {string} name
    * @param {Tensor} target
    */
   claimFor(name, target) {
     const entry = this.claim(name, target.shape);
-    const saved = entry?.encoding.dtype;
-    if (!saved || saved === target.dtype) return entry;
+    if (!entry || entry.encoding.dtype === target.dtype) return entry;
+    const saved = entry.encoding.dtype;
     const { op } = this.file;
-    if (!target.requiresGrad && dtypeNumber(op, saved) > dtypeNumber(op, target.dtype))
-      return entry;
+    const isWider = dtypeNumber(op, saved) > dtypeNumber(op, target.dtype);
+    if (!target.requiresGrad && (isWider || isHalfOf(entry, target))) return entry;
     this.report("different", `${showName(name)} is ${saved} in the file, but ${target.dtype} here`);
     return undefined;
   }
@@ -115,12 +114,29 @@ class LoadPlan {
    * @param {Entry} entry
    */
   refill(target, entry) {
-    this.#refills.set(target, entry);
+    const read = /** @type {Tensor} */ (this.tensors.get(entry));
+    this.replace(target, isHalfOf(entry, target) ? read.cast("float32") : read);
+  }
+
+  /**
+   * @param {Tensor} target
+   * @param {Tensor} values
+   */
+  replace(target, values) {
+    this.#refills.set(identity(this.file.op, target), [target, onDevice(values, target.device)]);
   }
 
   /** @param {Tensor} tensor */
   willRefill(tensor) {
-    return this.#refills.has(tensor);
+    return this.#refills.has(identity(this.file.op, tensor));
+  }
+
+  /**
+   * @param {Resumable} object
+   * @param {() => void} load Gives it its state dict, which it may refuse by throwing.
+   */
+  hand(object, load) {
+    this.#loads.push({ object, load });
   }
 
   /** @param {() => void} change It must not fail. */
@@ -138,23 +154,12 @@ class LoadPlan {
     throw this.file.refusal(`it does not match, so nothing was changed.${lines.join("")}`);
   }
 
-  /** @param {() => void} first Runs before any change, and may still call it all off by throwing. */
-  apply(first) {
-    const refills = [...this.#refills];
-    const total = refills.reduce((sum, [, entry]) => sum + byteLength(entry), 0);
-    const ahead =
-      total <= READ_AHEAD_BYTES &&
-      refills.map(([target, entry]) => readTensor(this.file, entry, target));
-    first();
-    for (const [i, [target, entry]] of refills.entries()) {
-      if (!ahead) target.replace(placeholder(target, target.shape, target.dtype));
-      const loaded = ahead ? ahead[i] : readTensor(this.file, entry, target);
-      target.replace(loaded);
-      // A step only updates in place what nothing else views.
-      loaded.dispose();
-    }
+  apply() {
+    this.requireNoProblems();
+    loadAll(this.#loads);
+    for (const [target, values] of this.#refills.values()) target.replace(values);
     for (const change of this.#changes) change();
   }
 }
 
-module.exports = { LoadPlan, placeholder };
+module.exports = { LoadPlan };

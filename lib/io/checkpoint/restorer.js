@@ -1,181 +1,224 @@
 "use strict";
-// Plans how to bring a tree of values back to what Encoder saved, in place where it can.
+// Plans how an optimizer or a scheduler gets its decoded state. An object with a state dict is
+// handed that. The properties of a script's own classes are restored, in place where they can be.
 
-const { types } = require("node:util");
-
-const { isCount, isRecord } = require("../../checks");
+const { isRecord } = require("../../checks");
+const { onDevice } = require("../../devices");
 const { show, showName } = require("../../errors");
-const { Tensor } = require("../../tensor");
+const { BASE_NOTE, setOn } = require("../../optim/groups");
+const { original } = require("../../optim/original");
+const { isResumable, layoutOf } = require("../../optim/state-dict");
 const { findHandle, handleOf } = require("../../tensor/handle");
-const { readTensor } = require("../elements");
-const { MAX_DEPTH, className, isProgram } = require("./format");
-const { placeholder } = require("./plan");
+const { PROGRAM, SavedObject, define } = require("./decoder");
+const { className, fieldsOf, groupsIn, isMap, isProgram, isSet } = require("./format");
 
-/** @import { Tensor as T } from "../../types" */
+/** @import { Tensor } from "../../types" */
 /** @import { LoadPlan } from "./plan" */
-
-/**
- * Where a value belongs.
- * @typedef {object} Place
- * @property {string[]} path
- * @property {any} current What is there now.
- * @property {T} example New tensors are of its class, and on its device.
- */
-
-const SPECIAL_NUMBERS = ["NaN", "Infinity", "-Infinity", "-0"];
-
-/**
- * @param {Place} place
- * @param {string | number} key
- * @param {unknown} current
- * @returns {Place}
- */
-function within({ path, example }, key, current) {
-  return { path: [...path, String(key)], current, example };
-}
+/** @typedef {(saved: SavedObject, object: object) => SavedObject} Upgrade */
 
 /** @param {any} value */
 function describe(value) {
-  return isRecord(value) ? (className(value) ?? "a plain object") : show(value);
-}
-
-/**
- * @param {any} target
- * @param {string} key It may be "__proto__".
- * @param {unknown} value
- */
-function assign(target, key, value) {
-  if (Object.hasOwn(target, key)) Reflect.set(target, key, value);
-  else
-    Reflect.defineProperty(target, key, {
-      value,
-      writable: true,
-      enumerable: true,
-      configurable: true,
-    });
+  if (!isRecord(value)) return show(value);
+  return layoutOf(value)?.kind ?? className(value) ?? "a plain object";
 }
 
 class Restorer {
   #plan;
   #part;
-  #parameters;
-  /** @type {unknown[]} Each object so far, as Encoder numbered them. */
-  #objects = [];
+  #upgrade;
+  /** @type {Map<unknown, unknown>} What each decoded object has become. */
+  #restored;
   /** @type {Set<unknown>} Objects that have their saved contents already, or must keep their own. */
   #taken;
 
   /**
    * @param {LoadPlan} plan
    * @param {string} part
-   * @param {T[]} parameters
+   * @param {Tensor[]} parameters
+   * @param {Upgrade} upgrade From an earlier version of the format.
    */
-  constructor(plan, part, parameters = []) {
+  constructor(plan, part, parameters, upgrade) {
     this.#plan = plan;
     this.#part = part;
-    this.#parameters = parameters;
+    this.#upgrade = upgrade;
+    this.#restored = new Map(parameters.map((tensor) => [tensor, tensor]));
     this.#taken = new Set(parameters);
   }
 
   /**
-   * The value that `saved` stands for. It is complete only once the plan has been applied.
-   * @param {unknown} saved
-   * @param {unknown} [current]
+   * @param {any} saved
+   * @param {object} current The part itself, which cannot be swapped for another object.
    */
-  restore(saved, current) {
-    const example = this.#parameters[0] ?? Tensor.empty([0]);
-    const place = { path: [this.#part], current, example };
-    const value = this.#value(saved, place);
-    this.#expect(current === undefined || Object(value) === value, place);
-    return value;
+  restorePart(saved, current) {
+    const isNothing = [saved, current].every((it) => Array.isArray(it) && it.length === 0);
+    if (isNothing || this.#restore(saved, current, this.#part) === current) return;
+    if (typeof Reflect.get(current, "step") !== "function" || Object(saved) !== saved)
+      this.#mismatch(describe(saved), current, this.#part);
   }
 
   /**
-   * @param {any} node
-   * @param {Place} place
-   * @returns {any}
+   * The value that belongs where `current` is. It is complete once the plan has been applied.
+   * @param {any} saved
+   * @param {any} current
+   * @param {string} path
+   * @param {string} [device] For new tensors, if not the one that they were read to.
+   * @returns {unknown}
    */
-  #value(node, place) {
-    if (typeof node !== "object" || node === null) return node;
-    this.#expect(place.path.length <= MAX_DEPTH + 1, place);
-    if (Array.isArray(node)) return this.#array(node, place);
-    if (!Object.hasOwn(node, "$")) return this.#record(node, place);
-    switch (node.$) {
-      case "undefined":
-        return undefined;
-      case "number":
-        this.#expect(SPECIAL_NUMBERS.includes(node.text), place);
-        return Number(node.text);
-      case "parameter":
-      case "same": {
-        const known = node.$ === "same" ? this.#objects : this.#parameters;
-        this.#expect(isCount(node.index) && node.index < known.length, place);
-        return known[node.index];
-      }
-      case "program":
-        if (!isProgram(this.#part, "", place.current)) this.#mismatch("a function", place);
-        return place.current;
-      case "tensor":
-      case "typedArray":
-        return this.#tensor(node, place);
-      case "map":
-        return this.#map(node.entries, place);
-      case "set":
-        return this.#set(node.keys, place);
-      case "object":
-        return this.#record(node.fields, place);
-      default:
-        this.#expect(node.$ === "instance", place);
-        return this.#instance(node, place);
+  #restore(saved, current, path, device) {
+    if (saved === PROGRAM) {
+      if (!isProgram(this.#part, "", current)) this.#mismatch("a function", current, path);
+      return current;
     }
-  }
-
-  /**
-   * @param {boolean} sound
-   * @param {Place} place
-   */
-  #expect(sound, { path }) {
-    if (!sound) throw this.#plan.damage(showName(path.join(".")));
+    if (this.#restored.has(saved)) return this.#restored.get(saved);
+    if (saved instanceof SavedObject) return this.#object(saved, current, path);
+    if (Object(saved) !== saved || ArrayBuffer.isView(saved)) return saved;
+    if (typeof current?.step === "function") this.#mismatch("plain data", current, path);
+    if (findHandle(saved)) return this.#tensor(saved, current, device);
+    if (Array.isArray(saved)) return this.#array(saved, current, path, device);
+    if (isMap(saved)) return this.#map(saved, current, path, device);
+    if (isSet(saved)) return this.#set(saved, current);
+    return this.#record(saved, current, path, device);
   }
 
   /**
    * @param {string} saved
-   * @param {Place} place
+   * @param {unknown} current
+   * @param {string} path
    */
-  #mismatch(saved, { path, current }) {
-    const detail = `${showName(path.join("."))} is ${saved} in the file, but ${describe(current)} here`;
+  #mismatch(saved, current, path) {
+    const detail = `${showName(path)} is ${saved} in the file, but ${describe(current)} here`;
     this.#plan.report("different", detail);
   }
 
   /**
-   * The object to restore into: the present one if it suits and is free, or else a new one.
-   * @template Target
-   * @param {Place} place
-   * @param {boolean} suits
-   * @param {() => Target} create
-   * @returns {Target}
+   * Data that the file lacks is removed, but a function, an optimizer or a scheduler cannot be.
+   * @param {any} value
+   * @param {string} path
    */
-  #target({ current }, suits, create) {
-    const free = suits && !this.#taken.has(current) && Object.isExtensible(current);
-    const target = free ? current : create();
+  #reportIfNeeded(value, path) {
+    if (typeof value === "function" || typeof value?.step === "function")
+      this.#plan.report("missing from the file", showName(path));
+  }
+
+  /**
+   * The object to restore into: the present one if it suits and is free, or else the spare.
+   * @template T
+   * @param {unknown} saved
+   * @param {any} suitable
+   * @param {T} spare
+   * @returns {T}
+   */
+  #target(saved, suitable, spare) {
+    const isFree = suitable && !this.#taken.has(suitable) && Object.isExtensible(suitable);
+    const target = isFree ? suitable : spare;
     this.#taken.add(target);
-    this.#objects.push(target);
+    this.#restored.set(saved, target);
     return target;
   }
 
   /**
-   * @param {unknown[]} nodes
-   * @param {Place} place
+   * A class is known by its name or, since that may change, by its fields: it may have gained some
+   * or lost some, but not both.
+   * @param {SavedObject} saved
+   * @param {any} object
    */
-  #array(nodes, place) {
-    const current = Array.isArray(place.current) ? place.current : [];
-    // A list of plain values, such as `betas`, is likely the script's own, and used elsewhere.
-    const holdsObjects = current.some((item) => Object(item) === item);
-    const target = this.#target(place, holdsObjects, () => /** @type {unknown[]} */ ([]));
-    const items = nodes.map((node, i) => this.#value(node, within(place, i, current[i])));
-    for (let i = nodes.length; i < current.length; i++) {
-      if (typeof current[i] === "function" || typeof current[i]?.step === "function")
-        this.#plan.report("missing from the file", showName([...place.path, i].join(".")));
+  #isSameClass(saved, object) {
+    if (saved.kind !== layoutOf(object)?.kind) return false;
+    if (saved.load) return isResumable(object);
+    if (saved.name === className(object)) return true;
+    const keys = fieldsOf(this.#part, object).map(([key]) => key);
+    const isKnown = (/** @type {string} */ key) => key === BASE_NOTE || keys.includes(key);
+    return Object.keys(saved.fields).every(isKnown) || keys.every((key) => key in saved.fields);
+  }
+
+  /**
+   * @param {SavedObject} found
+   * @param {any} current
+   * @param {string} path
+   */
+  #object(found, current, path) {
+    this.#restored.set(found, current);
+    const object = isRecord(current) && !Object.isFrozen(current) ? original(current) : null;
+    const saved = object ? this.#upgrade(found, object) : found;
+    if (!object || !this.#isSameClass(saved, object)) {
+      this.#mismatch(saved.kind ?? saved.name ?? "a plain object", current, path);
+      return current;
     }
+    this.#fields(saved.fields, object, object, path);
+    for (const [i, fields] of saved.groups.entries()) {
+      const group = groupsIn(object)[i];
+      if (group) this.#fields(fields, group, group, `${path}.paramGroups.${i}`);
+    }
+    const { load } = saved;
+    if (load) this.#plan.hand(current, () => this.#load(load, current, path));
+    return current;
+  }
+
+  /**
+   * @param {(object: object) => void} load
+   * @param {object} object
+   * @param {string} path
+   */
+  #load(load, object, path) {
+    try {
+      load(object);
+    } catch (error) {
+      if (!layoutOf(object)) throw error;
+      this.#plan.report("different", `${showName(path)}: ${/** @type {Error} */ (error).message}`);
+      this.#plan.requireNoProblems();
+    }
+  }
+
+  /**
+   * @param {Record<string, unknown>} fields
+   * @param {unknown} current
+   * @param {object} target
+   * @param {string} path
+   * @param {string} [device]
+   */
+  #fields(fields, current, target, path, device) {
+    const present = new Map(isRecord(current) ? Object.entries(current) : []);
+    for (const [key, saved] of Object.entries(fields)) {
+      const value = this.#restore(saved, present.get(key), `${path}.${key}`, device);
+      this.#plan.defer(() => {
+        if (Object.hasOwn(target, key)) Reflect.set(target, key, value);
+        else (key === BASE_NOTE ? setOn : define)(target, key, value);
+      });
+    }
+  }
+
+  /**
+   * @param {Record<string, unknown>} saved
+   * @param {unknown} current
+   * @param {string} path
+   * @param {string} [device]
+   */
+  #record(saved, current, path, device) {
+    const isPlain = isRecord(current) && className(current) === null;
+    const target = this.#target(saved, isPlain && current, {});
+    this.#fields(saved, current, target, path, device);
+    for (const [key, value] of fieldsOf(this.#part, target)) {
+      if (Object.hasOwn(saved, key)) continue;
+      this.#reportIfNeeded(value, `${path}.${key}`);
+      this.#plan.defer(() => Reflect.deleteProperty(target, key));
+    }
+    return target;
+  }
+
+  /**
+   * @param {unknown[]} saved
+   * @param {unknown} current
+   * @param {string} path
+   * @param {string} [device]
+   */
+  #array(saved, current, path, device) {
+    const present = Array.isArray(current) ? current : [];
+    // A list of plain values, such as `betas`, is likely the script's own, and used elsewhere.
+    const holdsObjects = present.some((item) => Object(item) === item);
+    const target = this.#target(saved, holdsObjects && present, /** @type {unknown[]} */ ([]));
+    const items = saved.map((item, i) => this.#restore(item, present[i], `${path}.${i}`, device));
+    for (let i = saved.length; i < present.length; i++)
+      this.#reportIfNeeded(present[i], `${path}.${i}`);
     this.#plan.defer(() => {
       target.length = 0;
       for (const item of items) target.push(item);
@@ -184,117 +227,50 @@ class Restorer {
   }
 
   /**
-   * Restores the saved fields, and returns the keys of the others that hold state.
-   * @param {Record<string, unknown>} fields
-   * @param {Record<string, unknown>} target
-   * @param {Place} place
+   * @param {Map<any, unknown>} saved
+   * @param {unknown} current
+   * @param {string} path
+   * @param {string} [device]
    */
-  #fields(fields, target, place) {
-    this.#expect(isRecord(fields), place);
-    const current = new Map(isRecord(place.current) ? Object.entries(place.current) : []);
-    for (const [key, node] of Object.entries(fields)) {
-      const value = this.#value(node, within(place, key, current.get(key)));
-      this.#plan.defer(() => assign(target, key, value));
-    }
-    return Object.keys(target).filter(
-      (key) => !Object.hasOwn(fields, key) && !isProgram(this.#part, key, target[key]),
-    );
-  }
-
-  /**
-   * @param {Record<string, unknown>} fields
-   * @param {Place} place
-   */
-  #record(fields, place) {
-    const { current } = place;
-    const plain = isRecord(current) && className(current) === null;
-    if (typeof current?.step === "function") this.#mismatch("plain data", place);
-    const target = this.#target(place, plain, () => ({}));
-    for (const key of this.#fields(fields, target, place))
-      this.#plan.defer(() => Reflect.deleteProperty(target, key));
-    return target;
-  }
-
-  /**
-   * A file cannot make an object of a class, so there has to be one already.
-   * @param {{ class: unknown, fields: Record<string, unknown> }} node
-   * @param {Place} place
-   */
-  #instance(node, place) {
-    const { current } = place;
-    this.#expect(typeof node.class === "string" || node.class === null, place);
-    if (!isRecord(current) || className(current) !== node.class || Object.isFrozen(current)) {
-      this.#mismatch(String(node.class ?? "a plain object"), place);
-      // What lies within cannot be compared, and later references count on it.
-      this.#plan.requireNoProblems();
-    }
-    this.#objects.push(current);
-    for (const key of this.#fields(node.fields, current, place))
-      this.#plan.report("missing from the file", showName([...place.path, key].join(".")));
-    return current;
-  }
-
-  /**
-   * @param {[unknown, unknown][]} entries
-   * @param {Place} place
-   */
-  #map(entries, place) {
-    this.#expect(Array.isArray(entries) && entries.every(Array.isArray), place);
-    const target = this.#target(place, types.isMap(place.current), () => new Map());
-    // Map's own methods, so that a StateMap does not take this for a script's access.
-    const { get, set, clear } = Map.prototype;
-    const restored = entries.map(([keyNode, node], i) => {
-      const key = this.#value(keyNode, within(place, i, undefined));
-      const inner = within(place, i, get.call(target, key));
-      return [key, this.#value(node, findHandle(key) ? { ...inner, example: key } : inner)];
+  #map(saved, current, path, device) {
+    const target = this.#target(saved, isMap(current) && current, new Map());
+    const entries = [...saved].map(([key, value], i) => {
+      const home = findHandle(key) ? key.device : device;
+      return [key, this.#restore(value, target.get(key), `${path}.${i}`, home)];
     });
-    this.#plan.defer(() => {
-      clear.call(target);
-      for (const [key, value] of restored) set.call(target, key, value);
-    });
-    return target;
-  }
-
-  /**
-   * @param {unknown[]} keys
-   * @param {Place} place
-   */
-  #set(keys, place) {
-    this.#expect(Array.isArray(keys), place);
-    const target = this.#target(place, types.isSet(place.current), () => new Set());
-    const restored = keys.map((node, i) => this.#value(node, within(place, i, undefined)));
     this.#plan.defer(() => {
       target.clear();
-      for (const key of restored) target.add(key);
+      for (const [key, value] of entries) target.set(key, value);
     });
     return target;
   }
 
   /**
-   * @param {{ $: string, entry: string, shape: number[] }} node
-   * @param {Place} place
+   * @param {Set<unknown>} saved
+   * @param {unknown} current
    */
-  #tensor({ $: kind, entry: name, shape }, place) {
-    this.#expect(typeof name === "string" && Array.isArray(shape) && shape.every(isCount), place);
-    const plan = this.#plan;
-    const entry = plan.claim(name, shape);
-    if (!entry) return this.#target(place, false, () => undefined);
-    if (kind === "typedArray")
-      return this.#target(
-        place,
-        false,
-        () => readTensor(plan.file, entry, Tensor.empty([0])).value,
-      );
-
-    const { current, example } = place;
-    const usable = findHandle(current)?.disposed === false;
-    const suits = usable && String(current.shape) === String(shape) && !plan.willRefill(current);
-    const target = this.#target(place, suits, () => {
-      const fresh = placeholder(usable ? current : example, shape, entry.encoding.dtype);
-      handleOf(plan.file.op, fresh).kept = true;
-      return fresh;
+  #set(saved, current) {
+    const target = this.#target(saved, isSet(current) && current, new Set());
+    this.#plan.defer(() => {
+      target.clear();
+      for (const key of saved) target.add(key);
     });
-    plan.refill(target, entry);
+    return target;
+  }
+
+  /**
+   * @param {Tensor} saved
+   * @param {any} current
+   * @param {string} [device]
+   */
+  #tensor(saved, current, device = saved.device) {
+    const isUsable = findHandle(current)?.disposed === false;
+    const suits =
+      isUsable && String(current.shape) === String(saved.shape) && !this.#plan.willRefill(current);
+    const values = onDevice(saved, isUsable ? current.device : device);
+    handleOf(this.#plan.file.op, values).kept = true;
+    const target = this.#target(saved, suits && current, values);
+    if (target !== values) this.#plan.replace(target, values);
     return target;
   }
 }

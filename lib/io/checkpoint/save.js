@@ -2,30 +2,36 @@
 
 const { randomState } = require("../../random");
 const { world } = require("../../world");
-const { writeSafetensors } = require("../safetensors");
+const { writeAtomically } = require("../file");
+const { safetensorsWriter } = require("../safetensors");
+const { BLANK_CHECKSUM, withChecksum } = require("./checksum");
 const { Encoder } = require("./encoder");
 const {
   FORMAT,
   VERSION,
   checkedParts,
+  identity,
   modelTensors,
   optimizerParameters,
   sumText,
 } = require("./format");
 
 /** @import { io, Tensor } from "../../types" */
-/** @import { ParameterRecord } from "./format" */
+/** @import { ModelTensors, ParameterRecord } from "./format" */
 
 const OP = "saveCheckpoint";
 
 /**
- * @param {Map<Tensor, string[]>} inModel
+ * @param {ModelTensors} inModel
  * @param {Map<string, Tensor>} tensors The file's entries, to add to.
  */
 function describeModel(inModel, tensors) {
   /** @type {Record<string, string>} */
   const ties = {};
-  for (const [tensor, [first, ...others]] of inModel) {
+  for (const {
+    tensor,
+    paths: [first, ...others],
+  } of inModel.values()) {
     tensors.set(first, tensor);
     for (const path of others) ties[path] = first;
   }
@@ -34,14 +40,14 @@ function describeModel(inModel, tensors) {
 
 /**
  * @param {object} optimizer
- * @param {Map<Tensor, string[]> | undefined} inModel
+ * @param {ModelTensors | undefined} inModel
  * @param {Map<string, Tensor>} tensors
  */
 function describeOptimizer(optimizer, inModel, tensors) {
-  const listed = optimizerParameters(OP, optimizer);
+  const listed = optimizerParameters(optimizer);
   /** @type {ParameterRecord[]} */
   const parameters = listed.map(([place, tensor]) => {
-    const name = inModel?.get(tensor)?.[0];
+    const name = inModel?.get(identity(OP, tensor))?.paths[0];
     const record = { place, shape: tensor.shape, sum: sumText(tensor), name };
     if (!inModel || name || !tensor.requiresGrad) return record;
     // It is trained with the model, so a resumed run needs it as much.
@@ -70,10 +76,10 @@ function saveCheckpoint(path, contents) {
   if (world.rank !== 0) return;
 
   /** @type {Record<string, string>} */
-  const metadata = { format: FORMAT, version: String(VERSION) };
+  const metadata = { checksum: BLANK_CHECKSUM, format: FORMAT, version: String(VERSION) };
   for (const [name, section] of Object.entries(sections))
     if (section != null || name === "meta") metadata[name] = JSON.stringify(section);
-  writeSafetensors(OP, path, tensors, metadata);
+  writeAtomically(OP, path, withChecksum(safetensorsWriter(OP, tensors, metadata)));
 }
 
 module.exports = { saveCheckpoint };

@@ -28,6 +28,7 @@ struct StepList {
   int64_t chunks;
   int count;
   cn_optimizer optimizer;
+  const IndexFault *fault;
   StepTensor<real> tensors[CAPACITY];
 };
 static_assert(sizeof(StepList<float>) <= MAX_ARGUMENT_BYTES);
@@ -66,7 +67,7 @@ struct Single {
 
 /* Steps the elements of one Group, a Pack or a Single, from `first` on. */
 template <class Group, class real>
-DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optimizer,
+DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optimizer, bool is_void,
                               int64_t first) {
   Group grad = *reinterpret_cast<const Group *>(tensor.grad + first);
   Group state[CN_STEP_BUFFERS] = {};
@@ -76,6 +77,7 @@ DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optim
   }
 #pragma unroll
   for (int i = 0; i < CN_COUNT_OF(grad.at); i++) {
+    if (is_void) continue;
     step_element(tensor, optimizer, grad.at[i], state[CN_STEP_PARAM].at[i],
                  state[CN_STEP_MOMENTUM].at[i], state[CN_STEP_VELOCITY].at[i],
                  state[CN_STEP_MEAN].at[i]);
@@ -89,6 +91,8 @@ DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optim
 template <class real>
 KERNEL step_chunks(const __grid_constant__ StepList<real> list) {
   constexpr int SIZE = PACK_BYTES / sizeof(real);
+  /* After a bad index that the host has yet to hear of, the gradients are not the script's. */
+  bool is_void = list.fault->raised != 0;
   int current = 0;
   FOR_EACH_BLOCK(chunk, list.chunks) {
     while (current + 1 < list.count && list.tensors[current + 1].first_chunk <= chunk) current++;
@@ -97,9 +101,9 @@ KERNEL step_chunks(const __grid_constant__ StepList<real> list) {
     int64_t end = cn_min(begin + STEP_CHUNK, tensor.numel);
     int64_t packs_end = tensor.aligned ? end - end % SIZE : begin;
     for (int64_t i = begin + threadIdx.x * SIZE; i < packs_end; i += BLOCK * SIZE)
-      step_group<Pack<real>>(tensor, list.optimizer, i);
+      step_group<Pack<real>>(tensor, list.optimizer, is_void, i);
     for (int64_t i = packs_end + threadIdx.x; i < end; i += BLOCK)
-      step_group<Single<real>>(tensor, list.optimizer, i);
+      step_group<Single<real>>(tensor, list.optimizer, is_void, i);
   }
 }
 
@@ -131,6 +135,7 @@ void run_optimizer_step(const Call &call) {
   for (int64_t next = 0; next < attrs.count;) {
     StepList<real> list = {};
     list.optimizer = attrs.optimizer;
+    list.fault = call.device.index_fault;
     while (next < attrs.count && list.count < StepList<real>::CAPACITY)
       append(list, attrs.entries[next++]);
     call.launch_blocks(step_chunks<real>, list.chunks, list);

@@ -1,5 +1,6 @@
 "use strict";
 
+const { watchGradient } = require("../autograd/accumulation");
 const { flag, requireArray } = require("../checks");
 const { failure } = require("../errors");
 const { requireOptions } = require("../options");
@@ -70,7 +71,9 @@ class BaseOptimizer {
     flag("zeroGrad", "del", del);
     for (const { params } of original(this).paramGroups) {
       for (const param of params) {
-        param.grad = del ? undefined : handleOf("zeroGrad", param).flavor.Tensor.zerosLike(param);
+        const handle = handleOf("zeroGrad", param);
+        param.grad = del ? undefined : handle.flavor.Tensor.zerosLike(param);
+        watchGradient(handle);
       }
     }
   }

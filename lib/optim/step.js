@@ -1,6 +1,7 @@
 "use strict";
 // One native call for a whole optimizer step.
 
+const { warnOfLostGradients } = require("../autograd/accumulation");
 const { hasTangent, levelBits, visibleLevels } = require("../autograd/tracking");
 const { finiteNumber } = require("../checks");
 const { failure } = require("../errors");
@@ -58,6 +59,7 @@ class StepPlan {
    */
   claims(param) {
     const handle = handleOf("step", param);
+    if (handle.watch !== null) warnOfLostGradients(handle);
     if (!handle.requiresGrad || !param.grad) return false;
     const last = this.#lastClaims.get(handle);
     if (last?.round === this.#round) return false;

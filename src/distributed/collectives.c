@@ -53,6 +53,12 @@ static cn_tensor *gather(cn_ctx *cx, const exchange *it, cn_tensor *mine) {
   return all;
 }
 
+/* As for a reduction within one tensor. */
+static cn_dtype combined_dtype(cn_dtype dtype, cn_combination how) {
+  if (how == CN_COMBINE_MEAN) return cn_real_dtype(dtype);
+  return how == CN_COMBINE_SUM ? cn_total_dtype(dtype) : dtype;
+}
+
 static cn_tensor *combine_rows(cn_ctx *cx, cn_tensor *rows, cn_combination how) {
   const cn_reduction kinds[] = {
       [CN_COMBINE_SUM] = CN_SUM, [CN_COMBINE_MAX] = CN_MAX, [CN_COMBINE_MIN] = CN_MIN};
@@ -84,7 +90,7 @@ static cn_tensor *reduce_on_host(cn_ctx *cx, const exchange *it, cn_combination 
   int64_t length = it->flat->numel;
   if (length <= PIECE && length % it->job->place.size == 0)
     return reduce_by_slices(cx, it, it->flat, how);
-  cn_tensor *out = cn_empty_like(cx, it->flat);
+  cn_tensor *out = cn_empty(cx, it->flat->pool, combined_dtype(it->flat->dtype, how), 1, &length);
   for (int64_t start = 0; start < length && !cn_failed(cx); start += PIECE) {
     cn_scope scope = cn_scope_open(cx);
     int64_t count = cn_min(PIECE, length - start);
@@ -107,7 +113,7 @@ static cn_tensor *reduce_over_links(cn_ctx *cx, const exchange *it, cn_combinati
   if (!total || cn_failed(cx)) return NULL;
   it->job->links->sum(it->linked, from, to, (size_t)total->numel, total->dtype, &cx->error);
   if (how == CN_COMBINE_MEAN) total = cn_with_number(cx, CN_MAP_div, total, it->job->place.size);
-  return cn_cast(cx, total, it->flat->dtype);
+  return cn_cast(cx, total, combined_dtype(it->flat->dtype, how));
 }
 
 static cn_tensor *copy_of(cn_ctx *cx, cn_tensor *x) {
@@ -117,9 +123,9 @@ static cn_tensor *copy_of(cn_ctx *cx, cn_tensor *x) {
 cn_tensor *cn_all_reduce(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x,
                          cn_combination how) {
   exchange it;
-  if (job->place.size <= 1) return copy_of(cx, x);
-  if (!begin(cx, job, call, x, &it)) return NULL;
-  if (x->numel == 0) return copy_of(cx, x);
+  if (cn_failed(cx) || (job->place.size > 1 && !begin(cx, job, call, x, &it))) return NULL;
+  if (job->place.size <= 1 || x->numel == 0)
+    return cn_cast(cx, copy_of(cx, x), combined_dtype(x->dtype, how));
   return finish(cx, &it, it.linked ? reduce_over_links(cx, &it, how) : reduce_on_host(cx, &it, how),
                 cn_shape_of(x));
 }

@@ -112,6 +112,18 @@ describe("a bad index", () => {
     expectError(() => table().index(new Tensor([3])), "INDEX", /index 3 .* size 3/);
   });
 
+  test("on the device keeps an optimizer from learning from it", () => {
+    const weights = table().withGrad(true);
+    const optimizer = new Optim.Adam([weights], { lr: 1 });
+    weights
+      .index(onDevice([2, 3]))
+      .sum()
+      .backward();
+    optimizer.step();
+    expectError(() => weights.val(), "INDEX", /index 3/);
+    expect(weights.val()).toEqual([10, 20, 30]);
+  });
+
   test.each([
     [3, /index 3 is out of range .* size 3/],
     [-4, /index -4 is out of range/],

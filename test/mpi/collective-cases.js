@@ -5,7 +5,7 @@ const { Tensor } = require("catniff-native");
 const { allGather, allReduce, broadcast, init } = require("catniff-native/distributed");
 const { DTYPES } = require("../support/dtypes");
 
-/** Whole numbers, so that the order of additions cannot matter. Their sums wrap in 8 bits. */
+/** Whole numbers, so that the order of additions cannot matter. Their sums outgrow 8 bits. */
 function filled(shape, rank, options) {
   const length = shape.reduce((a, b) => a * b, 1);
   const values = Array.from({ length }, (_, i) => ((i * 37 + rank * 101) % 251) - 100);

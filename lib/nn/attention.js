@@ -5,6 +5,7 @@ const { failure, showShape } = require("../errors");
 const { attentionWeights } = require("../tensor/neural");
 const { Linear } = require("./basic");
 const { inputTensor } = require("./parameters");
+const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { dtype, Tensor } from "../types" */
 
@@ -53,6 +54,15 @@ class MultiheadAttention {
     this.numHeads = wholeNumber(LAYER, "numHeads", numHeads, 1);
     this.headDim = Math.floor(embedDim / numHeads);
     this.dropout = dropout;
+  }
+
+  get [PYTORCH_NAMES]() {
+    const inputs = [this.qProjection, this.kProjection, this.vProjection];
+    return {
+      in_proj_weight: inputs.map((projection) => projection.weight),
+      in_proj_bias: inputs.map((projection) => projection.bias),
+      out_proj: [this.oProjection],
+    };
   }
 
   /**

@@ -4,6 +4,7 @@ const { numberInRange, wholeNumber } = require("../checks");
 const { Tensor } = require("../tensor");
 const { MAX_RANK } = require("../tensor/handle");
 const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
+const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { Callable, dtype, Tensor as T } from "../types" */
 
@@ -76,6 +77,10 @@ class Sequential {
   /** @param {Callable[]} callables */
   constructor(callables) {
     this.callables = callables;
+  }
+
+  get [PYTORCH_NAMES]() {
+    return Object.fromEntries(Object.entries(this.callables ?? []).map(([i, it]) => [i, [it]]));
   }
 
   /** @param {T} input */

@@ -7,6 +7,7 @@ const { inputOf } = require("../tensor/handle");
 const { lstmGates } = require("./lstm-gates");
 const { joinedWeights } = require("./lstm-weights");
 const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
+const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { dtype, Tensor } from "../types" */
 
@@ -77,6 +78,15 @@ class GRUCell {
     this.biasHN = make.bias();
   }
 
+  get [PYTORCH_NAMES]() {
+    return {
+      weight_ih: [this.weightIR, this.weightIZ, this.weightIN],
+      weight_hh: [this.weightHR, this.weightHZ, this.weightHN],
+      bias_ih: [this.biasIR, this.biasIZ, this.biasIN],
+      bias_hh: [this.biasHR, this.biasHZ, this.biasHN],
+    };
+  }
+
   /**
    * @param {Tensor} input
    * @param {Tensor} hidden
@@ -117,6 +127,15 @@ class LSTMCell {
     this.biasHF = make.bias();
     this.biasHG = make.bias();
     this.biasHO = make.bias();
+  }
+
+  get [PYTORCH_NAMES]() {
+    return {
+      weight_ih: [this.weightII, this.weightIF, this.weightIG, this.weightIO],
+      weight_hh: [this.weightHI, this.weightHF, this.weightHG, this.weightHO],
+      bias_ih: [this.biasII, this.biasIF, this.biasIG, this.biasIO],
+      bias_hh: [this.biasHI, this.biasHF, this.biasHG, this.biasHO],
+    };
   }
 
   /**

@@ -403,6 +403,28 @@ export interface StateDict {
   [path: string]: any;
 }
 
+export interface LoadStateOptions {
+  /** Loads only the entries under this path. */
+  prefix?: string;
+  /** `true` refuses any leftover name and `false` none. By default only one side may have some. */
+  strict?: boolean;
+  /**
+   * From a saved name to the model's. `null` drops the entry, and `undefined` keeps its name. A table
+   * may also rename the leading parts of names.
+   */
+  rename?:
+    | ((savedName: string) => string | null | undefined)
+    | Record<string, string | null>
+    | Map<string, string | null>;
+}
+
+export interface LoadStateResult {
+  /** The model's names for the tensors that got no value. */
+  missing: string[];
+  /** The saved names that lead to no tensor. */
+  unexpected: string[];
+}
+
 export const nn: {
   Linear: typeof Linear;
   Sequential: typeof Sequential;
@@ -429,18 +451,18 @@ export const nn: {
   init: Initializers & { [Name in keyof Initializers as `${Name}_`]: Initializers[Name] } & {
     calculateGain(nonlinearity: Nonlinearity, slope?: number): number;
   };
-  /** A model is any object. Its tensors are found by walking its own properties, in order. */
+  /** A model is any object. Its tensors are found in its own properties, Maps and Sets, in order. */
   state: {
     getParameters(model: any, visited?: WeakSet<object>): Tensor[];
     moveParameters(model: any, device: string): void;
     getStateDict(model: any, prefix?: string, visited?: WeakSet<object>): StateDict;
-    /** Skips missing entries. If any entry is bad, it throws and changes nothing. */
+    /** Takes PyTorch's names too. If it throws, nothing has changed. */
     loadStateDict(
       model: any,
-      stateDict: StateDict,
-      prefix?: string,
+      stateDict: StateDict | Map<string, unknown>,
+      prefixOrOptions?: string | LoadStateOptions,
       visited?: WeakSet<object>,
-    ): void;
+    ): LoadStateResult;
   };
 };
 

@@ -14,7 +14,7 @@ const { below, tensorsByName } = require("./walk");
 
 /** @import { LoadStateOptions, LoadStateResult, Tensor } from "../types" */
 /** @typedef {{ savedName: string, value: unknown }} Saved */
-/** @typedef {Saved & { name: string | undefined }} Entry `name` is the model's, without a prefix. */
+/** @typedef {Saved & { name: string | undefined }} Entry `name` is what follows the prefix, if any does. */
 
 const OP = "loadStateDict";
 const MOST_NAMES_SHOWN = 5;
@@ -74,7 +74,7 @@ function withoutPrefix(name, prefix) {
 }
 
 /**
- * The entries that are meant for this model.
+ * The entries that are not dropped, with the names that they are to be loaded under.
  * @param {unknown} stateDict
  * @param {string} prefix
  * @param {LoadStateOptions["rename"]} rename
@@ -82,7 +82,7 @@ function withoutPrefix(name, prefix) {
  */
 function entriesFor(stateDict, prefix, rename) {
   const renamed = renamerFor(rename);
-  const entries = pairsOf("stateDict", stateDict).flatMap(([savedName, value]) => {
+  return pairsOf("stateDict", stateDict).flatMap(([savedName, value]) => {
     const answer = renamed(savedName);
     if (answer === null) return [];
     const newName = answer ?? savedName;
@@ -94,9 +94,6 @@ function entriesFor(stateDict, prefix, rename) {
     const name = withoutPrefix(newName, prefix) ?? (wasUnderPrefix ? newName : undefined);
     return [{ savedName, value, name }];
   });
-  // Other prefixes belong to other models, but a prefix that no entry has is a mistake.
-  const underPrefix = entries.filter(({ name }) => name !== undefined);
-  return underPrefix.length > 0 ? underPrefix : entries;
 }
 
 /**
@@ -209,7 +206,14 @@ function loadStateDict(model, stateDict, prefixOrOptions = "", visited = new Wea
   const isStrict = strict == null ? undefined : flag(OP, "strict", strict);
 
   const tensors = tensorsByName(OP, model, prefix, visited);
-  const entries = entriesFor(stateDict, prefix, rename);
+  const all = entriesFor(stateDict, prefix, rename);
+  const underPrefix = all.filter(({ name }) => name !== undefined);
+  if (tensors.size === 0 && underPrefix.length > 0 && isStrict !== false) {
+    const hint = "Those in #private fields and closures cannot be seen.";
+    throw failure("VALUE", OP, `the model shows no tensor to load into. ${hint}`);
+  }
+  // Other prefixes belong to other models, but a prefix that no entry has is a mistake.
+  const entries = underPrefix.length > 0 || tensors.size === 0 ? underPrefix : all;
   const { copies, counts, leftovers } = matched(model, tensors, prefix, entries);
   refuseLeftovers(leftovers, isStrict);
 

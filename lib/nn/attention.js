@@ -1,8 +1,9 @@
 "use strict";
 
-const { wholeNumber } = require("../checks");
 const { failure, showShape } = require("../errors");
 const { attentionWeights } = require("../tensor/neural");
+const { checkArguments } = require("./arguments");
+const { maskForScores } = require("./attention-mask");
 const { Linear } = require("./basic");
 const { inputTensor } = require("./parameters");
 const { PYTORCH_NAMES } = require("./spellings");
@@ -44,14 +45,14 @@ class MultiheadAttention {
    * @param {dtype} [dtype]
    */
   constructor(embedDim, numHeads, dropout = 0, bias = true, device, dtype) {
-    wholeNumber(LAYER, "embedDim", embedDim, 0);
+    checkArguments(LAYER, { embedDim, numHeads, dropout, bias, device, dtype });
     const projection = () => new Linear(embedDim, embedDim, bias, device, dtype);
     this.qProjection = projection();
     this.kProjection = projection();
     this.vProjection = projection();
     this.oProjection = projection();
     this.embedDim = embedDim;
-    this.numHeads = wholeNumber(LAYER, "numHeads", numHeads, 1);
+    this.numHeads = numHeads;
     this.headDim = Math.floor(embedDim / numHeads);
     this.dropout = dropout;
   }
@@ -81,17 +82,21 @@ class MultiheadAttention {
     averageAttnWeights = true,
     isCausal = false,
   ) {
+    const named = { query, key, value, needWeights, attnMask, averageAttnWeights, isCausal };
+    checkArguments(LAYER, named, [], "forward");
     const queries = splitHeads(this, this.qProjection, query);
     const keys = splitHeads(this, this.kProjection, key);
     const values = splitHeads(this, this.vProjection, value);
+    const scores = [...queries.shape.slice(0, 3), keys.shape[2]];
+    const mask = attnMask && maskForScores(LAYER, queries.handleOther(attnMask), scores);
 
     // The fused kernel never makes the weights, so it serves only when they are not wanted.
     const weights = needWeights
-      ? attentionWeights(LAYER, queries, keys, attnMask, isCausal).dropout(this.dropout)
+      ? attentionWeights(LAYER, queries, keys, mask, isCausal).dropout(this.dropout)
       : undefined;
     const heads = weights
       ? weights.matmul(values)
-      : queries.scaledDotProductAttention(keys, values, attnMask, this.dropout, isCausal);
+      : queries.scaledDotProductAttention(keys, values, mask, this.dropout, isCausal);
     const output = this.oProjection.forward(heads.transpose(1, 2).reshape(query.shape));
     return [output, averageAttnWeights ? weights?.mean(1) : weights];
   }

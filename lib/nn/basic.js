@@ -1,9 +1,9 @@
 "use strict";
 
-const { numberInRange, wholeNumber } = require("../checks");
 const { Tensor } = require("../tensor");
-const { MAX_RANK } = require("../tensor/handle");
-const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
+const { requireCallables } = require("../tensor/callables");
+const { checkArguments } = require("./arguments");
+const { inputTensor, uniformParameters } = require("./parameters");
 const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { Callable, dtype, Tensor as T } from "../types" */
@@ -16,7 +16,7 @@ class Linear {
    * @param {dtype} [dtype]
    */
   constructor(inFeatures, outFeatures, bias = true, device, dtype) {
-    requireSizes("Linear", { inFeatures, outFeatures });
+    checkArguments("Linear", { inFeatures, outFeatures, bias, device, dtype });
     const parameter = uniformParameters(inFeatures, device, dtype);
     this.weight = parameter(outFeatures, inFeatures);
     this.bias = bias ? parameter(outFeatures) : undefined;
@@ -36,7 +36,7 @@ class Embedding {
    * @param {dtype} [dtype]
    */
   constructor(numEmbeddings, embeddingDim, device, dtype) {
-    requireSizes("Embedding", { numEmbeddings, embeddingDim });
+    checkArguments("Embedding", { numEmbeddings, embeddingDim, device, dtype });
     this.weight = Tensor.randn([numEmbeddings, embeddingDim], {
       requiresGrad: true,
       device,
@@ -51,8 +51,13 @@ class Embedding {
 }
 
 class Dropout {
-  constructor(p = 0.5) {
-    this.p = numberInRange("Dropout", "p", p, 0, 1);
+  /**
+   * @param {boolean} inplace PyTorch's way to save memory, which changes no result.
+   * @param {unknown[]} surplus
+   */
+  constructor(p = 0.5, inplace = false, ...surplus) {
+    checkArguments("Dropout", { p, inplace }, surplus);
+    this.p = p;
   }
 
   /** @param {T} input */
@@ -62,9 +67,11 @@ class Dropout {
 }
 
 class Flatten {
-  constructor(startDim = 1, endDim = -1) {
-    this.startDim = wholeNumber("Flatten", "startDim", startDim, -MAX_RANK);
-    this.endDim = wholeNumber("Flatten", "endDim", endDim, -MAX_RANK);
+  /** @param {unknown[]} surplus */
+  constructor(startDim = 1, endDim = -1, ...surplus) {
+    checkArguments("Flatten", { startDim, endDim }, surplus);
+    this.startDim = startDim;
+    this.endDim = endDim;
   }
 
   /** @param {T} input */
@@ -74,8 +81,14 @@ class Flatten {
 }
 
 class Sequential {
-  /** @param {Callable[]} callables */
-  constructor(callables) {
+  /**
+   * @param {Callable[]} callables
+   * @param {unknown[]} surplus
+   */
+  constructor(callables, ...surplus) {
+    // A subclass may assign its layers after super().
+    if (callables !== undefined) requireCallables("Sequential", callables);
+    checkArguments("Sequential", { callables }, surplus);
     this.callables = callables;
   }
 

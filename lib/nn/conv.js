@@ -2,7 +2,8 @@
 
 const { wholeNumber } = require("../checks");
 const { failure } = require("../errors");
-const { inputTensor, requireSizes, sizesPerAxis, uniformParameters } = require("./parameters");
+const { checkArguments } = require("./arguments");
+const { inputTensor, sizesPerAxis, uniformParameters } = require("./parameters");
 
 /** @import { dtype, Tensor as T } from "../types" */
 /** @import { Pair, Single } from "../types/spatial" */
@@ -14,7 +15,6 @@ const { inputTensor, requireSizes, sizesPerAxis, uniformParameters } = require("
  * @param {number} groups
  */
 function requireGroups(layer, inChannels, outChannels, groups) {
-  wholeNumber(layer, "groups", groups, 1);
   if (inChannels % groups === 0 && outChannels % groups === 0) return;
   throw failure(
     "SHAPE",
@@ -46,7 +46,10 @@ class Conv1d {
     device,
     dtype,
   ) {
-    requireSizes("Conv1d", { inChannels, outChannels });
+    // prettier-ignore
+    checkArguments("Conv1d", {
+      inChannels, outChannels, kernelSize, stride, padding, dilation, groups, bias, device, dtype,
+    });
     requireGroups("Conv1d", inChannels, outChannels, groups);
     const [length] = sizesPerAxis("Conv1d", "kernelSize", kernelSize, 1);
     const parameter = uniformParameters((inChannels / groups) * length, device, dtype);
@@ -88,7 +91,11 @@ class Conv2d {
     device,
     dtype,
   ) {
-    requireSizes("Conv2d", { inChannels, outChannels, kernelSize });
+    // prettier-ignore
+    checkArguments("Conv2d", {
+      inChannels, outChannels, kernelSize, stride, padding, dilation, groups, bias, device, dtype,
+    });
+    wholeNumber("Conv2d", "kernelSize", kernelSize, 0);
     requireGroups("Conv2d", inChannels, outChannels, groups);
     const parameter = uniformParameters((inChannels / groups) * kernelSize ** 2, device, dtype);
     this.weight = parameter(outChannels, inChannels / groups, kernelSize, kernelSize);
@@ -131,7 +138,11 @@ class ConvTranspose2d {
     device,
     dtype,
   ) {
-    requireSizes("ConvTranspose2d", { inChannels, outChannels });
+    // prettier-ignore
+    checkArguments("ConvTranspose2d", {
+      inChannels, outChannels, kernelSize, stride, padding, outputPadding, groups, bias, dilation,
+      device, dtype,
+    });
     requireGroups("ConvTranspose2d", inChannels, outChannels, groups);
     const [height, width] = sizesPerAxis("ConvTranspose2d", "kernelSize", kernelSize, 2);
     // PyTorch takes the fan-in from the weight's second dimension, even here.

@@ -1,12 +1,12 @@
 "use strict";
 
-const { wholeNumber } = require("../checks");
 const { failure, showShape } = require("../errors");
 const { native } = require("../native");
 const { Tensor } = require("../tensor");
 const { callWith, optionalOperand } = require("../tensor/call");
 const { handleOf, inputOf } = require("../tensor/handle");
-const { filledParameter, inputTensor, requireSizes } = require("./parameters");
+const { checkArguments } = require("./arguments");
+const { filledParameter, inputTensor } = require("./parameters");
 
 /** @import { dtype, Tensor as T } from "../types" */
 
@@ -32,7 +32,6 @@ function withChannels(layer, input, channels) {
 function normalizedShapeOf(layer, shape) {
   const sizes = Array.isArray(shape) ? shape : [shape];
   if (sizes.length === 0) throw failure("SHAPE", layer, "normalizedShape must not be empty.");
-  for (const size of sizes) requireSizes(layer, { normalizedShape: size });
   return sizes;
 }
 
@@ -53,6 +52,63 @@ class AffineNorm {
   }
 }
 
+/**
+ * A running statistic. A variance soon outgrows float16, and small updates are lost in it.
+ * @param {number} size
+ * @param {number} value
+ * @param {string} [device]
+ * @param {dtype} [dtype]
+ */
+function statistic(size, value, device, dtype) {
+  const tensor = Tensor.full([size], value, {
+    device,
+    dtype: dtype === "float64" ? dtype : "float32",
+  });
+  // getParameters() lists it, so a script that unfreezes a model sets this too. Weight decay would
+  // then wear it down.
+  return Object.defineProperty(tensor, "requiresGrad", { get: () => false, set() {} });
+}
+
+/**
+ * Normalizes by running statistics, which get no gradient.
+ * @param {T} input
+ * @param {T[]} statistics
+ * @param {(T | undefined)[]} affine
+ * @param {number} eps
+ */
+function byRunningStatistics(input, [mean, variance], [weight, bias], eps) {
+  const perChannel = input.shape.slice(1).fill(1, 1);
+  const scale = variance.detach().add(eps).rsqrt();
+  const scaled = input
+    .sub(mean.detach().reshape(perChannel))
+    .mul((weight ? scale.mul(weight) : scale).reshape(perChannel));
+  return bias ? scaled.add(bias.reshape(perChannel)) : scaled;
+}
+
+/**
+ * Normalizes by the batch's own statistics, and blends those into the running ones, if there are any.
+ * @param {T} input
+ * @param {T[]} statistics
+ * @param {(T | undefined)[]} affine
+ * @param {number} eps
+ * @param {number} momentum
+ */
+function byBatchStatistics(input, statistics, [weight, bias], eps, momentum) {
+  // The engine moves these to new storage, so that a failure leaves the layer's as they were.
+  const next = statistics.map((it) => it.detach());
+  const self = inputOf("BatchNorm", input);
+  const operands = [weight, bias, next[0], next[1]].map((it) =>
+    optionalOperand("BatchNorm", self, it),
+  );
+  const output = callWith("BatchNorm", native.batchNorm, [self, ...operands], eps, momentum);
+  for (const [i, moved] of next.entries()) {
+    handleOf("BatchNorm", moved).forgetStorage();
+    statistics[i].replace(moved);
+    moved.dispose();
+  }
+  return output;
+}
+
 class BatchNorm extends AffineNorm {
   /**
    * @param {number} numFeatures
@@ -68,12 +124,18 @@ class BatchNorm extends AffineNorm {
     device,
     dtype,
   ) {
-    requireSizes("BatchNorm", { numFeatures });
+    checkArguments("BatchNorm", {
+      numFeatures,
+      eps,
+      momentum,
+      affine,
+      trackRunningStats,
+      device,
+      dtype,
+    });
     super([numFeatures], eps, affine, affine, device, dtype);
-    this.runningMean = trackRunningStats
-      ? Tensor.zeros([numFeatures], { device, dtype })
-      : undefined;
-    this.runningVar = trackRunningStats ? Tensor.ones([numFeatures], { device, dtype }) : undefined;
+    this.runningMean = trackRunningStats ? statistic(numFeatures, 0, device, dtype) : undefined;
+    this.runningVar = trackRunningStats ? statistic(numFeatures, 1, device, dtype) : undefined;
     this.momentum = momentum;
     this.numFeatures = numFeatures;
     this.affine = affine;
@@ -85,38 +147,18 @@ class BatchNorm extends AffineNorm {
   forward(input) {
     withChannels("BatchNorm", input, this.numFeatures);
     const { runningMean, runningVar } = this;
-    const [weight, bias] = this.affine ? [this.weight, this.bias] : [];
+    const affine = this.affine ? [this.weight, this.bias] : [];
     const tracks = this.trackRunningStats && runningMean && runningVar;
-    if (tracks && !Tensor.training) {
-      const perChannel = input.shape.slice(1).fill(1, 1);
-      const scale = runningVar.add(this.eps).rsqrt();
-      const scaled = input
-        .sub(runningMean.reshape(perChannel))
-        .mul((weight ? scale.mul(weight) : scale).reshape(perChannel));
-      return bias ? scaled.add(bias.reshape(perChannel)) : scaled;
-    }
-
-    // The engine moves these two to the next statistics; the old tensors keep their values.
-    const next = tracks ? [runningMean.detach(), runningVar.detach()] : [undefined, undefined];
-    const self = inputOf("BatchNorm", input);
-    const operands = [weight, bias, ...next].map((it) => optionalOperand("BatchNorm", self, it));
-    const output = callWith(
-      "BatchNorm",
-      native.batchNorm,
-      [self, ...operands],
-      this.eps,
-      this.momentum,
-    );
-    if (tracks) {
-      for (const statistic of next) {
-        const handle = handleOf("BatchNorm", statistic);
-        handle.forgetStorage();
-        handle.kept = true;
-      }
-      [this.runningMean, this.runningVar] = next;
-      this.numBatchesTracked++;
-    }
-    return output;
+    const statistics = tracks ? [runningMean, runningVar] : [];
+    // The engine gives a batch's statistics the input's dtype.
+    const wide = input.dtype === "float64" ? input : input.toDtype("float32");
+    const output =
+      tracks && !Tensor.training
+        ? byRunningStatistics(wide, statistics, affine, this.eps)
+        : byBatchStatistics(wide, statistics, affine, this.eps, this.momentum);
+    if (tracks && Tensor.training) this.numBatchesTracked++;
+    const isHalf = [input, ...affine].every((it) => !it || it.dtype === "float16");
+    return isHalf ? output.toDtype("float16") : output;
   }
 }
 
@@ -127,7 +169,7 @@ class InstanceNorm extends AffineNorm {
    * @param {dtype} [dtype]
    */
   constructor(numFeatures, eps = 1e-5, affine = true, device, dtype) {
-    requireSizes("InstanceNorm", { numFeatures });
+    checkArguments("InstanceNorm", { numFeatures, eps, affine, device, dtype });
     super([numFeatures], eps, affine, affine, device, dtype);
     this.numFeatures = numFeatures;
   }
@@ -150,8 +192,8 @@ class GroupNorm extends AffineNorm {
    * @param {dtype} [dtype]
    */
   constructor(numGroups, numChannels, eps = 1e-5, affine = true, device, dtype) {
-    requireSizes("GroupNorm", { numChannels });
-    if (numChannels % wholeNumber("GroupNorm", "numGroups", numGroups, 1) !== 0) {
+    checkArguments("GroupNorm", { numGroups, numChannels, eps, affine, device, dtype });
+    if (numChannels % numGroups !== 0) {
       throw failure(
         "SHAPE",
         "GroupNorm",
@@ -181,6 +223,7 @@ class LayerNorm extends AffineNorm {
    * @param {dtype} [dtype]
    */
   constructor(normalizedShape, eps = 1e-5, elementwiseAffine = true, bias = true, device, dtype) {
+    checkArguments("LayerNorm", { normalizedShape, eps, elementwiseAffine, bias, device, dtype });
     const shape = normalizedShapeOf("LayerNorm", normalizedShape);
     super(shape, eps, elementwiseAffine, elementwiseAffine && bias, device, dtype);
     this.normalizedShape = shape;
@@ -204,6 +247,7 @@ class RMSNorm {
    * @param {dtype} [dtype]
    */
   constructor(normalizedShape, eps = 1e-5, elementwiseAffine = true, device, dtype) {
+    checkArguments("RMSNorm", { normalizedShape, eps, elementwiseAffine, device, dtype });
     const shape = normalizedShapeOf("RMSNorm", normalizedShape);
     this.weight = elementwiseAffine ? filledParameter(shape, 1, device, dtype) : undefined;
     this.eps = eps;

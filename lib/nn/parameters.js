@@ -10,14 +10,6 @@ const { handleOf } = require("../tensor/handle");
 /** @import { dtype } from "../types" */
 
 /**
- * @param {string} layer
- * @param {Record<string, number>} sizes
- */
-function requireSizes(layer, sizes) {
-  for (const [name, size] of Object.entries(sizes)) wholeNumber(layer, name, size, 0);
-}
-
-/**
  * A positive size for each axis, from one for all of them or from a list.
  * @param {string} layer
  * @param {string} name
@@ -69,7 +61,6 @@ function inputTensor(layer, input) {
 module.exports = {
   filledParameter,
   inputTensor,
-  requireSizes,
   sizesPerAxis,
   uniformParameters,
 };

@@ -1,8 +1,10 @@
 "use strict";
 // Pooling layers. They have no parameters, and their ops check the settings against each input.
 
+const { wholeNumber } = require("../checks");
 const { failure } = require("../errors");
-const { inputTensor, requireSizes, sizesPerAxis } = require("./parameters");
+const { checkArguments } = require("./arguments");
+const { inputTensor, sizesPerAxis } = require("./parameters");
 
 /** @import { Tensor } from "../types" */
 /** @import { AdaptiveSize, Pair } from "../types/spatial" */
@@ -16,11 +18,15 @@ class MaxPool2d {
    * @param {boolean[]} flags `ceilMode`, which PyTorch's layer has `returnIndices` before.
    */
   constructor(kernelSize, stride, padding = 0, dilation = 1, ...flags) {
-    const [returnIndices, ceilMode = false] = flags.length > 1 ? flags : [false, ...flags];
+    const [returnIndices, ceilMode = false, ...surplus] =
+      flags.length > 1 ? flags : [false, ...flags];
+    stride ??= kernelSize;
+    const windows = { kernelSize, stride, padding, dilation };
+    checkArguments("MaxPool2d", { ...windows, returnIndices, ceilMode }, surplus);
     if (returnIndices) throw failure("VALUE", "MaxPool2d", "returnIndices must be false.");
     sizesPerAxis("MaxPool2d", "kernelSize", kernelSize, 2);
     this.kernelSize = kernelSize;
-    this.stride = stride ?? kernelSize;
+    this.stride = stride;
     this.padding = padding;
     this.dilation = dilation;
     this.ceilMode = ceilMode;
@@ -40,6 +46,7 @@ class AvgPool2d {
    * @param {Pair | null} [stride]
    * @param {Pair} padding
    * @param {number | null} [divisorOverride]
+   * @param {unknown[]} surplus
    */
   constructor(
     kernelSize,
@@ -48,10 +55,14 @@ class AvgPool2d {
     ceilMode = false,
     countIncludePad = true,
     divisorOverride,
+    ...surplus
   ) {
+    stride ??= kernelSize;
+    const named = { kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride };
+    checkArguments("AvgPool2d", named, surplus);
     sizesPerAxis("AvgPool2d", "kernelSize", kernelSize, 2);
     this.kernelSize = kernelSize;
-    this.stride = stride ?? kernelSize;
+    this.stride = stride;
     this.padding = padding;
     this.ceilMode = ceilMode;
     this.countIncludePad = countIncludePad;
@@ -74,10 +85,14 @@ class AvgPool2d {
 }
 
 class AdaptiveAvgPool2d {
-  /** @param {AdaptiveSize} outputSize */
-  constructor(outputSize) {
+  /**
+   * @param {AdaptiveSize} outputSize
+   * @param {unknown[]} surplus
+   */
+  constructor(outputSize, ...surplus) {
+    checkArguments("AdaptiveAvgPool2d", { outputSize }, surplus);
     const sizes = Array.isArray(outputSize) ? outputSize.filter((it) => it !== null) : [outputSize];
-    for (const size of sizes) requireSizes("AdaptiveAvgPool2d", { outputSize: size });
+    for (const size of sizes) wholeNumber("AdaptiveAvgPool2d", "outputSize", size, 0);
     this.outputSize = outputSize;
   }
 

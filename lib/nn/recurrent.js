@@ -1,12 +1,14 @@
 "use strict";
 // Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
 
+const { failure, showShape } = require("../errors");
 const { native } = require("../native");
 const { callWith, operand, optionalOperand } = require("../tensor/call");
-const { inputOf } = require("../tensor/handle");
+const { findHandle, inputOf } = require("../tensor/handle");
+const { checkArguments } = require("./arguments");
 const { lstmGates } = require("./lstm-gates");
 const { joinedWeights } = require("./lstm-weights");
-const { inputTensor, requireSizes, uniformParameters } = require("./parameters");
+const { inputTensor, uniformParameters } = require("./parameters");
 const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { dtype, Tensor } from "../types" */
@@ -20,13 +22,45 @@ const { PYTORCH_NAMES } = require("./spellings");
  * @param {dtype} [dtype]
  */
 function cellParameters(layer, inputSize, hiddenSize, hasBias, device, dtype) {
-  requireSizes(layer, { inputSize, hiddenSize });
+  checkArguments(layer, { inputSize, hiddenSize, bias: hasBias, device, dtype });
   const parameter = uniformParameters(hiddenSize, device, dtype);
   return {
     fromInput: () => parameter(hiddenSize, inputSize),
     fromHidden: () => parameter(hiddenSize, hiddenSize),
     bias: () => (hasBias ? parameter(hiddenSize) : undefined),
   };
+}
+
+/**
+ * Whether the rows of one shape broadcast to those of another.
+ * @param {readonly number[]} shape
+ * @param {readonly number[]} full
+ */
+function spreadsOver(shape, full) {
+  for (let dim = -2; dim >= -shape.length; dim--)
+    if (shape.at(dim) !== 1 && shape.at(dim) !== full.at(dim)) return false;
+  return true;
+}
+
+/**
+ * One state may serve all rows, and so may one input. But shapes such as [n, 1, 3] and [n, 5], which
+ * stretch each other, would pair every sample with every state. The ops refuse other widths, apart
+ * from a cell state of one column.
+ * @param {string} layer
+ * @param {Tensor[]} tensors The input, the hidden state and any cell state.
+ */
+function requireStates(layer, ...tensors) {
+  const shapes = tensors.map((tensor) => tensor.shape);
+  const [input, hidden, cell] = shapes;
+  const isNarrow = cell?.at(-1) === 1 && hidden.at(-1) !== 1;
+  if (!isNarrow && shapes.some((full) => shapes.every((shape) => spreadsOver(shape, full)))) return;
+  const expected = showShape([...input.slice(0, -1), ...hidden.slice(-1)]);
+  const given = shapes.slice(1).map(showShape).join(" and ");
+  throw failure(
+    "SHAPE",
+    layer,
+    `an input of ${showShape(input)} needs states of ${expected}, not ${given}.`,
+  );
 }
 
 class RNNCell {
@@ -51,6 +85,7 @@ class RNNCell {
   forward(input, hidden) {
     const x = inputTensor("RNNCell", input);
     const h = inputTensor("RNNCell", hidden);
+    requireStates("RNNCell", x, h);
     return x.linear(this.weightIH, this.biasIH).add(h.linear(this.weightHH, this.biasHH)).tanh();
   }
 }
@@ -94,6 +129,7 @@ class GRUCell {
   forward(input, hidden) {
     const x = inputTensor("GRUCell", input);
     const h = inputTensor("GRUCell", hidden);
+    requireStates("GRUCell", x, h);
     const reset = x.linear(this.weightIR, this.biasIR).add(h.linear(this.weightHR, this.biasHR));
     const update = x.linear(this.weightIZ, this.biasIZ).add(h.linear(this.weightHZ, this.biasHZ));
     const recalled = reset.sigmoid().mul(h.linear(this.weightHN, this.biasHN));
@@ -147,6 +183,9 @@ class LSTMCell {
   forward(input, hidden, cell) {
     const x = inputOf("linear", inputTensor("LSTMCell", input));
     const h = operand("linear", x, inputTensor("LSTMCell", hidden));
+    // As in catniff, the cell state may also be plain data, such as 0.
+    const states = findHandle(cell) ? [hidden, cell] : [hidden];
+    requireStates("LSTMCell", input, ...states);
     const { weight, bias } = joinedWeights(this);
     const gates = callWith(
       "linear",

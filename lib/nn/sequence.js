@@ -1,12 +1,13 @@
 "use strict";
 // Recurrent layers that take a whole sequence, with PyTorch's parameters in PyTorch's order.
 
-const { numberInRange, wholeNumber } = require("../checks");
+const { wholeNumber } = require("../checks");
 const { requireOptions } = require("../options");
 const { failure, show, showShape } = require("../errors");
 const { native } = require("../native");
 const { callOnPair } = require("../tensor/call");
 const { join } = require("../tensor/shapes");
+const { checkArguments } = require("./arguments");
 const { lstmGates } = require("./lstm-gates");
 const { inputTensor, uniformParameters } = require("./parameters");
 
@@ -51,14 +52,26 @@ const MOST_SLICES = 32;
 
 /**
  * @param {string} layer
+ * @param {{ inputSize: number, hiddenSize: number }} sizes
  * @param {unknown[]} args One object of options, or their values in order.
- * @returns {RecurrentOptions}
  */
-function optionsFrom(layer, args) {
+function optionsFrom(layer, sizes, args) {
   const [first] = args;
-  if (typeof first !== "object") return Object.fromEntries(OPTIONS.map((it, i) => [it, args[i]]));
-  requireOptions(layer, first, OPTIONS);
-  return /** @type {RecurrentOptions} */ (first);
+  const isPositional = typeof first !== "object";
+  const given = isPositional ? Object.fromEntries(OPTIONS.map((it, i) => [it, args[i]])) : first;
+  requireOptions(layer, given, OPTIONS);
+  const {
+    numLayers = 1,
+    bias = true,
+    batchFirst,
+    dropout = 0,
+    bidirectional,
+    device,
+    dtype,
+  } = /** @type {RecurrentOptions} */ (given);
+  const options = { numLayers, bias, batchFirst, dropout, bidirectional, device, dtype };
+  checkArguments(layer, { ...sizes, ...options }, args.slice(isPositional ? OPTIONS.length : 1));
+  return options;
 }
 
 /**
@@ -93,17 +106,17 @@ class SequenceLayer {
    */
   constructor(kind, inputSize, hiddenSize, rest) {
     const { name } = kind;
-    const options = optionsFrom(name, rest);
-    const { numLayers = 1, bias = true, dropout = 0, device, dtype } = options;
+    const options = optionsFrom(name, { inputSize, hiddenSize }, rest);
+    const { numLayers, bias, dropout, device, dtype } = options;
     this.#kind = kind;
     this.inputSize = wholeNumber(name, "inputSize", inputSize, 1);
     this.hiddenSize = wholeNumber(name, "hiddenSize", hiddenSize, 1);
-    this.numLayers = wholeNumber(name, "numLayers", numLayers, 1);
+    this.numLayers = numLayers;
     if (numLayers > MOST_LAYERS)
       throw failure("SIZE", name, `numLayers is ${numLayers}; the limit is ${MOST_LAYERS}.`);
     this.bias = Boolean(bias);
     this.batchFirst = Boolean(options.batchFirst);
-    this.dropout = numberInRange(name, "dropout", dropout, 0, 1);
+    this.dropout = dropout;
     this.bidirectional = Boolean(options.bidirectional);
 
     const parameter = uniformParameters(hiddenSize, device, dtype);

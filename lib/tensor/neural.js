@@ -14,6 +14,7 @@ const {
   resultLike,
   wrap,
 } = require("./call");
+const { requireCallables } = require("./callables");
 const { MAX_RANK, findHandle, handleOf, inputOf } = require("./handle");
 const { loadData } = require("./input");
 const { join } = require("./shapes");
@@ -153,12 +154,11 @@ const neuralMethods = {
     return callOn("multinomial", native.multinomial, this, ...nextKey(), numSamples, replacement);
   },
   sequential(callables) {
-    requireArray("sequential", "callables", callables);
+    requireCallables("sequential", callables);
     let result = /** @type {Tensor} */ (this);
     for (const callable of callables) {
-      // Scripts write `useNorm && layer`, so what is not a layer is passed over.
       if (typeof callable === "function") result = callable(result);
-      else if (typeof callable?.forward === "function") result = callable.forward(result);
+      else if (callable) result = callable.forward(result);
     }
     return result;
   },

@@ -251,7 +251,7 @@ export class AdaptiveAvgPool2d {
 
 /** Does nothing unless `Tensor.training` is set. */
 export class Dropout {
-  constructor(p?: number);
+  constructor(p?: number, inplace?: boolean);
   p: number;
   forward(input: Tensor): Tensor;
 }

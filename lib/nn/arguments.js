@@ -1,0 +1,74 @@
+"use strict";
+// Checks on layers' arguments. A name means the same in every layer, so the name picks the check.
+
+const {
+  finiteNumber,
+  flag,
+  isRecord,
+  numberInRange,
+  requireDeviceName,
+  wholeNumber,
+} = require("../checks");
+const { dtypeNumber } = require("../dtype");
+const { failure, show } = require("../errors");
+const { MAX_RANK, findHandle } = require("../tensor/handle");
+
+/** @typedef {(layer: string, name: string, value: any) => unknown} Check */
+
+/** @type {(least: number) => Check} */
+const atLeast = (least) => (layer, name, value) => wholeNumber(layer, name, value, least);
+
+/** @type {(check: Check) => Check} */
+const optional = (check) => (layer, name, value) => value == null || check(layer, name, value);
+
+/** @type {(check: Check) => Check} One value for all axes, or a list with one for each. */
+const perAxis = (check) => (layer, name, value) => {
+  for (const entry of Array.isArray(value) ? value : [value]) check(layer, name, entry);
+};
+
+/** @type {[Check, string][]} */
+const KINDS = [
+  [atLeast(0), "inFeatures outFeatures inChannels outChannels inputSize hiddenSize numFeatures"],
+  [atLeast(0), "numChannels numEmbeddings embeddingDim embedDim"],
+  [atLeast(1), "groups numGroups numHeads numLayers"],
+  [atLeast(-MAX_RANK), "startDim endDim"],
+  [perAxis(atLeast(0)), "kernelSize padding outputPadding normalizedShape"],
+  [perAxis(atLeast(1)), "stride dilation"],
+  [flag, "bias affine elementwiseAffine trackRunningStats batchFirst bidirectional inplace"],
+  [flag, "returnIndices ceilMode countIncludePad needWeights averageAttnWeights isCausal"],
+  [(layer, name, value) => numberInRange(layer, name, value, 0), "eps"],
+  [(layer, name, value) => numberInRange(layer, name, value, 0, 1), "p dropout momentum"],
+  [optional(finiteNumber), "divisorOverride"],
+  [optional((layer, _, value) => requireDeviceName(layer, value)), "device"],
+  [optional((layer, _, value) => dtypeNumber(layer, value)), "dtype"],
+];
+const CHECKS = new Map(
+  KINDS.flatMap(([check, names]) => names.split(" ").map((name) => [name, check])),
+);
+
+/**
+ * Layers keep their settings for later, so one in the wrong place would be noticed late or never.
+ * @param {string} layer
+ * @param {Record<string, unknown>} named Every argument, in order. Those with no check here pass.
+ * @param {unknown[]} [surplus] Any that came after the last.
+ */
+function checkArguments(layer, named, surplus = [], callee = `new nn.${layer}`) {
+  const form = () => `${callee}(${Object.keys(named).join(", ")})`;
+  for (const [name, value] of Object.entries(named)) {
+    const check = CHECKS.get(name);
+    if (check && isRecord(value)) {
+      const found = findHandle(value) ? "a Tensor" : "an object";
+      throw failure(
+        "TYPE",
+        layer,
+        `${name} cannot be ${found}. Arguments go by position: ${form()}.`,
+      );
+    }
+    check?.(layer, name, value);
+  }
+  const extra = surplus.find((value) => value !== undefined);
+  if (extra !== undefined)
+    throw failure("TYPE", layer, `${show(extra)} is one argument too many for ${form()}.`);
+}
+
+module.exports = { checkArguments };

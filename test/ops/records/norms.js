@@ -116,7 +116,10 @@ module.exports = [
     reference(x, weight, bias, eps) {
       const others = range(x.shape.length).toSpliced(1, 1);
       const byChannel = (array) => reshape(array, others.map(() => 1).with(0, x.shape[1]));
-      return affine(normalized(x, others, eps), x, byChannel(weight), byChannel(bias));
+      const dtype = FLOATS.includes(x.dtype) ? x.dtype : "float32";
+      const parameters = [weight, bias].map(byChannel);
+      const result = affine(normalized(x, others, eps), { dtype }, ...parameters);
+      return { ...result, resultDtype: dtype };
     },
     oneDtype: true,
   },

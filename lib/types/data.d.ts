@@ -43,8 +43,10 @@ export interface DataLoader<Form extends Dataset = Dataset> extends Iterable<For
 export interface CsvOptions {
   /** The columns to read, by name or by position from 0. The others may hold anything. */
   columns?: readonly (string | number)[];
-  /** The default is float32. A value that does not fit is an error. */
+  /** By default float32, or float64 if float32 would change a whole number or a time of day. */
   dtype?: dtype;
+  /** Columns to read as text: with these names as their codes, or with sorted ones for `true`. */
+  categories?: { readonly [column: string]: true | readonly string[] };
   /** The value for cells that are empty or say "NA" and the like. Without it they are errors. */
   missing?: number;
   /** Whether the first row holds names. By default a header is looked for, below any titles. */
@@ -53,12 +55,22 @@ export interface CsvOptions {
   skipRows?: number;
   /** Stops after this many rows of data. */
   maxRows?: number;
-  /** By default, whichever of comma, semicolon, tab and "|" fits the file. */
+  /** By default, whichever of comma, semicolon, tab, "|" and runs of spaces fits the file. */
   delimiter?: string;
   /** By default, the mark that the file's numbers prove. */
   decimal?: "." | ",";
-  /** For a file with no byte-order mark. The default is "utf-8". */
+  /** Any name that TextDecoder knows. The default is "utf-8". */
   encoding?: string;
+}
+
+export interface CsvTable {
+  columns: string[];
+  /** Its shape is `[rows, columns.length]`. */
+  tensor: Tensor;
+  /** The names in each column of text. A cell's code is its name's place in the list. */
+  categories: Record<string, string[]>;
+  /** The row labels, if an unnamed index column was left out. */
+  index?: (number | string)[];
 }
 
 export const data: {
@@ -66,8 +78,8 @@ export const data: {
     tensors: Form,
     options?: DataLoaderOptions,
   ) => DataLoader<Form>;
-  /** Reads a table of numbers. The tensor's shape is `[rows, columns.length]`. */
-  readCsv(path: FilePath, options?: CsvOptions): { columns: string[]; tensor: Tensor };
+  /** Reads a table of numbers, text, truth values and dates. */
+  readCsv(path: FilePath, options?: CsvOptions): CsvTable;
   /** Reads an IDX file, plain or gzip, in the file's own dtype. */
   readIdx(path: FilePath, options?: LoadOptions): Tensor;
 };

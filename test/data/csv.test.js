@@ -29,8 +29,6 @@ test("a table is float32 by default", () => {
 
 test.each([
   ["a BOM", `\ufeff${CLEAN}`],
-  ["UTF-16LE and tabs", utf16(`\ufeff${CLEAN.replaceAll(",", "\t")}`)],
-  ["UTF-16BE", utf16(`\ufeff${CLEAN}`).swap16()],
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
   ["CR", CLEAN.replaceAll("\n", "\r")],
   ["mixed line ends, and none at the end", CLEAN.replace("\n", "\r\n").trim()],
@@ -44,7 +42,17 @@ test.each([
   ["German thousands", GERMAN.replace("1250", "1.250")],
   ["French thousands", GERMAN.replace("1250", "1\u202f250")],
   ["signs and exponents", CLEAN.replace("-0.5", "\u2212.5").replace(",3", ",+0.3E1")],
-  ["blank rows", `\n${CLEAN.replaceAll("\n", "\n\n  \n,,\n")}`],
+  ["blank rows", `\n${CLEAN.replaceAll("\n", "\n\n  \n")}`],
+  ["empty rows around it", `,,\n${CLEAN},,\n,,\n`],
+  ["commas and tabs", CLEAN.replaceAll(",", ",\t")],
+  [
+    "commas and spaces, under a title of as many words",
+    `My own table\n${CLEAN.replaceAll(",", ", ")}`,
+  ],
+  ["single spaces", CLEAN.replaceAll(",", " ")],
+  ["aligned columns", CLEAN.replace(/([^,\n]+),?/g, (_, cell) => cell.padStart(9))],
+  ["tabs and spaces for alignment", "id\t\tgröße  price \n1\t1.234\t\t1250.5\n2 \t-0.5\t3\n"],
+  ["spaces and decimal commas", GERMAN.replaceAll(";", "  ")],
   ["a title", `The 12" report, 2024\n\n${CLEAN}`],
   ["padded titles", `Report;;\nYear;2024;\n;;\n${GERMAN}`],
   ["a title with more commas than the table", `One, two, three, four\n${GERMAN}`],
@@ -59,7 +67,17 @@ test.each([
   ["a\n1.5\n\n2\n", {}, [["a"], [1.5], [2]]],
   ["a,b\n", {}, [["a", "b"]]],
   ["a,b\n1.234,2.345\n", {}, [["a", "b"], [1.234, 2.345]]],
-  [",a\n0,5\n", {}, [["", "a"], [0, 5]]],
+  ["a,b\n1,2\n,\n5,6\n,\n", { missing: -1 }, [["a", "b"], [1, 2], [-1, -1], [5, 6], [-1, -1]]],
+  ["a\tb\n\t\n5\t6\n", { missing: -1 }, [["a", "b"], [-1, -1], [5, 6]]],
+  ["a,b\n1,2\n,\n5,6\n", { missing: -1, maxRows: 2 }, [["a", "b"], [1, 2], [-1, -1]]],
+  ["1,2,3\t5\t7,8\n4,5,6\t3\t9\n", { columns: [1], header: false }, [["1"], [5], [3]]],
+  ["5\t10,20,30\n3\t40,50,60\n", { columns: [0], header: false }, [["0"], [5], [3]]],
+  ["a   b\n 1  2\n", { delimiter: " " }, [["a", "b"], [1, 2]]],
+  ["a b c\n1  3\n", { delimiter: " ", missing: 0 }, [["a", "b", "c"], [1, 0, 3]]],
+  ['"in cm"  b\n1   2\n', {}, [["in cm", "b"], [1, 2]]],
+  ['18.0   8\t"ford torino"\n15.5   6\t"amc"\n', { header: false }, [["0", "1", "2"], [18, 8, 1], [15.5, 6, 0]]],
+  ["a b\n1.234 2.345\n", {}, [["a", "b"], [1.234, 2.345]]],
+  ["in cm\n1\n2\n", {}, [["in cm"], [1], [2]]],
   ["label,0,1\n7,8,9\n", {}, [["label", "0", "1"], [7, 8, 9]]],
   ['"a, ""x""\nin cm",b\n1,2\n', {}, [['a, "x"\nin cm', "b"], [1, 2]]],
   ["1,5;2\n3;4\n", { header: false }, [["0", "1"], [1.5, 2], [3, 4]]],
@@ -76,7 +94,9 @@ test.each([
   ["who,a,b\nAnn; Bo,1,2\n", { columns: ["b", 1] }, [["b", "a"], [2, 1]]],
   ["a\n0\n255.0\n", { dtype: "uint8" }, [["a"], [0], [255]]],
   ["a\n65504\n0.1\n", { dtype: "float16" }, [["a"], [65504], [0.0999755859375]]],
-  [Buffer.from("é\n1\n", "latin1"), { encoding: "windows-1252" }, [["é"], [1]]],
+  [Buffer.from("é\x80\n1\n", "latin1"), { encoding: "windows-1252" }, [["é€"], [1]]],
+  [utf16(`\ufeff${CLEAN}`), { encoding: "utf-16le" }, TABLE],
+  [utf16(`\ufeff${CLEAN}`).swap16(), { encoding: "utf-16be" }, TABLE],
 ])("%j reads with %j", (contents, options, expected) => {
   expect(read(contents, options)).toEqual(expected);
 });
@@ -99,7 +119,9 @@ test.each([
   ]),
   ["a,b\n1,2\n3\n", { missing: 0 }, /row 3, column 2 \("b"\): .* has 2 cells, but this row has 1/],
   ["a,b\n1,2\n3,4,5\n", {}, /row 3, column 3: .* has 2 cells, but this row has 3/],
-  ["a,b\nx,y,z\n", {}, /row 2, column 3: .* but this row has 3/],
+  ["a,b\nx,y,z\n", { header: true }, /row 2, column 3: .* but this row has 3/],
+  ["a,b\n1,2\n,\n5,6\n", {}, /row 3, column 1 \("a"\): the cell is empty/],
+  ["a  b  c\n1  2  3\n4     6\n7  8  9\n", { missing: 0 }, /row 3, .* but this row has 2/],
   ["a,b\n1,5,2,5\n", {}, /row 2, column 3: this row has 4 cells, but row 1 has only 2/],
   ["a\n1,5\n", {}, /row 2, column 2: .*delimiter: ";"/],
   [`,a\n${",1\n".repeat(200)}2,1\n`, {}, /row 202, column 1: "2" is to the left of the table/],
@@ -116,8 +138,9 @@ test.each([
   ["a\n1e39\n", { dtype: "float32" }, /does not fit float32/],
   ["a\n1e999\n", {}, /does not fit float64/],
   ["\n\n", {}, /ends before any table/],
-  [utf16("a,b\n1,2\n"), {}, /row 1, column 1: .*encoding: "utf-16le"/],
-  [Buffer.from("a,é\n1,2\n", "latin1"), {}, /row 1, column 2 .*not utf-8/],
+  [utf16("a,b\n1,2\n"), {}, /row 1, column 1: .*encoding, such as "utf-16le"/],
+  [utf16("\ufeffa,b\n1,2\n"), {}, /not utf-8 text.*encoding: "utf-16le"/],
+  [Buffer.from("a,b\n1,é\n", "latin1"), {}, /not utf-8 text.*encoding: "windows-1252"/],
 ])("a file that could be misread is refused (%#)", (contents, options, message) => {
   expect(() => read(contents, options)).toThrow(failure("FILE", message));
 });
@@ -134,6 +157,10 @@ test.each([
   [{ header: 1 }, "VALUE", /header/],
   [{ skipRows: -1 }, "VALUE", /skipRows/],
   [{ maxRows: 0.5 }, "VALUE", /maxRows/],
+  [{ categories: ["a"] }, "VALUE", /categories/],
+  [{ categories: { a: ["x", "x"] } }, "VALUE", /categories/],
+  [{ categories: { c: true } }, "VALUE", /no column "c"/],
+  [{ skip_rows: 1 }, "TYPE", /use skipRows/],
   [{ encoding: "morse" }, "VALUE", /encoding/],
 ])("the options %j are refused", (options, kind, message) => {
   expect(() => read("a,b,b\n1,2,3\n", options)).toThrow(failure(kind, message));

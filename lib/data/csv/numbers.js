@@ -42,11 +42,6 @@ function markProvedBy(cell) {
   return fitsPoint ? "." : ",";
 }
 
-/** @param {string} cell */
-function isMissing(cell) {
-  return /^(?:|na|n\/a|#n\/a|nan|null|none|\?|-)$/i.test(cell);
-}
-
 /** @type {(least: number, most: number) => (value: number) => boolean} */
 const wholeFrom = (least, most) => (value) =>
   Number.isInteger(value) && value >= least && value <= most;
@@ -64,4 +59,4 @@ const fits = {
   float64: Number.isFinite,
 };
 
-module.exports = { fits, isMissing, isNumber, markProvedBy, readWith };
+module.exports = { fits, isNumber, markProvedBy, readWith };

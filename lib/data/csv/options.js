@@ -1,7 +1,7 @@
 "use strict";
 
 const { requireArray, wholeNumber } = require("../../checks");
-const { requireOptions } = require("../../options");
+const { isOptions, requireOptions } = require("../../options");
 const { dtypeNumber } = require("../../dtype");
 const { failure, show } = require("../../errors");
 const { fits } = require("./numbers");
@@ -19,6 +19,19 @@ function isEncoding(label) {
   }
 }
 
+/** @param {unknown} names */
+function isNameList(names) {
+  if (!Array.isArray(names)) return false;
+  const strings = names.filter((name) => typeof name === "string");
+  return new Set(strings.map((name) => name.normalize())).size === names.length;
+}
+
+/** @param {any} value */
+function isCategories(value) {
+  if (!isOptions(value) || Symbol.iterator in value) return false;
+  return Object.values(value).every((names) => names === true || isNameList(names));
+}
+
 /** @type {Record<string, [wanted: string, accepts: (value: any) => boolean]>} */
 const CHOICES = {
   delimiter: [
@@ -29,13 +42,13 @@ const CHOICES = {
   header: ["true or false", (value) => typeof value === "boolean"],
   missing: ["a number", (value) => typeof value === "number"],
   encoding: ['a name that TextDecoder knows, such as "windows-1252"', isEncoding],
+  categories: ["an object with true, or a list of distinct strings, for a column", isCategories],
 };
 
-/** @param {CsvOptions} given */
-function checkedOptions(given) {
-  requireOptions(OP, given, [...Object.keys(CHOICES), "dtype", "columns", "skipRows", "maxRows"]);
-  const { dtype = "float32", encoding = "utf-8", skipRows = 0 } = given;
-  const options = { ...given, dtype, encoding, skipRows };
+/** @param {CsvOptions} options */
+function requireCsvOptions(options) {
+  requireOptions(OP, options, [...Object.keys(CHOICES), "dtype", "columns", "skipRows", "maxRows"]);
+  const { dtype = "float64", skipRows = 0, columns, maxRows, missing } = options;
   for (const [name, [wanted, accepts]] of Object.entries(CHOICES)) {
     const value = Reflect.get(options, name);
     if (value !== undefined && !accepts(value))
@@ -43,13 +56,11 @@ function checkedOptions(given) {
   }
   dtypeNumber(OP, dtype);
   wholeNumber(OP, "skipRows", skipRows, 0);
-  const { columns, maxRows, missing } = options;
   if (maxRows !== undefined) wholeNumber(OP, "maxRows", maxRows, 1);
   if (columns !== undefined) requireArray(OP, "columns", columns);
   const isSpecialFloat = !Number.isFinite(missing) && dtype.startsWith("float");
   if (missing !== undefined && !isSpecialFloat && !fits[dtype](missing))
     throw failure("VALUE", OP, `missing is ${missing}, which does not fit ${dtype}.`);
-  return options;
 }
 
-module.exports = { OP, checkedOptions };
+module.exports = { OP, requireCsvOptions };

@@ -1,5 +1,5 @@
 "use strict";
-// From a file's bytes to rows of text cells.
+// From a file's text to rows of cells.
 
 const { CsvError, parse } = require("csv-parse/sync");
 
@@ -9,16 +9,13 @@ const { show } = require("../../errors");
  * A point between two rows. Rows count from 1 as a spreadsheet's do, blank ones included.
  * @typedef {{ bytes: number, row: number }} Place
  */
-/** @typedef {Place & { cells: string[] }} Row Its place is the one just after it. */
+/** @typedef {Place & { cells: string[], from: number }} Row It lies between `from` and its place. */
 
 /** @type {Place} */
 const START = { bytes: 0, row: 0 };
 const STOP = new Error("The visitor has seen enough.");
-const ENCODINGS_BY_BOM = new Map([
-  ["fffe", "utf-16le"],
-  ["feff", "utf-16be"],
-  ["efbb", "utf-8"],
-]);
+/** The delimiter of aligned columns: any run of spaces and tabs. */
+const BLANKS = " \t";
 
 /** What is wrong with a file's contents. readCsv() adds the file's name. */
 class Defect extends Error {
@@ -34,15 +31,6 @@ class Defect extends Error {
 }
 
 /**
- * @param {Buffer} bytes
- * @param {string} encoding For a file with no byte-order mark.
- */
-function toUtf8(bytes, encoding) {
-  const marked = ENCODINGS_BY_BOM.get(bytes.toString("hex", 0, 2));
-  return Buffer.from(new TextDecoder(marked ?? encoding).decode(bytes));
-}
-
-/**
  * Visits the rows after a place, apart from empty lines, until the visitor returns true.
  * @param {Buffer} text
  * @param {string} delimiter
@@ -50,18 +38,25 @@ function toUtf8(bytes, encoding) {
  * @param {(row: Row) => boolean | void} visit
  */
 function visitRows(text, delimiter, from, visit) {
+  let end = from.bytes;
   try {
     parse(text.subarray(from.bytes), {
-      delimiter,
+      delimiter: [...delimiter],
       record_delimiter: ["\n", "\r\n", "\r"],
       relax_column_count: true,
       relax_quotes: true,
       skip_empty_lines: true,
       trim: true,
-      on_record(cells, { bytes, records, empty_lines }) {
-        const row = from.row + records + empty_lines;
-        if (visit({ cells: cells.map((cell) => cell.trim()), bytes: from.bytes + bytes, row }))
-          throw STOP;
+      on_record(record, { bytes, records, empty_lines }) {
+        const filled = delimiter === BLANKS ? record.filter(Boolean) : record;
+        const row = {
+          cells: filled.map((cell) => cell.trim()),
+          from: end,
+          bytes: from.bytes + bytes,
+          row: from.row + records + empty_lines,
+        };
+        end = row.bytes;
+        if (visit(row)) throw STOP;
         return null;
       },
     });
@@ -85,4 +80,4 @@ function extentOf({ cells }) {
   return extent;
 }
 
-module.exports = { Defect, START, extentOf, toUtf8, visitRows };
+module.exports = { BLANKS, Defect, START, extentOf, visitRows };

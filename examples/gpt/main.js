@@ -113,13 +113,13 @@ function train(trainer, checkpoint, about) {
 }
 
 runProgram(async (args) => {
-  const { help, text: file, device, seed, budget, checkpoint } = parseOptions(args);
+  const { help, text: file, encoding, device, seed, budget, checkpoint } = parseOptions(args);
   if (help) return console.log(USAGE);
   init();
   checkDevice(device);
   if (checkpoint) checkWritable(checkpoint);
 
-  const text = file === undefined ? readPackageSources() : readTextFile(file);
+  const text = file === undefined ? readPackageSources() : readTextFile(file, encoding);
   const about = { job: JOB, textHash: createHash("sha256").update(text).digest("hex") };
   const earlier = earlierRun(checkpoint, JOB);
   if (earlier && earlier.textHash !== about.textHash)

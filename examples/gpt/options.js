@@ -11,7 +11,8 @@ const USAGE = `Usage: npm start -- [options]
 Trains a character-level GPT, then prints its held-out loss and a sample.
 Ctrl-C saves a checkpoint, under a new name unless --checkpoint gives one.
 
-  --text FILE        UTF-8 or UTF-16 text to learn (default: this package's sources)
+  --text FILE        text to learn (default: this package's sources)
+  --encoding NAME    that file's encoding, such as utf-16le (default: utf-8)
   --seconds N        stop after N seconds (default: ${DEFAULT_BUDGET.seconds}, or no limit with --steps)
   --steps N          stop after N steps; without --seconds, a seed then repeats its run
   --seed N           seed for the weights, the batches and the sample (default: ${DEFAULT_SEED})
@@ -25,6 +26,7 @@ function parseOptions(args) {
   const { text, positive, count, seed } = parsers;
   const { seconds, steps, ...flags } = parseFlags(args, {
     text,
+    encoding: text,
     seconds: positive,
     steps: count,
     seed,

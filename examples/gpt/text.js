@@ -2,15 +2,11 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { REPLACEMENT, UsageError, printable } = require("../shared/program");
+const { UsageError } = require("../shared/program");
 
 const PACKAGE_ROOT = path.join(__dirname, "..", "..");
 const SOURCE_FOLDERS = ["lib", "src", "examples"];
 const SOURCE_FILE = /\.(js|ts|c|h|def)$/;
-
-const SNIFFED_LENGTH = 8192;
-// Leaves room for Latin-1 accents and colour codes in a log; compressed data is far above it.
-const MAX_UNPRINTABLE_SHARE = 0.2;
 
 /** @type {Record<string, string>} */
 const READ_FAILURES = {
@@ -19,41 +15,36 @@ const READ_FAILURES = {
   EACCES: "permission denied",
   ERR_FS_FILE_TOO_LARGE: "it is too large",
   ERR_STRING_TOO_LONG: "it is too large",
+  ERR_ENCODING_NOT_SUPPORTED: "--encoding must be a name such as utf-16le or windows-1252",
+  ERR_ENCODING_INVALID_ENCODED_DATA:
+    "it is not text, or needs another --encoding, such as utf-16le or windows-1252",
 };
 
 /**
- * Decodes UTF-8, or UTF-16 with a byte order mark, dropping the mark and unifying line endings.
- * @param {Uint8Array} bytes
+ * A file's text, with every line ending as a line feed.
+ * @param {string} file
+ * @param {string} encoding
  */
-function decode(bytes) {
-  let encoding = "utf-8";
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) encoding = "utf-16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) encoding = "utf-16be";
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, "\n");
+function textOf(file, encoding = "utf-8") {
+  const decoder = new TextDecoder(encoding, { fatal: true });
+  // Unless it streams, Node 20 decodes windows-1252 as Latin-1, which has no curly quotes.
+  const text = decoder.decode(fs.readFileSync(file), { stream: true }) + decoder.decode();
+  return text.replace(/\r\n?/g, "\n");
 }
 
-/** @param {string} text */
-function looksBinary(text) {
-  const start = text.slice(0, SNIFFED_LENGTH);
-  const unprintable = printable(start).split(REPLACEMENT).length - 1;
-  return start.includes("\0") || unprintable > MAX_UNPRINTABLE_SHARE * start.length;
-}
-
-/** @param {string} file */
-function readTextFile(file) {
+/**
+ * @param {string} file
+ * @param {string} [encoding]
+ */
+function readTextFile(file, encoding) {
   let text;
   try {
-    text = decode(fs.readFileSync(file));
+    text = textOf(file, encoding);
   } catch (error) {
     const { code = "", message } = /** @type {NodeJS.ErrnoException} */ (error);
     throw new UsageError(`cannot read "${file}": ${READ_FAILURES[code] ?? message}`);
   }
   if (text === "") throw new UsageError(`"${file}" is empty`);
-  if (looksBinary(text)) {
-    throw new UsageError(
-      `"${file}" looks binary: expected UTF-8 text, or UTF-16 with a byte order mark`,
-    );
-  }
   return text;
 }
 
@@ -65,7 +56,7 @@ function readPackageSources() {
       .readdirSync(folder, { recursive: true, encoding: "utf8" })
       .filter((file) => SOURCE_FILE.test(file))
       .sort()
-      .map((file) => decode(fs.readFileSync(path.join(folder, file))));
+      .map((file) => textOf(path.join(folder, file)));
   }).join("\n");
 }
 

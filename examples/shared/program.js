@@ -115,7 +115,6 @@ function runProgram(main) {
 }
 
 module.exports = {
-  REPLACEMENT,
   UsageError,
   checkDevice,
   parseFlags,

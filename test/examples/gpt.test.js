@@ -55,25 +55,33 @@ describe("reading text", () => {
   const TEXT = "caf\u00e9 \u{1f408}\nsecond line\n";
   const inFolder = sharedFolder();
 
-  function read(bytes) {
+  function read(bytes, encoding) {
     const file = inFolder("input.txt");
     fs.writeFileSync(file, bytes);
-    return readTextFile(file);
+    return readTextFile(file, encoding);
   }
 
   test.each([
-    ["UTF-8", Buffer.from(TEXT)],
-    ["UTF-8 with a byte order mark", Buffer.from(`\ufeff${TEXT}`)],
-    ["UTF-16LE", Buffer.from(`\ufeff${TEXT}`, "utf16le")],
-    ["UTF-16BE", Buffer.from(`\ufeff${TEXT}`, "utf16le").swap16()],
-    ["CRLF line endings", Buffer.from(TEXT.replaceAll("\n", "\r\n"))],
-  ])("decodes %s", (_, bytes) => {
-    expect(read(bytes)).toBe(TEXT);
+    ["UTF-8", Buffer.from(TEXT), undefined],
+    ["UTF-8 with a byte order mark", Buffer.from(`\ufeff${TEXT}`), undefined],
+    ["UTF-16LE", Buffer.from(`\ufeff${TEXT}`, "utf16le"), "utf-16le"],
+    ["UTF-16BE", Buffer.from(`\ufeff${TEXT}`, "utf16le").swap16(), "utf-16be"],
+    ["CRLF line endings", Buffer.from(TEXT.replaceAll("\n", "\r\n")), undefined],
+  ])("decodes %s", (_, bytes, encoding) => {
+    expect(read(bytes, encoding)).toBe(TEXT);
   });
 
-  test("tolerates a few bytes that are not UTF-8, but not many", () => {
-    expect(read(Buffer.from("caf\u00e9 au lait", "latin1"))).toBe("caf\ufffd au lait");
-    expect(() => read(Buffer.alloc(100, 0x9f))).toThrow(/looks binary/);
+  test("decodes the quotes of windows-1252", () => {
+    expect(read(Buffer.of(0x93, 0xe9, 0x94), "windows-1252")).toBe("\u201c\u00e9\u201d");
+  });
+
+  test.each([
+    ["Latin-1", Buffer.from("caf\u00e9 au lait", "latin1"), undefined],
+    ["UTF-16", Buffer.from(`\ufeff${TEXT}`, "utf16le"), undefined],
+    ["a character that is cut short", Buffer.from("caf\u00e9").subarray(0, -1), undefined],
+    ["an unknown encoding", Buffer.from(TEXT), "morse"],
+  ])("refuses %s, and names the option", (_, bytes, encoding) => {
+    expect(() => read(bytes, encoding)).toThrow(/input\.txt.*--encoding/);
   });
 
   test("replaces only what a terminal would act on", () => {

@@ -27,8 +27,8 @@ function patience() {
 }
 
 /** @param {Launch} launch */
-function describe({ launcher, rank, size }) {
-  return `${launcher} started this process as rank ${rank}${size ? ` of ${size}` : ""}`;
+function describe({ launcher, variable, rank, size }) {
+  return `${launcher} started this process as rank ${rank}${size ? ` of ${size}` : ` (${variable} is set)`}`;
 }
 
 /**
@@ -37,7 +37,7 @@ function describe({ launcher, rank, size }) {
  */
 function loadPlugin(launch) {
   // UCX's memory hooks, which come with MPICH, now and then crash Node as it exits.
-  if (process.env.PMI_RANK) process.env.UCX_MEM_EVENTS ??= "no";
+  if (process.env.PMI_RANK || process.env.PMI_ID) process.env.UCX_MEM_EVENTS ??= "no";
   const { ok, summary, remedy } = mpiStatus();
   if (ok) return summary;
   throw failure("DISTRIBUTED", OP, `${describe(launch)}, but ${summary}. ${remedy}`);
@@ -54,11 +54,12 @@ function joinJob(launch) {
   checked(OP, native.joinJob(patience(), numbers));
   const [rank, size, localRank, shareOfCores] = numbers;
   // A library that cannot talk to the launcher makes each process a job of its own.
-  if (rank !== launch.rank || size !== (launch.size ?? size)) {
+  if (rank !== launch.rank || size !== (launch.size ?? size) || size === 1) {
+    const alone = launch.size ? "" : ` For a job of one process, unset ${launch.variable}.`;
     throw failure(
       "DISTRIBUTED",
       OP,
-      `${describe(launch)}, but MPI sees it as rank ${rank} of ${size}: the launcher does not match the MPI library (${library}). ${MISMATCH_ADVICE}`,
+      `${describe(launch)}, but MPI sees it as rank ${rank} of ${size}: the launcher does not match the MPI library (${library}). ${MISMATCH_ADVICE}${alone}`,
     );
   }
 

@@ -8,6 +8,8 @@ const world = {
   rank: 0,
   size: 1,
   localRank: 0,
+  /** Fills in the place now, if the script has loaded catniff-native/distributed. */
+  join() {},
   /**
    * Rank 0's whole number, on every rank. Every rank must call it.
    * @param {number} value

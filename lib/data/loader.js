@@ -192,7 +192,10 @@ class DataLoader {
   }
 
   #team() {
-    return this.#shard ? world : { rank: 0, size: 1 };
+    if (!this.#shard) return { rank: 0, size: 1 };
+    // Before init(), every rank would take all the samples.
+    world.join();
+    return world;
   }
 
   /** @param {number} ranks */

@@ -32,6 +32,15 @@ function parametersOf(op, optimizer) {
   return [...new Set(lists.flat())];
 }
 
+/**
+ * One number that differs between ranks if any of their learning rates does.
+ * @param {Steppable} optimizer
+ */
+function digestOfRates(optimizer) {
+  const rates = [optimizer, ...(optimizer.paramGroups ?? [])].map((it) => Reflect.get(it, "lr"));
+  return rates.reduce((sum, rate, i) => sum + (Number.isFinite(rate) ? rate * (i + 1) : 0), 0);
+}
+
 /** @param {Map<Tensor, string>} names */
 function copyFromRankZero(names) {
   meet(OP, `dataParallel() of ${names.size} tensors`);
@@ -58,7 +67,7 @@ function wrapMethods(optimizer) {
   const { step, zeroGrad } = optimizer;
   setMethod(optimizer, "step", (/** @type {unknown[]} */ ...args) => {
     const params = parametersOf("step", optimizer);
-    synchronize("step", params);
+    synchronize("step", params, digestOfRates(optimizer));
     const result = step.apply(optimizer, args);
     ledger.restart(params, { areAveraged: false });
     return result;
@@ -91,10 +100,7 @@ function makeDataParallel(model, optimizer) {
     return [...new Set([...parametersOf("synchronize", optimizer), ...learnable])];
   };
   ledger.restart([...names.keys()], { areAveraged: false });
-  // A script that asks after assigning gradients itself means those gradients.
-  const isWanted = (/** @type {Tensor} */ param) =>
-    ledger.awaitsAverage(param) || ledger.wasAssigned(param);
-  setMethod(optimizer, "synchronize", () => synchronize("synchronize", inReach(), isWanted));
+  setMethod(optimizer, "synchronize", () => synchronize("synchronize", inReach()));
   if (!augmented.has(optimizer)) wrapMethods(optimizer);
   augmented.add(optimizer);
 }

@@ -15,23 +15,24 @@ const ledger = require("./ledger");
  * A parameter is due if any rank wants it averaged, and any rank has a gradient for it.
  * @param {string} op
  * @param {Tensor[]} params
- * @param {(param: Tensor) => boolean} isWanted
+ * @param {number | undefined} rates
  * @param {boolean} hasWaited Whether this rank has voted before in the same step().
  */
-function vote(op, params, isWanted, hasWaited) {
+function vote(op, params, rates, hasWaited) {
   const mine = [
     ...[op !== "step", hasWaited].map(Number),
-    ...params.map(isWanted).map(Number),
+    ...(rates === undefined ? [-Infinity, -Infinity] : [rates, -rates]),
+    ...params.map(ledger.awaitsAverage).map(Number),
     ...params.map((param) => (param.grad ? 1 : 0)),
     ...params.map(ledger.lastReplacement),
   ];
   const all = largestOfAll(op, `synchronize() of ${params.length} parameters`, mine);
-  const [anyIsOutsideStep, anyHasWaited] = all.splice(0, 2);
+  const [anyIsOutsideStep, anyHasWaited, highest, negatedLowest] = all.splice(0, 4);
   const [wanted, present] = [all.splice(0, params.length), all.splice(0, params.length)];
   const due = params
     .map((param, i) => ({ param, since: all[i] }))
     .filter((_, i) => wanted[i] && present[i]);
-  return { due, anyIsOutsideStep, anyHasWaited };
+  return { due, anyIsOutsideStep, anyHasWaited, doRatesDiffer: highest > -negatedLowest };
 }
 
 /**
@@ -55,16 +56,28 @@ function average(op, due) {
  * ranks have come to it.
  * @param {"step" | "synchronize"} op
  * @param {Tensor[]} params
- * @param {(param: Tensor) => boolean} isWanted
+ * @param {number} [rates] In a step, a digest of its learning rates.
  */
-function synchronize(op, params, isWanted = ledger.awaitsAverage) {
+function synchronize(op, params, rates) {
   for (let hasWaited = false; ; hasWaited = true) {
-    const { due, anyIsOutsideStep, anyHasWaited } = vote(op, params, isWanted, hasWaited);
+    const { due, anyIsOutsideStep, anyHasWaited, doRatesDiffer } = vote(
+      op,
+      params,
+      rates,
+      hasWaited,
+    );
     if (anyHasWaited && due.length > 0) {
       throw failure(
         "DISTRIBUTED",
         op,
         "one rank skipped a step() that another is taking. Decide on a value that all ranks share, such as an averaged gradient or the result of allReduce().",
+      );
+    }
+    if (doRatesDiffer) {
+      throw failure(
+        "DISTRIBUTED",
+        op,
+        "the ranks' learning rates differ, so their models would drift apart. Step the scheduler on every rank, and give ReduceLROnPlateau a metric from allReduce().",
       );
     }
     average(op, due);

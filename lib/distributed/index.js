@@ -4,9 +4,11 @@
 
 const { oneOf, wholeNumber } = require("../checks");
 const { renameGpus } = require("../cuda");
-const { failure } = require("../errors");
+const { failure, show } = require("../errors");
 const { native } = require("../native");
+const { isOptions } = require("../options");
 const { callOn } = require("../tensor/call");
+const { findHandle } = require("../tensor/handle");
 const { world } = require("../world");
 const { REDUCE_OPS, largestOfAll, meet } = require("./collectives");
 const { makeDataParallel } = require("./data-parallel");
@@ -26,7 +28,20 @@ function agreeOn(value) {
   return largestOfAll("DataLoader", "a DataLoader's first epoch", [offer])[0];
 }
 
-function init() {
+/**
+ * PyTorch's forms of these functions take options, which would do nothing here.
+ * @param {string} op
+ * @param {unknown[]} rest The arguments after the last that the function has.
+ */
+function refuseOptions(op, rest) {
+  const given = rest.filter((extra) => isOptions(extra) && !findHandle(extra));
+  const [name] = given.flatMap((options) => Object.keys(Object(options)));
+  if (name !== undefined) throw failure("TYPE", op, `${show(name)} is not an option; it has none.`);
+}
+
+/** @param {unknown[]} rest */
+function init(...rest) {
+  refuseOptions("init", rest);
   if (place) return place;
   const launch = findLaunch();
   if (launch) {
@@ -42,14 +57,16 @@ function init() {
 }
 
 /** @type {typeof Public.allReduce} */
-function allReduce(tensor, op = "sum") {
+function allReduce(tensor, op = "sum", ...rest) {
+  refuseOptions("allReduce", rest);
   init();
   oneOf("allReduce", "op", op, REDUCE_OPS);
   return callOn("allReduce", native.allReduce, tensor, `allReduce(${op})`, REDUCE_OPS.indexOf(op));
 }
 
 /** @type {typeof Public.broadcast} */
-function broadcast(tensor, root = 0) {
+function broadcast(tensor, root = 0, ...rest) {
+  refuseOptions("broadcast", rest);
   const { worldSize } = init();
   if (wholeNumber("broadcast", "root", root, 0) >= worldSize)
     throw failure(
@@ -61,22 +78,28 @@ function broadcast(tensor, root = 0) {
 }
 
 /** @type {typeof Public.allGather} */
-function allGather(tensor) {
+function allGather(tensor, ...rest) {
+  refuseOptions("allGather", rest);
   init();
   return callOn("allGather", native.allGather, tensor, "allGather()");
 }
 
-function barrier() {
+/** @param {unknown[]} rest */
+function barrier(...rest) {
+  refuseOptions("barrier", rest);
   init();
   meet("barrier", "barrier()");
 }
 
 /** @type {typeof Public.dataParallel} */
-function dataParallel(model, optimizer) {
+function dataParallel(model, optimizer, ...rest) {
+  refuseOptions("dataParallel", rest);
   init();
   makeDataParallel(model, optimizer);
   return /** @type {typeof optimizer & Public.Synchronizing} */ (optimizer);
 }
+
+world.join = init;
 
 // Node finds the names for `import { ... }` by reading this literal, so it must stay a plain list.
 /** @type {typeof import("../types/distributed")} */

@@ -127,9 +127,12 @@ function isWatched(param) {
   return entries.has(param);
 }
 
-/** @param {Tensor} param */
+/**
+ * A gradient that the script has assigned since the last average may be this rank's own.
+ * @param {Tensor} param
+ */
 function awaitsAverage(param) {
-  return !entryOf(param).isAveraged;
+  return !entryOf(param).isAveraged || wasAssigned(param);
 }
 
 /**
@@ -170,6 +173,5 @@ module.exports = {
   isWatched,
   lastReplacement,
   restart,
-  wasAssigned,
   watchPasses,
 };

@@ -13,6 +13,16 @@ test.each([
   ["MPICH's mpiexec", { PMI_RANK: "0", PMI_SIZE: "2" }],
   ["Slurm's srun", { SLURM_PROCID: "1", SLURM_STEP_NUM_TASKS: "4" }],
   ["a PMIx launcher", { PMIX_RANK: "1" }],
+  ["a PMIx launcher", { PMIX_RANK: "0" }],
+  ["a PMIx launcher", { PMIX_RANK: "1", SLURM_PROCID: "0", SLURM_STEP_NUM_TASKS: "1" }],
+  ["Open MPI's mpirun", { OMPI_COMM_WORLD_RANK: "0" }],
+  ["MPICH's mpiexec", { PMI_RANK: "0" }],
+  ["MPICH's mpiexec", { PMI_RANK: "1", PMI_SIZE: "1" }],
+  ["MPICH's mpiexec", { PMI_ID: "0" }],
+  ["Cray's PALS", { PALS_RANKID: "0", SLURM_PROCID: "0", SLURM_STEP_NUM_TASKS: "1" }],
+  ["MVAPICH's launcher", { MV2_COMM_WORLD_RANK: "0" }],
+  ["MVAPICH's launcher", { MV2_COMM_WORLD_RANK: "1", MV2_COMM_WORLD_SIZE: "2" }],
+  ["Slurm's srun", { SLURM_PROCID: "2" }],
 ])("a process from %s that MPI cannot reach is no job of its own", (launcher, env) => {
   const retry = (_, { barrier, init }) => {
     require("node:assert").throws(init);
@@ -38,9 +48,29 @@ test.each([
 test.each([
   ["no launcher", 0, {}],
   ["mpirun -n 1", 1, {}],
+  ["MPICH's mpiexec -n 1", 0, { PMI_RANK: "0", PMI_SIZE: "1" }],
+  ["srun -n 1", 0, { SLURM_PROCID: "0", SLURM_STEP_NUM_TASKS: "1", PMIX_RANK: "0" }],
   ["the shell of an sbatch script", 0, { SLURM_JOB_ID: "7", SLURM_PROCID: "0", SLURM_NTASKS: "4" }],
 ])("%s gives a world of one that needs no plugin", (_, ranks, env) => {
   expect(onRanks(ranks, join, { env: { ...env, ...NO_PLUGIN } })).toEqual([ALONE]);
+});
+
+test("options from PyTorch's functions are refused", () => {
+  const [messages] = onRanks(0, ({ Optim, Tensor }, { allGather, dataParallel, init }) => {
+    const weight = Tensor.ones([1], { requiresGrad: true });
+    return [
+      () => init({ backend: "nccl" }),
+      () => allGather(weight, { dim: 1 }),
+      () => dataParallel({ weight }, new Optim.SGD([weight]), { bucketCapMb: 1 }),
+    ].map((call) => {
+      try {
+        return call();
+      } catch ({ message }) {
+        return message.split(" is not an option")[0];
+      }
+    });
+  });
+  expect(messages).toEqual(['init: "backend"', 'allGather: "dim"', 'dataParallel: "bucketCapMb"']);
 });
 
 test("a rank's workers and children are worlds of one, and the job goes on", () => {

@@ -33,15 +33,55 @@ test("gradients are averaged once a step, however many functions ask", () => {
     weight.mul(2 * rank).backward();
     optimizer.synchronize();
     // A second average would hide this difference between the ranks.
-    weight.grad = weight.grad.add(rank);
+    weight.grad.replace(weight.grad.add(rank));
     clipGradValue([weight], 100);
     clipGradNorm([weight], 100);
     optimizer.step();
-    return [weight.val(), Object.keys(optimizer).join() === Object.keys(new Optim.SGD([])).join()];
+    return [
+      weight.val(),
+      Object.keys(optimizer).join() === Object.keys(new Optim.SGD([weight])).join(),
+    ];
   });
   expect(results).toEqual([
     [[-1], true],
     [[-2], true],
+  ]);
+});
+
+test("a gradient that is assigned after a skipped step is averaged", () => {
+  const results = onRanks(2, ({ Optim, Tensor }, { dataParallel, init }) => {
+    const weight = Tensor.zeros([1], { requiresGrad: true });
+    const optimizer = dataParallel({ weight }, new Optim.SGD([weight], { lr: 1 }));
+    weight.mul(100).backward();
+    optimizer.synchronize();
+    weight.grad = Tensor.full([1], 2 * init().rank);
+    optimizer.step();
+    return weight.val();
+  });
+  expect(results).toEqual([[-1], [-1]]);
+});
+
+test("ranks whose learning rates differ do not step", () => {
+  const results = onRanks(2, ({ LRScheduler, Optim, Tensor }, { dataParallel, init }) => {
+    const weight = Tensor.zeros([1], { requiresGrad: true });
+    const optimizer = dataParallel({ weight }, new Optim.SGD([weight], { lr: 1 }));
+    const scheduler = new LRScheduler.StepLR(optimizer, 1, 0.5);
+    if (init().rank === 0) scheduler.step();
+    weight.sum().backward();
+    require("node:assert").throws(() => optimizer.step(), /learning rates differ/);
+    return weight.val();
+  });
+  expect(results).toEqual([[0], [0]]);
+});
+
+test("a DataLoader shards before the script calls init()", () => {
+  const results = onRanks(2, ({ Tensor, data }) => {
+    const loader = new data.DataLoader(Tensor.arange(0, 4));
+    return [loader.length, ...[...loader].map((batch) => batch.item())];
+  });
+  expect(results).toEqual([
+    [2, 0, 2],
+    [2, 1, 3],
   ]);
 });
 

@@ -2,6 +2,8 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+
+const { decode, labelToName } = require("whatwg-encoding");
 const { UsageError } = require("../shared/program");
 
 const PACKAGE_ROOT = path.join(__dirname, "..", "..");
@@ -15,9 +17,6 @@ const READ_FAILURES = {
   EACCES: "permission denied",
   ERR_FS_FILE_TOO_LARGE: "it is too large",
   ERR_STRING_TOO_LONG: "it is too large",
-  ERR_ENCODING_NOT_SUPPORTED: "--encoding must be a name such as utf-16le or windows-1252",
-  ERR_ENCODING_INVALID_ENCODED_DATA:
-    "it is not text, or needs another --encoding, such as utf-16le or windows-1252",
 };
 
 /**
@@ -26,10 +25,7 @@ const READ_FAILURES = {
  * @param {string} encoding
  */
 function textOf(file, encoding = "utf-8") {
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  // Unless it streams, Node 20 decodes windows-1252 as Latin-1, which has no curly quotes.
-  const text = decoder.decode(fs.readFileSync(file), { stream: true }) + decoder.decode();
-  return text.replace(/\r\n?/g, "\n");
+  return decode(fs.readFileSync(file), String(labelToName(encoding))).replace(/\r\n?/g, "\n");
 }
 
 /**
@@ -37,6 +33,9 @@ function textOf(file, encoding = "utf-8") {
  * @param {string} [encoding]
  */
 function readTextFile(file, encoding) {
+  const examples = "such as utf-16le or windows-1252";
+  if (encoding !== undefined && labelToName(encoding) === null)
+    throw new UsageError(`cannot read "${file}": --encoding must be a name ${examples}`);
   let text;
   try {
     text = textOf(file, encoding);
@@ -44,6 +43,8 @@ function readTextFile(file, encoding) {
     const { code = "", message } = /** @type {NodeJS.ErrnoException} */ (error);
     throw new UsageError(`cannot read "${file}": ${READ_FAILURES[code] ?? message}`);
   }
+  if (encoding === undefined && text.includes("\ufffd"))
+    throw new UsageError(`"${file}" is not clean UTF-8 text; name its --encoding, ${examples}`);
   if (text === "") throw new UsageError(`"${file}" is empty`);
   return text;
 }

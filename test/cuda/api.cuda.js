@@ -1,6 +1,6 @@
 "use strict";
 
-const { Tensor, cuda } = require("catniff-native");
+const { Optim, Tensor, cuda } = require("catniff-native");
 const { inChild } = require("./child");
 
 const onDevice = (values, options) => new Tensor(values, options).to("cuda");

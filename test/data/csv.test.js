@@ -95,8 +95,9 @@ test.each([
   ["a\n0\n255.0\n", { dtype: "uint8" }, [["a"], [0], [255]]],
   ["a\n65504\n0.1\n", { dtype: "float16" }, [["a"], [65504], [0.0999755859375]]],
   [Buffer.from("é\x80\n1\n", "latin1"), { encoding: "windows-1252" }, [["é€"], [1]]],
-  [utf16(`\ufeff${CLEAN}`), { encoding: "utf-16le" }, TABLE],
-  [utf16(`\ufeff${CLEAN}`).swap16(), { encoding: "utf-16be" }, TABLE],
+  [utf16(`\ufeff${CLEAN}`), {}, TABLE],
+  [utf16(CLEAN), { encoding: "utf-16le" }, TABLE],
+  [utf16(`\ufeff${CLEAN}`).swap16(), {}, TABLE],
 ])("%j reads with %j", (contents, options, expected) => {
   expect(read(contents, options)).toEqual(expected);
 });
@@ -139,8 +140,7 @@ test.each([
   ["a\n1e999\n", {}, /does not fit float64/],
   ["\n\n", {}, /ends before any table/],
   [utf16("a,b\n1,2\n"), {}, /row 1, column 1: .*encoding, such as "utf-16le"/],
-  [utf16("\ufeffa,b\n1,2\n"), {}, /not utf-8 text.*encoding: "utf-16le"/],
-  [Buffer.from("a,b\n1,é\n", "latin1"), {}, /not utf-8 text.*encoding: "windows-1252"/],
+  [Buffer.from("a,b\n1,é\n", "latin1"), {}, /row 2, column 2.*encoding, such as .*"windows-1252"/],
 ])("a file that could be misread is refused (%#)", (contents, options, message) => {
   expect(() => read(contents, options)).toThrow(failure("FILE", message));
 });

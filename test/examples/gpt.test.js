@@ -64,8 +64,8 @@ describe("reading text", () => {
   test.each([
     ["UTF-8", Buffer.from(TEXT), undefined],
     ["UTF-8 with a byte order mark", Buffer.from(`\ufeff${TEXT}`), undefined],
-    ["UTF-16LE", Buffer.from(`\ufeff${TEXT}`, "utf16le"), "utf-16le"],
-    ["UTF-16BE", Buffer.from(`\ufeff${TEXT}`, "utf16le").swap16(), "utf-16be"],
+    ["UTF-16LE", Buffer.from(`\ufeff${TEXT}`, "utf16le"), undefined],
+    ["UTF-16BE", Buffer.from(`\ufeff${TEXT}`, "utf16le").swap16(), undefined],
     ["CRLF line endings", Buffer.from(TEXT.replaceAll("\n", "\r\n")), undefined],
   ])("decodes %s", (_, bytes, encoding) => {
     expect(read(bytes, encoding)).toBe(TEXT);
@@ -77,7 +77,6 @@ describe("reading text", () => {
 
   test.each([
     ["Latin-1", Buffer.from("caf\u00e9 au lait", "latin1"), undefined],
-    ["UTF-16", Buffer.from(`\ufeff${TEXT}`, "utf16le"), undefined],
     ["a character that is cut short", Buffer.from("caf\u00e9").subarray(0, -1), undefined],
     ["an unknown encoding", Buffer.from(TEXT), "morse"],
   ])("refuses %s, and names the option", (_, bytes, encoding) => {

@@ -192,7 +192,7 @@ describe("the GPT program", () => {
   test.each([
     ["an empty", "", /is empty/],
     ["a short", "hello", /too short: it needs 650 characters and has 5/],
-    ["a binary", Uint8Array.from({ length: 2000 }, (_, i) => i), /it is not text/],
+    ["a binary", Uint8Array.from({ length: 2000 }, (_, i) => i), /is not clean UTF-8 text/],
   ])("refuses %s file", (_, content, message) => {
     expectRefusal(["--text", fileWith(content)], message);
   });

@@ -18,15 +18,8 @@ const LARGEST_FILE = 500e6;
  * @param {string} encoding
  */
 function textOf(file, encoding = "utf-8") {
-  const bytes = file.bytesAt(0, file.size);
-  try {
-    const decoder = new TextDecoder(encoding, { fatal: true });
-    // Unless it streams, Node 20 decodes windows-1252 as Latin-1, which has no "€".
-    return Buffer.from(decoder.decode(bytes, { stream: true }) + decoder.decode());
-  } catch {
-    const remedy = 'Pass its encoding, such as encoding: "utf-16le" or encoding: "windows-1252"';
-    throw file.refusal(`it is not ${encoding} text. ${remedy}.`);
-  }
+  const { decode, labelToName } = require("whatwg-encoding");
+  return Buffer.from(decode(file.bytesAt(0, file.size), String(labelToName(encoding))));
 }
 
 /** @type {typeof data.readCsv} */

@@ -12,11 +12,7 @@ const OP = "readCsv";
 
 /** @param {unknown} label */
 function isEncoding(label) {
-  try {
-    return typeof label === "string" && Boolean(new TextDecoder(label));
-  } catch {
-    return false;
-  }
+  return typeof label === "string" && require("whatwg-encoding").labelToName(label) !== null;
 }
 
 /** @param {unknown} names */
@@ -41,7 +37,7 @@ const CHOICES = {
   decimal: ['"." or ","', (value) => value === "." || value === ","],
   header: ["true or false", (value) => typeof value === "boolean"],
   missing: ["a number", (value) => typeof value === "number"],
-  encoding: ['a name that TextDecoder knows, such as "windows-1252"', isEncoding],
+  encoding: ['the name of an encoding, such as "windows-1252"', isEncoding],
   categories: ["an object with true, or a list of distinct strings, for a column", isCategories],
 };
 

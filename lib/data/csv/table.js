@@ -104,8 +104,9 @@ class Table {
    * @param {string} name A column's or a category's.
    */
   requireLegible(row, position, name) {
-    if (!name.includes("\0")) return;
-    const cause = `${show(name)} is not a name. The file may need an encoding, such as "utf-16le"`;
+    // Bytes that do not fit the encoding all become U+FFFD, which would make two names one.
+    if (!/[\0\ufffd]/.test(name)) return;
+    const cause = `${show(name)} is not a name. The file may need an encoding, such as "utf-16le" or "windows-1252"`;
     throw new Defect(row, position, cause);
   }
 

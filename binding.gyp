@@ -17,7 +17,7 @@
     "avx2_flags": ["-mavx2", "-mfma", "-mprfchw"],
     "avx512_flags": ["<@(avx2_flags)", "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"],
     # Compiled once for each precision and instruction set.
-    "kernel_sources": ["<!@(node scripts/list-sources.js cpu/kernels)"],
+    "kernel_sources": ["<!@(node scripts/list-sources.js kernels)"],
   },
   "target_defaults": {
     "include_dirs": ["src"],
@@ -34,7 +34,7 @@
   "targets": [
     {
       "target_name": "catniff",
-      "sources": ["<!@(node scripts/list-sources.js autograd binding core cpu distributed ops optim platform)"],
+      "sources": ["<!@(node scripts/list-sources.js engine)"],
       "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline"],
       "conditions": [
         ["target_arch=='x64'", {

@@ -5,7 +5,7 @@
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
-#include "core/device.h"
+#include "device/device.h"
 
 constexpr int WARP = 32;
 /* Every kernel runs in one-dimensional blocks of this many threads. */

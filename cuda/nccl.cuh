@@ -2,7 +2,7 @@
 #ifndef CN_CUDA_NCCL_CUH
 #define CN_CUDA_NCCL_CUH
 
-#include "core/plugin.h"
+#include "device/plugin.h"
 
 extern const cn_links nccl_links;
 

@@ -1,5 +1,5 @@
 /* The library's entry point: finding devices, opening them and closing them. */
-#include "core/plugin.h"
+#include "device/plugin.h"
 
 #include <stdlib.h>
 

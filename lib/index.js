@@ -2,19 +2,19 @@
 
 const { autograd } = require("./autograd");
 const { detectAnomaly, noGrad } = require("./autograd/tracking");
-const { cuda } = require("./cuda");
+const { cuda } = require("./runtime/cuda");
 const { data } = require("./data");
-const { TypedArray, dtypeHiearchy } = require("./dtype");
+const { TypedArray, dtypeHiearchy } = require("./engine/dtype");
 const { io } = require("./io");
 const { nn } = require("./nn");
 const Optim = require("./optim");
 const { clipGradNorm, clipGradValue } = require("./optim/clip");
 const LRScheduler = require("./optim/schedulers");
-const { profile } = require("./profile");
-const { manualSeed } = require("./random");
-const { getNumThreads, info, memoryStats, setNumThreads } = require("./system");
+const { profile } = require("./runtime/profile");
+const { manualSeed } = require("./runtime/random");
+const { getNumThreads, info, memoryStats, setNumThreads } = require("./runtime/system");
 const { Tensor } = require("./tensor");
-const { tidy } = require("./tidy");
+const { tidy } = require("./runtime/tidy");
 
 const { Linear, Sequential, Embedding, MultiheadAttention, Dropout, Flatten } = nn;
 const { RNNCell, GRUCell, LSTMCell, LSTM, GRU } = nn;

@@ -46,7 +46,7 @@ function hashOf(value) {
 }
 
 function hashOfSources() {
-  return hashOf(["cuda", "src/core"].flatMap(filesIn).map(read));
+  return hashOf(["cuda", "src/device"].flatMap(filesIn).map(read));
 }
 
 /** Whether the library was built from the sources as they are now, with whatever options. */
@@ -80,7 +80,7 @@ function execute(command, args) {
  * @param {string} plan.library
  */
 async function buildLibrary({ compiler, folders, compileFlags, linkFlags, library }) {
-  const files = [...folders, "src/core"].flatMap(filesIn);
+  const files = [...folders, "src/device"].flatMap(filesIn);
   const headers = files.filter((file) => /\.(h|cuh|def)$/.test(file)).map(read);
   const version = spawnSync(compiler, ["--version"], { encoding: "utf8" }).stdout;
   const objectFolder = path.join(path.dirname(library), "objects");

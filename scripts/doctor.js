@@ -5,8 +5,8 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 
-const { ROOT } = require("../lib/addon");
-const { glibcVersion, platformName } = require("../lib/platform");
+const { ROOT } = require("../lib/engine/addon");
+const { glibcVersion, platformName } = require("../lib/engine/platform");
 const { version } = require("../package.json");
 const { LIBRARY: CUDA_LIBRARY, findNvcc } = require("./build-cuda");
 const { findNodeGyp, missingTools } = require("./node-gyp");

@@ -3,8 +3,8 @@
 
 const fs = require("node:fs");
 
-const { isCheckout, prebuiltAddon } = require("../lib/addon");
-const { platformName } = require("../lib/platform");
+const { isCheckout, prebuiltAddon } = require("../lib/engine/addon");
+const { platformName } = require("../lib/engine/platform");
 const { runNodeGyp } = require("./node-gyp");
 const { tryLoading } = require("./try-loading");
 

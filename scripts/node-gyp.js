@@ -5,7 +5,7 @@ const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 
-const { ROOT } = require("../lib/addon");
+const { ROOT } = require("../lib/engine/addon");
 
 const ENTRY = "node-gyp/bin/node-gyp.js";
 const NODE_PREFIX = path.resolve(fs.realpathSync(process.execPath), "..", "..");

@@ -6,7 +6,7 @@ const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 
-const { BUILT_ADDON, ROOT, prebuiltAddon } = require("../lib/addon");
+const { BUILT_ADDON, ROOT, prebuiltAddon } = require("../lib/engine/addon");
 const { runNodeGyp } = require("./node-gyp");
 const { tryLoading } = require("./try-loading");
 

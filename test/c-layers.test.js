@@ -9,15 +9,16 @@ const ROOT = path.join(__dirname, "..");
 /** Each layer, with the others that it may include. */
 const MAY_INCLUDE = {
   platform: [],
-  core: ["platform"],
-  cpu: ["core", "platform"],
-  cuda: ["core"],
-  mpi: ["core", "platform"],
-  ops: ["core", "platform"],
-  autograd: ["ops", "core", "platform"],
-  optim: ["autograd", "ops", "core", "platform"],
-  distributed: ["ops", "core", "platform"],
-  binding: ["distributed", "optim", "autograd", "ops", "cpu", "core", "platform"],
+  device: [],
+  core: ["device", "platform"],
+  cpu: ["device", "platform"],
+  cuda: ["device"],
+  mpi: ["device", "platform"],
+  ops: ["core", "device", "platform"],
+  autograd: ["ops", "core", "device", "platform"],
+  optim: ["autograd", "ops", "core", "device", "platform"],
+  distributed: ["ops", "core", "device", "platform"],
+  binding: ["distributed", "optim", "autograd", "ops", "cpu", "core", "device", "platform"],
 };
 
 /** Text that belongs to one layer only, and what to do when it turns up in another. */

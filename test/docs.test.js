@@ -9,7 +9,7 @@ const path = require("node:path");
 const ROOT = path.join(__dirname, "..");
 const pages = [
   "README.md",
-  ...fs.readdirSync(path.join(ROOT, "docs")).map((name) => `docs/${name}`),
+  ...fs.readdirSync(path.join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
 ]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: fs.readFileSync(path.join(ROOT, page), "utf8") }));

@@ -2,10 +2,10 @@
 // PyTorch's backward() adds to the gradients, where catniff's replaces them. So a loop that is meant to
 // accumulate trains on its last batch alone. That is catniff's contract, and can only be pointed out.
 
-const { findHandle } = require("../tensor/handle");
+const { findHandle } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
-/** @import { Handle } from "../tensor/handle" */
+/** @import { Handle } from "../engine/handle" */
 
 /**
  * A gradient gets a receipt, which outlives it and says whether anything read it.

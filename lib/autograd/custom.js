@@ -1,16 +1,16 @@
 "use strict";
 // Ops whose derivatives are a script's functions.
 
-const { requireFunction } = require("../checks");
-const { requireOptions } = require("../options");
-const { failure, show, showShape } = require("../errors");
-const { checked, native } = require("../native");
-const { callOn, resultLike } = require("../tensor/call");
-const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../tensor/handle");
-const { Link } = require("../tensor/link");
+const { requireFunction } = require("../engine/checks");
+const { requireOptions } = require("../engine/options");
+const { failure, show, showShape } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { callOn, resultLike } = require("../engine/call");
+const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/handle");
+const { Link } = require("../engine/link");
 const { setTangent, tangentOf } = require("./forward");
 const { addGrad } = require("./graph");
-const { pullBack } = require("./reverse");
+const { inputGradients } = require("./reverse");
 const {
   hasTangent,
   isRecording,
@@ -24,28 +24,28 @@ const {
 
 /**
  * @typedef {object} Rule
- * @property {(grad: Tensor, wanted: boolean[], operands: Tensor[], out: Tensor) => (Tensor | null | undefined)[]} pull
+ * @property {(grad: Tensor, wanted: boolean[], operands: Tensor[], out: Tensor) => (Tensor | null | undefined)[]} vjp
  *   A gradient for each operand; nothing means zero. It gets the tensors as the forward pass saw them.
- * @property {(tangents: Tensor[]) => Tensor} [push] By default, the transpose of `pull`.
+ * @property {(tangents: Tensor[]) => Tensor} [jvp] By default, the transpose of `vjp`.
  */
 
 /**
- * `pull` is linear in its gradient, so reverse mode can transpose it.
+ * `vjp` is linear in its gradient, so reverse mode can transpose it.
  * @param {string} op
  * @param {Tensor} out
  * @param {Tensor[]} operands
- * @param {Rule["pull"]} pull
+ * @param {Rule["vjp"]} vjp
  * @param {Tensor[]} tangents
  * @param {boolean[]} wanted
  */
-function transposed(op, out, operands, pull, tangents, wanted) {
+function transposed(op, out, operands, vjp, tangents, wanted) {
   const probe = out.newOnes().withGrad(true);
-  const gradients = withRecording(true, () => pull(probe, wanted, operands, out));
+  const gradients = withRecording(true, () => vjp(probe, wanted, operands, out));
   let total = out.newZeros();
   for (const [i, gradient] of gradients.entries()) {
     if (!gradient || !wanted[i]) continue;
     const overlap = withRecording(true, () => gradient.mul(tangents[i]).sum());
-    const [part] = pullBack(op, [overlap], [null], [probe], isRecording());
+    const [part] = inputGradients(op, [overlap], [null], [probe], isRecording());
     if (part) {
       total = total.add(part);
     } else if (gradient.any().val()) {
@@ -91,7 +91,7 @@ function save(op, tensor) {
  * @param {Tensor[]} operands
  * @param {Rule} rule
  */
-function attachRule(op, out, operands, { pull, push }) {
+function attachRule(op, out, operands, { vjp, jvp }) {
   const children = operands.filter((operand) => operand.requiresGrad);
   if (children.length > 0 && isRecording()) {
     out.requiresGrad = true;
@@ -101,7 +101,7 @@ function attachRule(op, out, operands, { pull, push }) {
       if (!out.grad) return;
       const wanted = operands.map((operand, i) => tracked[i] && operand.requiresGrad);
       const seen = saved.map((restore) => restore());
-      for (const [i, gradient] of pull(out.grad, wanted, seen, savedOut()).entries())
+      for (const [i, gradient] of vjp(out.grad, wanted, seen, savedOut()).entries())
         if (wanted[i]) addGrad(operands[i], gradient ?? seen[i].newZeros());
     };
     // jvp() refuses a hand-written graph, but this one gets its tangents below.
@@ -112,7 +112,7 @@ function attachRule(op, out, operands, { pull, push }) {
     if (!wanted.includes(true)) continue;
     outsideLevel(level, () => {
       const tangents = operands.map((operand) => tangentOf(op, operand, level));
-      const tangent = push ? push(tangents) : transposed(op, out, operands, pull, tangents, wanted);
+      const tangent = jvp ? jvp(tangents) : transposed(op, out, operands, vjp, tangents, wanted);
       setTangent(op, out, tangent, level);
     });
   }
@@ -165,12 +165,12 @@ function gradientsOfTensors(op, returned, args) {
 /** @param {CustomOpDefinition<any[]>} definition */
 function customOp(definition) {
   requireOptions("customOp", definition, ["name", "forward", "backward", "jvp"]);
-  const { name = "customOp", forward, backward, jvp } = definition;
+  const { name = "customOp", forward, backward, jvp: ownJvp } = definition;
   if (typeof name !== "string")
     throw failure("TYPE", "customOp", `name must be a string, not ${show(name)}.`);
   requireFunction("customOp", "forward", forward);
   requireFunction("customOp", "backward", backward);
-  if (jvp !== undefined) requireFunction("customOp", "jvp", jvp);
+  if (ownJvp !== undefined) requireFunction("customOp", "jvp", ownJvp);
 
   return (/** @type {any[]} */ ...args) => {
     if (args.some((arg) => Array.isArray(arg) && arg.some(findHandle))) {
@@ -181,21 +181,21 @@ function customOp(definition) {
       callOn(name, native.identity, returnedTensor(name, "forward", forward(...args))),
     );
     const { Tensor } = handleOf(name, out).flavor;
-    /** @type {Rule["pull"]} */
-    const pull = (grad, _, [...operands], output) => {
+    /** @type {Rule["vjp"]} */
+    const vjp = (grad, _, [...operands], output) => {
       const inputs = args.map((arg) => (findHandle(arg) ? operands.shift() : arg));
       const record = Boolean(Tensor.createGraph) || grad.requiresGrad;
       const returned = withRecording(record, () => backward(grad, inputs, output));
       return gradientsOfTensors(name, returned, inputs);
     };
-    /** @type {Rule["push"]} */
-    const push =
-      jvp &&
+    /** @type {Rule["jvp"]} */
+    const jvp =
+      ownJvp &&
       (([...tangents]) => {
         const byArgument = args.map((arg) => (findHandle(arg) ? tangents.shift() : undefined));
-        return returnedTensor(name, "jvp", jvp(/** @type {Tensor[]} */ (byArgument), args, out));
+        return returnedTensor(name, "jvp", ownJvp(/** @type {Tensor[]} */ (byArgument), args, out));
       });
-    return attachRule(name, out, args.filter(findHandle), { pull, push });
+    return attachRule(name, out, args.filter(findHandle), { vjp, jvp });
   };
 }
 

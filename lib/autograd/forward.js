@@ -1,11 +1,11 @@
 "use strict";
 // Forward mode. The engine carries the tangents through each op; this opens and closes the levels.
 
-const { callSynchronously, requireFunction } = require("../checks");
-const { failure } = require("../errors");
-const { checked, native } = require("../native");
-const { callOn } = require("../tensor/call");
-const { handleOf, inputOf } = require("../tensor/handle");
+const { callSynchronously, requireFunction } = require("../engine/checks");
+const { failure } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { callOn } = require("../engine/call");
+const { handleOf, inputOf } = require("../engine/handle");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
 const {
   hasTangent,
@@ -17,7 +17,7 @@ const {
 } = require("./tracking");
 
 /** @import { Tensor } from "../types" */
-/** @import { Link } from "../tensor/link" */
+/** @import { Link } from "../engine/link" */
 
 // The engine's CN_MAX_LEVELS.
 const MAX_LEVELS = 30;

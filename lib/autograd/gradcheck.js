@@ -1,11 +1,11 @@
 "use strict";
 // Compares a function's gradients with central differences.
 
-const { flag, numberInRange, positiveNumber, requireFunction } = require("../checks");
-const { requireOptions } = require("../options");
-const { failure } = require("../errors");
-const { inputOf } = require("../tensor/handle");
-const { readFlat } = require("../tensor/output");
+const { flag, numberInRange, positiveNumber, requireFunction } = require("../engine/checks");
+const { requireOptions } = require("../engine/options");
+const { failure } = require("../engine/errors");
+const { inputOf } = require("../engine/handle");
+const { readFlat } = require("../engine/output");
 const { tensorList } = require("./lists");
 const { jacobianBlocks, trace } = require("./reverse");
 

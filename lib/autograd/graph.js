@@ -1,15 +1,15 @@
 "use strict";
 // The graph as scripts see it: `.grad`, `gradFn` and `children`. The derivatives are all in C.
 
-const { requireArray, requireFunction } = require("../checks");
-const { failure } = require("../errors");
-const { checked, native } = require("../native");
-const { callWith, finish, resultLike } = require("../tensor/call");
-const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../tensor/handle");
+const { requireArray, requireFunction } = require("../engine/checks");
+const { failure } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { callWith, finish, resultLike } = require("../engine/call");
+const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/handle");
 const { hasTangent, visibleLevels } = require("./tracking");
 
 /** @import { Tensor } from "../types" */
-/** @import { Handle, Script } from "../tensor/handle" */
+/** @import { Handle, Script } from "../engine/handle" */
 
 /**
  * @param {Handle} handle
@@ -121,7 +121,7 @@ function scriptOf(op, handle) {
     for (const [i, operand] of operands) {
       if (!grad || !operand.requiresGrad) continue;
       const createGraph = Boolean(handle.flavor.Tensor.createGraph);
-      addGrad(operand, callOnGraph("gradFn", native.pullBack, handle, grad, i, createGraph));
+      addGrad(operand, callOnGraph("gradFn", native.vjp, handle, grad, i, createGraph));
     }
   };
   native.markScripted(handle.graphSlot, false);

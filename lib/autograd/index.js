@@ -1,6 +1,6 @@
 "use strict";
 
-const { counted } = require("../checks");
+const { counted } = require("../engine/checks");
 const { customOp } = require("./custom");
 const { jvp } = require("./forward");
 const { gradcheck } = require("./gradcheck");

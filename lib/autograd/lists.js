@@ -1,8 +1,8 @@
 "use strict";
 // The derivative functions take one tensor or a list of them, and answer in kind.
 
-const { failure, show, showShape } = require("../errors");
-const { findHandle } = require("../tensor/handle");
+const { failure, show, showShape } = require("../engine/errors");
+const { findHandle } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
 

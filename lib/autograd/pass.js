@@ -1,13 +1,13 @@
 "use strict";
 // Steps the engine's backward pass, for backward() and for autograd.grad().
 
-const { flag } = require("../checks");
-const { failure } = require("../errors");
-const { checked, native } = require("../native");
-const { refuseNearMisses } = require("../options");
-const { resultLike } = require("../tensor/call");
-const { Handle, SAME, findHandle, handleOf, inputOf } = require("../tensor/handle");
-const { Link } = require("../tensor/link");
+const { flag } = require("../engine/checks");
+const { failure } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { refuseNearMisses } = require("../engine/options");
+const { resultLike } = require("../engine/call");
+const { Handle, SAME, findHandle, handleOf, inputOf } = require("../engine/handle");
+const { Link } = require("../engine/link");
 const { noteDiscarded, noteGradient } = require("./accumulation");
 const { childHandle, scriptOf, sumOf } = require("./graph");
 const { withRecording } = require("./tracking");
@@ -15,7 +15,7 @@ const { withRecording } = require("./tracking");
 /** @import { Tensor } from "../types" */
 
 const OP = "backward";
-const NO_SEED = 0;
+const NO_GRAD = 0;
 /** @type {import("../types/methods").BackwardOptions} */
 const NO_OPTIONS = {};
 
@@ -86,22 +86,23 @@ function receiveGradient(handle, graphLinks) {
  * @param {((leaf: Tensor) => void) | null} beforeLeafHook Without it, hooks on leaves do not run.
  */
 function runPass(graphLinks, beforeLeafHook) {
-  let handle = checked(OP, native.advancePass(NO_SEED));
+  let handle = checked(OP, native.advancePass(NO_GRAD));
   while (handle) {
     const tensor = handle.owner;
     receiveGradient(handle, graphLinks);
-    let seed = null;
+    let cotangent = null;
     if (handle.script !== null) {
       const isLeaf = handle.script.children.length === 0;
       if (isLeaf) beforeLeafHook?.(tensor);
       if (!isLeaf || beforeLeafHook) handle.script.gradFn.call(tensor);
     } else if (tensor.grad) {
-      seed = inputOf(OP, tensor.grad);
+      cotangent = inputOf(OP, tensor.grad);
       // The pass's own use of a gradient is no sign that the script wants it.
-      if (seed.receipt !== null) seed.receipt.wasRead = false;
-      if (seed.link !== null && seed.link.operands !== graphLinks) graphLinks.push(seed.link);
+      if (cotangent.receipt !== null) cotangent.receipt.wasRead = false;
+      if (cotangent.link !== null && cotangent.link.operands !== graphLinks)
+        graphLinks.push(cotangent.link);
     }
-    handle = checked(OP, native.advancePass(seed === null ? NO_SEED : seed.slot));
+    handle = checked(OP, native.advancePass(cotangent === null ? NO_GRAD : cotangent.slot));
   }
 }
 
@@ -133,7 +134,7 @@ const autogradMethods = {
     const earlier = (options.zeroGrad ?? true) ? null : new Map();
     const wasCreatingGraph = Tensor.createGraph;
     const createGraph = Boolean(options.createGraph ?? wasCreatingGraph);
-    checked(OP, native.openPass(root.slot, NO_SEED, createGraph));
+    checked(OP, native.openPass(root.slot, NO_GRAD, createGraph));
     try {
       if (options.createGraph != null) Tensor.createGraph = createGraph;
       planPass();
@@ -155,23 +156,23 @@ const autogradMethods = {
  * those properties and puts them back.
  * @param {string} op
  * @param {Handle} root
- * @param {Handle | null} seed Ones if null.
+ * @param {Handle | null} cotangent Ones if null.
  * @param {Handle[]} targets
  * @param {boolean} createGraph
  * @returns {(Tensor | undefined)[]} Nothing for a target that no gradient reaches.
  */
-function gradientsFor(op, root, seed, targets, createGraph) {
+function gradientsFor(op, root, cotangent, targets, createGraph) {
   const { Tensor } = root.flavor;
   const wasCreatingGraph = Tensor.createGraph;
   /** @type {Map<Tensor, Tensor> | null} */
   let earlier = null;
-  checked(op, native.openPass(root.slot, seed?.slot ?? NO_SEED, createGraph));
+  checked(op, native.openPass(root.slot, cotangent?.slot ?? NO_GRAD, createGraph));
   try {
     Tensor.createGraph = createGraph;
     planPass();
     clearGradients((earlier = new Map()));
     checked(op, native.restrictPass(targets.map((target) => target.slot)));
-    withRecording(createGraph, () => runPass([root.link, seed?.link ?? null], null));
+    withRecording(createGraph, () => runPass([root.link, cotangent?.link ?? null], null));
     const reached = new Set(passHandles());
     return targets.map((target) => (reached.has(target) ? target.owner.grad : undefined));
   } finally {

@@ -1,13 +1,13 @@
 "use strict";
 // Reverse mode as functions that return gradients, and leave every `.grad` alone.
 
-const { callSynchronously, flag, requireFunction } = require("../checks");
-const { requireOptions } = require("../options");
-const { failure, show, showShape } = require("../errors");
-const { native } = require("../native");
-const { callOn, callWith } = require("../tensor/call");
-const { join } = require("../tensor/shapes");
-const { findHandle, handleOf, inputOf } = require("../tensor/handle");
+const { callSynchronously, flag, requireFunction } = require("../engine/checks");
+const { requireOptions } = require("../engine/options");
+const { failure, show, showShape } = require("../engine/errors");
+const { native } = require("../engine/native");
+const { callOn, callWith } = require("../engine/call");
+const { join } = require("../tensor/methods/shape/shapes");
+const { findHandle, handleOf, inputOf } = require("../engine/handle");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
 const { gradientsFor } = require("./pass");
 const { withRecording } = require("./tracking");
@@ -21,7 +21,7 @@ const { withRecording } = require("./tracking");
  * @param {unknown} given
  * @returns {(Tensor | null)[]} Null stands for 1.
  */
-function seedsFor(op, outputs, name, given) {
+function outGradsFor(op, outputs, name, given) {
   if (given != null) return matchingList(op, name, given, "output", outputs);
   const several = outputs.find(({ numel }) => numel !== 1);
   if (!several) return outputs.map(() => null);
@@ -35,20 +35,21 @@ function seedsFor(op, outputs, name, given) {
 /**
  * @param {string} op
  * @param {Tensor[]} outputs
- * @param {(Tensor | null)[]} seeds
+ * @param {(Tensor | null)[]} outGrads
  * @param {Tensor[]} inputs
  * @param {boolean} createGraph
  * @returns {(Tensor | undefined)[]} Nothing for an input that no output depends on.
  */
-function pullBack(op, outputs, seeds, inputs, createGraph) {
+function inputGradients(op, outputs, outGrads, inputs, createGraph) {
   const targets = inputs.map((input) => handleOf(op, input));
   /** @type {(Tensor | undefined)[]} */
   let sums = inputs.map(() => undefined);
   for (const [i, output] of outputs.entries()) {
     if (!output.requiresGrad) continue;
     const root = handleOf(op, output);
-    const seed = seeds[i] && withRecording(createGraph, () => fitted(op, output, seeds[i]));
-    sums = gradientsFor(op, root, seed, targets, createGraph).map((part, j) =>
+    const outGrad =
+      outGrads[i] && withRecording(createGraph, () => fitted(op, output, outGrads[i]));
+    sums = gradientsFor(op, root, outGrad, targets, createGraph).map((part, j) =>
       part && sums[j] ? sums[j].add(part) : (part ?? sums[j]),
     );
   }
@@ -56,13 +57,13 @@ function pullBack(op, outputs, seeds, inputs, createGraph) {
 }
 
 /**
- * A seed in the dtype of its output.
+ * A gradient in the dtype of its output.
  * @param {string} op
  * @param {Tensor} output
- * @param {unknown} seed
+ * @param {unknown} outGrad
  */
-function fitted(op, output, seed) {
-  const operands = /** @type {const} */ ([handleOf(op, output), inputOf(op, seed)]);
+function fitted(op, output, outGrad) {
+  const operands = /** @type {const} */ ([handleOf(op, output), inputOf(op, outGrad)]);
   return inputOf(op, callWith(op, native.fitGradient, [...operands]));
 }
 
@@ -86,11 +87,11 @@ function grad(output, inputs, options = {}) {
   requireOptions(op, options, ["gradOutput", "createGraph", "allowUnused"]);
   const outputs = tensorList(op, "the output", output);
   const targets = floatList(op, "inputs", inputs);
-  const seeds = seedsFor(op, outputs, "gradOutput", options.gradOutput);
-  const gradients = pullBack(
+  const outGrads = outGradsFor(op, outputs, "gradOutput", options.gradOutput);
+  const gradients = inputGradients(
     op,
     outputs,
-    seeds,
+    outGrads,
     targets,
     flag(op, "createGraph", options.createGraph),
   );
@@ -128,9 +129,9 @@ function trace(op, fn, inputs, options) {
     variables,
     outputs,
     result: inKind(result, outputs.map(passOn)),
-    /** @type {(of: Tensor[], seeds: (Tensor | null)[], record?: boolean) => Tensor[]} */
-    gradients: (of, seeds, record = createGraph) =>
-      orZeros(pullBack(op, of, seeds, variables, record), variables),
+    /** @type {(of: Tensor[], outGrads: (Tensor | null)[], record?: boolean) => Tensor[]} */
+    gradients: (of, outGrads, record = createGraph) =>
+      orZeros(inputGradients(op, of, outGrads, variables, record), variables),
   };
 }
 
@@ -144,8 +145,8 @@ function trace(op, fn, inputs, options) {
  */
 function vjp(fn, inputs, cotangents, options = {}) {
   const { outputs, result, gradients } = trace("vjp", fn, inputs, options);
-  const seeds = seedsFor("vjp", outputs, "cotangents", cotangents);
-  return [result, inKind(inputs, gradients(outputs, seeds))];
+  const outGrads = outGradsFor("vjp", outputs, "cotangents", cotangents);
+  return [result, inKind(inputs, gradients(outputs, outGrads))];
 }
 
 /**
@@ -211,8 +212,8 @@ function hessian(fn, inputs, options = {}) {
  */
 function hvp(fn, inputs, vectors, options = {}) {
   const traced = trace("hvp", fn, inputs, options);
-  const seeds = matchingList("hvp", "vectors", vectors, "input", traced.variables);
-  return [traced.result, inKind(inputs, traced.gradients(slopesOf("hvp", traced), seeds))];
+  const outGrads = matchingList("hvp", "vectors", vectors, "input", traced.variables);
+  return [traced.result, inKind(inputs, traced.gradients(slopesOf("hvp", traced), outGrads))];
 }
 
-module.exports = { grad, hessian, hvp, jacobian, jacobianBlocks, pullBack, trace, vjp };
+module.exports = { grad, hessian, hvp, jacobian, jacobianBlocks, inputGradients, trace, vjp };

@@ -1,10 +1,10 @@
 "use strict";
 // Which derivatives ops look after: the graph, and the tangents of each open level of forward mode.
 
-const { callSynchronously } = require("../checks");
-const { native } = require("../native");
+const { callSynchronously } = require("../engine/checks");
+const { native } = require("../engine/native");
 
-/** @import { Handle } from "../tensor/handle" */
+/** @import { Handle } from "../engine/handle" */
 
 let recording = true;
 /** One bit for each level whose tangents ops carry on. */

@@ -4,7 +4,7 @@
 
 const zlib = require("node:zlib");
 
-const { showShape } = require("../errors");
+const { showShape } = require("../engine/errors");
 const { byteLength, checkedShape, destinationFrom, readTensor } = require("../io/elements");
 const { encodingOf } = require("../io/encodings");
 const { readFrom } = require("../io/file");

@@ -1,14 +1,14 @@
 "use strict";
 // Batches of rows, in an order that depends only on a seed and the epoch.
 
-const { requireDeviceName, requireSeed, wholeNumber } = require("../checks");
-const { requireOptions } = require("../options");
-const { failure, show, showShape } = require("../errors");
-const { native } = require("../native");
+const { requireDeviceName, requireSeed, wholeNumber } = require("../engine/checks");
+const { requireOptions } = require("../engine/options");
+const { failure, show, showShape } = require("../engine/errors");
+const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { createIn } = require("../tensor/creation");
-const { findHandle, handleOf } = require("../tensor/handle");
-const { world } = require("../world");
+const { createIn } = require("../tensor/methods/create/statics");
+const { findHandle, handleOf } = require("../engine/handle");
+const { world } = require("../runtime/world");
 
 /** @import { DataLoaderOptions, DataLoaderState, Dataset, Tensor as PublicTensor } from "../types" */
 

@@ -2,9 +2,9 @@
 // The collectives, for a job that has been joined. Each takes the `op` that errors are blamed on,
 // and the `call` that ranks compare.
 
-const { checked, native } = require("../native");
+const { checked, native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { callOn } = require("../tensor/call");
+const { callOn } = require("../engine/call");
 
 /** In the order of cn_combination. */
 const REDUCE_OPS = ["sum", "mean", "max", "min"];

@@ -1,12 +1,12 @@
 "use strict";
 
-const { requireArray, requireFunction } = require("../checks");
-const { native } = require("../native");
+const { requireArray, requireFunction } = require("../engine/checks");
+const { native } = require("../engine/native");
 const { namedTensors } = require("../nn/state");
 const { requireTensors } = require("../optim/options");
-const { callOn } = require("../tensor/call");
-const { tidy } = require("../tidy");
-const { world } = require("../world");
+const { callOn } = require("../engine/call");
+const { tidy } = require("../runtime/tidy");
+const { world } = require("../runtime/world");
 const { meet } = require("./collectives");
 const { synchronize } = require("./gradients");
 const ledger = require("./ledger");

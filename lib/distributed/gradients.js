@@ -1,10 +1,10 @@
 "use strict";
 // Averaging gradients once a step. Ranks vote on what to average, so all of them decide alike.
 
-const { failure } = require("../errors");
-const { checked, native } = require("../native");
-const { callOn } = require("../tensor/call");
-const { handleOf, inputOf } = require("../tensor/handle");
+const { failure } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { callOn } = require("../engine/call");
+const { handleOf, inputOf } = require("../engine/handle");
 const { largestOfAll } = require("./collectives");
 const ledger = require("./ledger");
 

@@ -2,14 +2,14 @@
 // catniff-native/distributed. Every function joins the job first, so that a script which forgets
 // init() cannot run as several separate jobs.
 
-const { oneOf, wholeNumber } = require("../checks");
-const { renameGpus } = require("../cuda");
-const { failure, show } = require("../errors");
-const { native } = require("../native");
-const { isOptions } = require("../options");
-const { callOn } = require("../tensor/call");
-const { findHandle } = require("../tensor/handle");
-const { world } = require("../world");
+const { oneOf, wholeNumber } = require("../engine/checks");
+const { renameGpus } = require("../runtime/cuda");
+const { failure, show } = require("../engine/errors");
+const { native } = require("../engine/native");
+const { isOptions } = require("../engine/options");
+const { callOn } = require("../engine/call");
+const { findHandle } = require("../engine/handle");
+const { world } = require("../runtime/world");
 const { REDUCE_OPS, largestOfAll, meet } = require("./collectives");
 const { makeDataParallel } = require("./data-parallel");
 const { synchronizeWatched } = require("./gradients");

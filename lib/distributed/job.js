@@ -1,9 +1,9 @@
 "use strict";
 // Joining the job that launched this process, and arranging to leave it.
 
-const { failure, show } = require("../errors");
-const { checked, native } = require("../native");
-const { getNumThreads, setNumThreads } = require("../system");
+const { failure, show } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { getNumThreads, setNumThreads } = require("../runtime/system");
 const { markRankTaken } = require("./launcher");
 const { mpiStatus } = require("./status");
 

@@ -8,7 +8,7 @@
 // averaged, as it does after a skipped step.
 
 const { Tensor: TensorClass } = require("../tensor");
-const { findHandle, handleOf } = require("../tensor/handle");
+const { findHandle, handleOf } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
 

@@ -19,7 +19,7 @@ function mpiStatus() {
     const summary = `the MPI plugin is not built${chosen ? ` at ${library}, which CATNIFF_MPI_LIBRARY names` : ""}`;
     return { ok: false, summary, remedy: BUILD_ADVICE };
   }
-  const { native } = require("../native");
+  const { native } = require("../engine/native");
   const name = native.loadTransport(library);
   if (typeof name === "string")
     return { ok: true, summary: name.replace(/\s+/g, " "), remedy: undefined };

@@ -1,10 +1,10 @@
 "use strict";
 // Arithmetic with its scalars folded in. Each is one row of the element-wise table, so one pass.
 
-const { anyNumber } = require("../checks");
-const { native } = require("../native");
-const { callOn } = require("../tensor/call");
-const { binary } = require("../tensor/elementwise");
+const { anyNumber } = require("../engine/checks");
+const { native } = require("../engine/native");
+const { callOn } = require("../engine/call");
+const { binary } = require("../tensor/methods/math/elementwise");
 const { firstOperand } = require("./operands");
 
 /** @import { NativeOp } from "../types/native" */

@@ -1,9 +1,9 @@
 "use strict";
 // Every tensor op as a function. Unless it has a form of its own, it calls the method of its name.
 
-const { counted } = require("../checks");
+const { counted } = require("../engine/checks");
 const { ALIASES } = require("../tensor");
-const { BINARY } = require("../tensor/elementwise");
+const { BINARY } = require("../tensor/methods/math/elementwise");
 const { fusedForms } = require("./fused");
 const argumentCounts = require("./list");
 const { firstOperand } = require("./operands");

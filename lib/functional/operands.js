@@ -1,11 +1,11 @@
 "use strict";
 // A function's first operand may be plain data too, which a method's cannot.
 
-const { isFloat } = require("../dtype");
+const { isFloat } = require("../engine/dtype");
 const { Tensor, flavorOf } = require("../tensor");
-const { loadBeside, operand, resultLike, wrap } = require("../tensor/call");
-const { findHandle } = require("../tensor/handle");
-const { isWhole, loadData } = require("../tensor/input");
+const { loadBeside, operand, resultLike, wrap } = require("../engine/call");
+const { findHandle } = require("../engine/handle");
+const { isWhole, loadData } = require("../engine/input");
 
 /** @import { Tensor as PublicTensor } from "../types" */
 

@@ -2,12 +2,12 @@
 // The functions that have no method of the same form.
 
 const { withTracking } = require("../autograd/tracking");
-const { anyNumber, flag, requireArray } = require("../checks");
-const { failure } = require("../errors");
-const { native } = require("../native");
+const { anyNumber, flag, requireArray } = require("../engine/checks");
+const { failure } = require("../engine/errors");
+const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { callOn, callOnPair } = require("../tensor/call");
-const { join } = require("../tensor/shapes");
+const { callOn, callOnPair } = require("../engine/call");
+const { join } = require("../tensor/methods/shape/shapes");
 const { firstOperand } = require("./operands");
 
 /** @import { Form } from "./operands" */

@@ -1,22 +1,22 @@
 "use strict";
 // Moves a tensor's elements to and from a file, a chunk at a time.
 
-const { deviceNumberFor, placeNew } = require("../backends");
-const { isCount, requireDeviceName } = require("../checks");
-const { requireOptions } = require("../options");
-const { CPU } = require("../devices");
-const { dtypeNumber } = require("../dtype");
-const { showShape } = require("../errors");
-const { checked, native } = require("../native");
+const { deviceNumberFor, placeNew } = require("../compat/backends");
+const { isCount, requireDeviceName } = require("../engine/checks");
+const { requireOptions } = require("../engine/options");
+const { CPU } = require("../engine/devices");
+const { dtypeNumber } = require("../engine/dtype");
+const { showShape } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { wrap } = require("../tensor/call");
-const { MAX_RANK, SAME, blankHandle, handleOf, inputOf } = require("../tensor/handle");
-const { sizeOf } = require("../tensor/input");
+const { wrap } = require("../engine/call");
+const { MAX_RANK, SAME, blankHandle, handleOf, inputOf } = require("../engine/handle");
+const { sizeOf } = require("../engine/input");
 const { encodingOf } = require("./encodings");
 
 /** @import { LoadOptions, Tensor as T } from "../types" */
 /** @import { NativeOp } from "../types/native" */
-/** @import { Handle } from "../tensor/handle" */
+/** @import { Handle } from "../engine/handle" */
 /** @import { Encoding } from "./encodings" */
 /** @import { InputFile, Write } from "./file" */
 

@@ -6,7 +6,7 @@ const fs = require("node:fs");
 const { dirname, isAbsolute, join, sep } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
-const { CODE_PREFIX, failure, show } = require("../errors");
+const { CODE_PREFIX, failure, show } = require("../engine/errors");
 
 /** @typedef {(bytes: Uint8Array, position?: number) => void} Write Appends, unless told where. */
 
@@ -77,7 +77,7 @@ class InputFile {
 
   /**
    * @param {string} problem
-   * @param {import("../errors").ErrorKind} kind
+   * @param {import("../engine/errors").ErrorKind} kind
    */
   refusal(problem, kind = "FILE") {
     return failure(kind, this.op, `cannot load "${this.path}": ${problem}`);

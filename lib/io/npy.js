@@ -1,8 +1,8 @@
 "use strict";
 // An npy file is a signature, a version, a length, a Python dict of that length, and one array.
 
-const { show } = require("../errors");
-const { handleOf } = require("../tensor/handle");
+const { show } = require("../engine/errors");
+const { handleOf } = require("../engine/handle");
 const {
   byteLength,
   checkedShape,
@@ -111,7 +111,7 @@ function readHeader(file) {
 
 /**
  * A header of version 1.0, to the byte as NumPy writes it.
- * @param {import("../tensor/handle").Layout} layout
+ * @param {import("../engine/handle").Layout} layout
  */
 function makeHeader({ dtype, shape }) {
   const { npy, size } = encodingOf(dtype);

@@ -1,9 +1,9 @@
 "use strict";
 // A safetensors file is an 8-byte length, that many bytes of JSON, and then the tensors' bytes.
 
-const { isCount, isRecord } = require("../checks");
-const { failure, show, showName, showShape } = require("../errors");
-const { handleOf } = require("../tensor/handle");
+const { isCount, isRecord } = require("../engine/checks");
+const { failure, show, showName, showShape } = require("../engine/errors");
+const { handleOf } = require("../engine/handle");
 const { byteLength, checkedShape } = require("./elements");
 const { ENCODINGS, encodingOf } = require("./encodings");
 

@@ -1,8 +1,8 @@
 "use strict";
 
-const { isRecord } = require("../checks");
-const { failure, show, showName } = require("../errors");
-const { findHandle } = require("../tensor/handle");
+const { isRecord } = require("../engine/checks");
+const { failure, show, showName } = require("../engine/errors");
+const { findHandle } = require("../engine/handle");
 const { destinationFrom, readTensor, writeElements } = require("./elements");
 const { readFrom, writeAtomically } = require("./file");
 const { METADATA, makeHeader, readHeader } = require("./safetensors-header");

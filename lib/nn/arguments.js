@@ -8,10 +8,10 @@ const {
   numberInRange,
   requireDeviceName,
   wholeNumber,
-} = require("../checks");
-const { dtypeNumber } = require("../dtype");
-const { failure, show } = require("../errors");
-const { MAX_RANK, findHandle } = require("../tensor/handle");
+} = require("../engine/checks");
+const { dtypeNumber } = require("../engine/dtype");
+const { failure, show } = require("../engine/errors");
+const { MAX_RANK, findHandle } = require("../engine/handle");
 
 /** @typedef {(layer: string, name: string, value: any) => unknown} Check */
 

@@ -1,6 +1,6 @@
 "use strict";
 
-const { failure, showShape } = require("../errors");
+const { failure, showShape } = require("../engine/errors");
 
 /** @import { Tensor } from "../types" */
 

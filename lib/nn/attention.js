@@ -1,7 +1,7 @@
 "use strict";
 
-const { failure, showShape } = require("../errors");
-const { attentionWeights } = require("../tensor/neural");
+const { failure, showShape } = require("../engine/errors");
+const { attentionWeights } = require("../tensor/methods/nn/layers");
 const { checkArguments } = require("./arguments");
 const { maskForScores } = require("./attention-mask");
 const { Linear } = require("./basic");

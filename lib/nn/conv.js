@@ -1,7 +1,7 @@
 "use strict";
 
-const { wholeNumber } = require("../checks");
-const { failure } = require("../errors");
+const { wholeNumber } = require("../engine/checks");
+const { failure } = require("../engine/errors");
 const { checkArguments } = require("./arguments");
 const { inputTensor, sizesPerAxis, uniformParameters } = require("./parameters");
 

@@ -1,12 +1,12 @@
 "use strict";
 // Gives parameters their starting values, in place.
 
-const { anyNumber, finiteNumber, numberInRange } = require("../checks");
-const { failure, show, showShape } = require("../errors");
+const { anyNumber, finiteNumber, numberInRange } = require("../engine/checks");
+const { failure, show, showShape } = require("../engine/errors");
 const { Tensor } = require("../tensor");
-const { handleOf } = require("../tensor/handle");
-const { sizeOf } = require("../tensor/input");
-const { overwrite } = require("../tensor/writing");
+const { handleOf } = require("../engine/handle");
+const { sizeOf } = require("../engine/input");
+const { overwrite } = require("../engine/writing");
 
 /** @import { Initializers, Tensor as T, TensorOptions } from "../types" */
 

@@ -3,11 +3,11 @@
 
 const { types } = require("node:util");
 
-const { flag, isRecord, wholeNumber } = require("../checks");
-const { failure, show, showName } = require("../errors");
-const { requireOptions } = require("../options");
-const { findHandle } = require("../tensor/handle");
-const { tidy } = require("../tidy");
+const { flag, isRecord, wholeNumber } = require("../engine/checks");
+const { failure, show, showName } = require("../engine/errors");
+const { requireOptions } = require("../engine/options");
+const { findHandle } = require("../engine/handle");
+const { tidy } = require("../runtime/tidy");
 const { haveSameValues, replacementsFor } = require("./saved-values");
 const { finderFor } = require("./spellings");
 const { below, tensorsByName } = require("./walk");

@@ -1,7 +1,7 @@
 "use strict";
 
-const { native } = require("../native");
-const { callOnPair } = require("../tensor/call");
+const { native } = require("../engine/native");
+const { callOnPair } = require("../engine/call");
 
 /** @import { Tensor } from "../types" */
 

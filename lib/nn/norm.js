@@ -1,10 +1,10 @@
 "use strict";
 
-const { failure, showShape } = require("../errors");
-const { native } = require("../native");
+const { failure, showShape } = require("../engine/errors");
+const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { callWith, optionalOperand } = require("../tensor/call");
-const { handleOf, inputOf } = require("../tensor/handle");
+const { callWith, optionalOperand } = require("../engine/call");
+const { handleOf, inputOf } = require("../engine/handle");
 const { checkArguments } = require("./arguments");
 const { filledParameter, inputTensor } = require("./parameters");
 

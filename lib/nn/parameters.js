@@ -2,10 +2,10 @@
 // What layers share. Each assigns its parameters in catniff's order, because that is the order of
 // getParameters().
 
-const { wholeNumber } = require("../checks");
-const { failure } = require("../errors");
+const { wholeNumber } = require("../engine/checks");
+const { failure } = require("../engine/errors");
 const { Tensor } = require("../tensor");
-const { handleOf } = require("../tensor/handle");
+const { handleOf } = require("../engine/handle");
 
 /** @import { dtype } from "../types" */
 

@@ -1,8 +1,8 @@
 "use strict";
 // Pooling layers. They have no parameters, and their ops check the settings against each input.
 
-const { wholeNumber } = require("../checks");
-const { failure } = require("../errors");
+const { wholeNumber } = require("../engine/checks");
+const { failure } = require("../engine/errors");
 const { checkArguments } = require("./arguments");
 const { inputTensor, sizesPerAxis } = require("./parameters");
 

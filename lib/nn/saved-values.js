@@ -1,11 +1,11 @@
 "use strict";
 // From one entry of a state dict to new storage for the tensors that it is meant for.
 
-const { dtypeHiearchy, dtypeOfArray } = require("../dtype");
-const { failure, showShape } = require("../errors");
-const { wrap } = require("../tensor/call");
-const { findHandle, handleOf } = require("../tensor/handle");
-const { loadData } = require("../tensor/input");
+const { dtypeHiearchy, dtypeOfArray } = require("../engine/dtype");
+const { failure, showShape } = require("../engine/errors");
+const { wrap } = require("../engine/call");
+const { findHandle, handleOf } = require("../engine/handle");
+const { loadData } = require("../engine/input");
 
 /** @import { dtype, Tensor } from "../types" */
 

@@ -1,12 +1,12 @@
 "use strict";
 // Recurrent layers that take a whole sequence, with PyTorch's parameters in PyTorch's order.
 
-const { wholeNumber } = require("../checks");
-const { requireOptions } = require("../options");
-const { failure, show, showShape } = require("../errors");
-const { native } = require("../native");
-const { callOnPair } = require("../tensor/call");
-const { join } = require("../tensor/shapes");
+const { wholeNumber } = require("../engine/checks");
+const { requireOptions } = require("../engine/options");
+const { failure, show, showShape } = require("../engine/errors");
+const { native } = require("../engine/native");
+const { callOnPair } = require("../engine/call");
+const { join } = require("../tensor/methods/shape/shapes");
 const { checkArguments } = require("./arguments");
 const { lstmGates } = require("./lstm-gates");
 const { inputTensor, uniformParameters } = require("./parameters");

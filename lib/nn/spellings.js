@@ -1,7 +1,7 @@
 "use strict";
 // Follows a saved name through a model, in the model's own spelling or in PyTorch's.
 
-const { findHandle } = require("../tensor/handle");
+const { findHandle } = require("../engine/handle");
 const { entriesOf, propertiesOf } = require("./walk");
 
 /**

@@ -3,9 +3,9 @@
 
 const { types } = require("node:util");
 
-const { requireFunction } = require("../checks");
-const { failure, show, showName } = require("../errors");
-const { findHandle } = require("../tensor/handle");
+const { requireFunction } = require("../engine/checks");
+const { failure, show, showName } = require("../engine/errors");
+const { findHandle } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
 /** @typedef {[name: string, value: object]} Member */

@@ -2,13 +2,13 @@
 // Gradient clipping. It is all tensor ops, so on a GPU nothing waits for the norm.
 
 const { noGrad } = require("../autograd/tracking");
-const { flag } = require("../checks");
-const { onDevice } = require("../devices");
-const { requireOptions } = require("../options");
-const { failure, show } = require("../errors");
+const { flag } = require("../engine/checks");
+const { onDevice } = require("../engine/devices");
+const { requireOptions } = require("../engine/options");
+const { failure, show } = require("../engine/errors");
 const { Tensor } = require("../tensor");
-const { findHandle } = require("../tensor/handle");
-const { world } = require("../world");
+const { findHandle } = require("../engine/handle");
+const { world } = require("../runtime/world");
 const { requireTensors } = require("./options");
 
 /** @import { ClipGradNormOptions, dtype } from "../types" */

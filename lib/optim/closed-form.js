@@ -2,7 +2,7 @@
 // Schedules with catniff's convention: making one changes nothing, and its first step() applies
 // epoch 0.
 
-const { finiteNumber } = require("../checks");
+const { finiteNumber } = require("../engine/checks");
 const {
   BASE_NOTE,
   baseRates,

@@ -1,7 +1,7 @@
 "use strict";
 // Schedules with PyTorch's convention: making one applies epoch 0.
 
-const { finiteNumber, requireFunction, wholeNumber } = require("../checks");
+const { finiteNumber, requireFunction, wholeNumber } = require("../engine/checks");
 const { baseRates, forEachHolder, initialRate, perGroup } = require("./groups");
 const { Schedule, each, scheduleLayout } = require("./schedule");
 const { LAYOUT } = require("./state-dict");

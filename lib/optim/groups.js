@@ -1,8 +1,8 @@
 "use strict";
 // What schedulers need to know about an optimizer's parameter groups.
 
-const { finiteNumber, requireArray } = require("../checks");
-const { failure } = require("../errors");
+const { finiteNumber, requireArray } = require("../engine/checks");
+const { failure } = require("../engine/errors");
 
 /** @import { OptimizerWithLR, PerGroup } from "../types" */
 /** @typedef {Record<string, any>} RateHolder A parameter group, or the optimizer itself. */

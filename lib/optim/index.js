@@ -1,10 +1,10 @@
 "use strict";
 
 const { watchGradient } = require("../autograd/accumulation");
-const { flag, requireArray } = require("../checks");
-const { failure } = require("../errors");
-const { requireOptions } = require("../options");
-const { findHandle, handleOf } = require("../tensor/handle");
+const { flag, requireArray } = require("../engine/checks");
+const { failure } = require("../engine/errors");
+const { requireOptions } = require("../engine/options");
+const { findHandle, handleOf } = require("../engine/handle");
 const { loadOptimizerState, optimizerLayout, optimizerState } = require("./optimizer-state");
 const {
   adagradRates,

@@ -7,9 +7,9 @@ const {
   oneOf,
   positiveNumber,
   wholeNumber,
-} = require("../checks");
-const { isOptions, requireOptions } = require("../options");
-const { failure } = require("../errors");
+} = require("../engine/checks");
+const { isOptions, requireOptions } = require("../engine/options");
+const { failure } = require("../engine/errors");
 const { EagerSchedule } = require("./eager-schedule");
 const { forEachHolder, perGroup } = require("./groups");
 const { each, scheduleLayout } = require("./schedule");

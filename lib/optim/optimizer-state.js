@@ -2,10 +2,10 @@
 // An optimizer's state dict: its options, each group's options and shapes, and each of its Maps as
 // a list with an item for every parameter.
 
-const { isRecord, wholeNumber } = require("../checks");
-const { onDevice } = require("../devices");
-const { failure, show, showShape } = require("../errors");
-const { findHandle } = require("../tensor/handle");
+const { isRecord, wholeNumber } = require("../engine/checks");
+const { onDevice } = require("../engine/devices");
+const { failure, show, showShape } = require("../engine/errors");
+const { findHandle } = require("../engine/handle");
 const { SCHEDULE_NOTES } = require("./groups");
 const { requireValues } = require("./options");
 const { original } = require("./original");

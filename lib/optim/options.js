@@ -2,15 +2,15 @@
 // Checks the optimizers' options, and puts them in the form that the step kernels take. Scripts may
 // change an option at any time, so each step reads them again: a group's own, or else the optimizer's.
 
-const { finiteNumber, flag, numberInRange, requireArray } = require("../checks");
-const { failure, show } = require("../errors");
-const { refuseNearMisses } = require("../options");
-const { findHandle } = require("../tensor/handle");
+const { finiteNumber, flag, numberInRange, requireArray } = require("../engine/checks");
+const { failure, show } = require("../engine/errors");
+const { refuseNearMisses } = require("../engine/options");
+const { findHandle } = require("../engine/handle");
 
 /** @import { AdagradOptions, AdamOptions, BaseOptimizer, BaseParamGroup, RMSpropOptions, SGDOptions, Tensor } from "../types" */
 
 /**
- * src/core/optimizer.h says what the betas mean to each optimizer.
+ * src/device/optimizer.h says what the betas mean to each optimizer.
  * @typedef {object} Rates
  * @property {number} lr
  * @property {number} weightDecay

@@ -1,8 +1,8 @@
 "use strict";
 // What all built-in schedules share: an optimizer, and a state dict.
 
-const { finiteNumber, isRecord, positiveNumber, requireArray } = require("../checks");
-const { failure, show } = require("../errors");
+const { finiteNumber, isRecord, positiveNumber, requireArray } = require("../engine/checks");
+const { failure, show } = require("../engine/errors");
 const { requireOptimizer } = require("./groups");
 const { requireValues } = require("./options");
 const { LAYOUT, listOf, mirror, pick, requireKind } = require("./state-dict");

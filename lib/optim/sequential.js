@@ -1,7 +1,7 @@
 "use strict";
 
-const { finiteNumber, isRecord, requireArray, requireFunction } = require("../checks");
-const { failure, show } = require("../errors");
+const { finiteNumber, isRecord, requireArray, requireFunction } = require("../engine/checks");
+const { failure, show } = require("../engine/errors");
 const { ClosedFormSchedule, setRates } = require("./closed-form");
 const { EagerSchedule } = require("./eager-schedule");
 const { BASE_NOTE, baseRates, resumedRate } = require("./groups");

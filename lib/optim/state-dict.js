@@ -2,8 +2,8 @@
 // What the state dicts of optimizers and schedules have in common. Checkpoints hold them, so their
 // keys are a file format: a key may be added, but never renamed or made necessary.
 
-const { isRecord } = require("../checks");
-const { failure, show } = require("../errors");
+const { isRecord } = require("../engine/checks");
+const { failure, show } = require("../engine/errors");
 const { setOn } = require("./groups");
 
 /** @import { Resumable } from "../types" */

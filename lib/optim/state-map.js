@@ -1,6 +1,6 @@
 "use strict";
 
-const { findHandle } = require("../tensor/handle");
+const { findHandle } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
 

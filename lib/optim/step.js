@@ -3,19 +3,19 @@
 
 const { warnOfLostGradients } = require("../autograd/accumulation");
 const { hasTangent, levelBits, visibleLevels } = require("../autograd/tracking");
-const { finiteNumber } = require("../checks");
-const { failure } = require("../errors");
-const { checked, native } = require("../native");
-const { handleOf, inputOf } = require("../tensor/handle");
+const { finiteNumber } = require("../engine/checks");
+const { failure } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { handleOf, inputOf } = require("../engine/handle");
 const { StateMap, stateDtype } = require("./state-map");
 
 /** @import { Tensor } from "../types" */
-/** @import { Handle } from "../tensor/handle" */
+/** @import { Handle } from "../engine/handle" */
 /** @import { Rates } from "./options" */
 /** @typedef {Map<Tensor, Tensor>} State */
 /** @typedef {"stepSgd" | "stepAdam" | "stepAdamW" | "stepRmsprop" | "stepAdagrad"} Kernel */
 
-// A row, as src/binding/step_exports.c reads it: the slots of the gradient, the parameter and three
+// A row, as src/binding/exports/optim.c reads it: the slots of the gradient, the parameter and three
 // state tensors, then the numbers.
 const SLOTS_PER_ROW = 5;
 const [LR, WEIGHT_DECAY, BETA1, BETA2, EPS, STEP, NESTEROV] = [5, 6, 7, 8, 9, 10, 11];

@@ -3,10 +3,10 @@
 
 const { inspect } = require("node:util");
 
-const { failure, showShape } = require("../errors");
-const { findHandle, inputOf } = require("./handle");
-const { helpers } = require("./helpers");
-const { readFlat, readNested, requireHeapRoom } = require("./output");
+const { failure, showShape } = require("../engine/errors");
+const { findHandle, inputOf } = require("../engine/handle");
+const { helpers } = require("../compat/helpers");
+const { readFlat, readNested, requireHeapRoom } = require("../engine/output");
 
 /** @import { dtype, Tensor } from "../types" */
 

@@ -3,26 +3,27 @@
 
 const { addGrad } = require("../autograd/graph");
 const { autogradMethods } = require("../autograd/pass");
-const { Registry, deviceMethods, onFirstBackend } = require("../backends");
-const { callbackMethods, callbackStatics } = require("./callbacks");
-const { applyOptions, checkOptions, creationStatics } = require("./creation");
-const { dispatchingMethods } = require("./dispatch");
-const { elementwiseMethods } = require("./elementwise");
+const { Registry, deviceMethods, onFirstBackend } = require("../compat/backends");
+const { callbackMethods, callbackStatics } = require("../compat/callbacks");
+const { applyOptions, checkOptions, creationStatics } = require("./methods/create/statics");
+const { dispatchingMethods } = require("../compat/dispatch");
+const { elementwiseMethods } = require("./methods/math/elementwise");
 const { formatMethods } = require("./format");
-const { HANDLE, Handle } = require("./handle");
-const { helpers } = require("./helpers");
-const { indexingMethods } = require("./indexing");
-const { loadData } = require("./input");
-const { lossMethods } = require("./losses");
-const { neuralMethods, neuralStatics } = require("./neural");
+const { HANDLE, Handle } = require("../engine/handle");
+const { helpers } = require("../compat/helpers");
+const { indexingMethods } = require("./methods/index/indexing");
+const { loadData } = require("../engine/input");
+const { lossMethods } = require("./methods/nn/losses");
+const { layerMethods } = require("./methods/nn/layers");
+const { productMethods, productStatics } = require("./methods/products/products");
 const { properties, storageMethods } = require("./properties");
-const { reductionMethods } = require("./reductions");
-const { shapeMethods } = require("./shapes");
-const { spatialMethods } = require("./spatial");
-const { templateMethods } = require("./templates");
+const { reductionMethods } = require("./methods/math/reductions");
+const { shapeMethods } = require("./methods/shape/shapes");
+const { spatialMethods } = require("./methods/nn/spatial");
+const { templateMethods } = require("./methods/create/templates");
 
 /** @import { Tensor as PublicTensor, TensorOptions, TensorValue } from "../types" */
-/** @import { Flavor } from "./handle" */
+/** @import { Flavor } from "../engine/handle" */
 
 /** @type {import("../types/methods").Aliases} */
 const ALIASES = {
@@ -110,7 +111,7 @@ function define(target, members) {
 function defineFlavor(Class, defaults) {
   /** @type {Flavor} */
   const flavor = { Tensor: /** @type {Flavor["Tensor"]} */ (Class), ...defaults };
-  define(Class, { [FLAVOR]: flavor, ...creationStatics(flavor), ...neuralStatics(flavor) });
+  define(Class, { [FLAVOR]: flavor, ...creationStatics(flavor), ...productStatics(flavor) });
   Object.assign(Class, {
     training: false,
     noGrad: false,
@@ -130,7 +131,8 @@ for (const group of [
   shapeMethods,
   indexingMethods,
   reductionMethods,
-  neuralMethods,
+  productMethods,
+  layerMethods,
   spatialMethods,
   lossMethods,
   templateMethods,

@@ -3,15 +3,15 @@
 
 const { takeTangents } = require("../autograd/forward");
 const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd/graph");
-const { assignDevice } = require("../backends");
-const { flag } = require("../checks");
-const { deviceOf } = require("../devices");
-const { dtypeNumber } = require("../dtype");
-const { failure, show, showShape } = require("../errors");
-const { checked, native } = require("../native");
-const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("./call");
-const { findHandle, handleOf, inputOf } = require("./handle");
-const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("./output");
+const { assignDevice } = require("../compat/backends");
+const { flag } = require("../engine/checks");
+const { deviceOf } = require("../engine/devices");
+const { dtypeNumber } = require("../engine/dtype");
+const { failure, show, showShape } = require("../engine/errors");
+const { checked, native } = require("../engine/native");
+const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("../engine/call");
+const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("../engine/output");
 
 /** @import { Tensor } from "../types" */
 

@@ -1,4 +1,4 @@
-// The addon's exports from src/binding/collective_exports.c. A `call` says what the script did, and
+// The addon's exports from src/binding/exports/collectives.c. A `call` says what the script did, and
 // must be the same on every rank.
 
 import type { NativeOp } from "./native";

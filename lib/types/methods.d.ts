@@ -196,7 +196,7 @@ export interface ReductionMethods {
   logsumexp(dim?: Dims): Tensor;
 }
 
-export interface NeuralMethods {
+export interface ProductMethods {
   dot(other: Operand): Tensor;
   mv(other: Operand): Tensor;
   mm(other: Operand): Tensor;
@@ -206,11 +206,14 @@ export interface NeuralMethods {
   /** `Tensor.einsum` with this tensor as the first operand. */
   einsum(equation: string, ...others: Operand[]): Tensor;
   linear(weight: Operand, bias?: Operand): Tensor;
+}
+
+export interface LayerMethods {
   layerNorm(normalizedShape: number[], weight?: Operand, bias?: Operand, eps?: number): Tensor;
   rmsNorm(normalizedShape: number[], weight?: Operand, eps?: number): Tensor;
   instanceNorm(weight?: Operand, bias?: Operand, eps?: number): Tensor;
   groupNorm(numGroups: number, weight?: Operand, bias?: Operand, eps?: number): Tensor;
-  /** A 1 in the mask hides that position, `isCausal` replaces the mask, and `scale` divides. */
+  /** A 1 in the mask hides that position, as `isCausal` does the later ones, and `scale` divides. */
   scaledDotProductAttention(
     key: Operand,
     value: Operand,
@@ -298,7 +301,8 @@ export interface TensorMethods
     ShapeMethods,
     IndexingMethods,
     ReductionMethods,
-    NeuralMethods,
+    ProductMethods,
+    LayerMethods,
     LossMethods,
     StorageMethods,
     AutogradMethods,

@@ -1,7 +1,7 @@
 // The addon's exports, from src/binding/*_exports.c. Tensors are passed by slot, and 0 stands for
-// an optional one that is left out. A call that fails returns -1; see `checked` in lib/native.js.
+// an optional one that is left out. A call that fails returns -1; see `checked` in lib/engine/native.js.
 
-import type { Handle } from "../tensor/handle";
+import type { Handle } from "../engine/handle";
 import type { CollectiveExports } from "./collectives";
 import type { Info, MemoryBuffer } from "./index";
 import type { BinaryName, UnaryName } from "./methods";
@@ -38,7 +38,7 @@ type OpName =
   | "cumsum" | "padEdges"
   | "empty" | "bernoulli" | "copyArray" | "shareArray" | "full" | "eye" | "sequence" | "uniform" | "normal" | "randint"
   | "randperm" | "dropout" | "multinomial"
-  | "keep" | "kept" | "pullBack" | "fitGradient" | "takeGradient" | "identity" | "tangentOf";
+  | "keep" | "kept" | "vjp" | "fitGradient" | "takeGradient" | "identity" | "tangentOf";
 
 export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   describe(slot: Slot, out: Float64Array): Status;
@@ -62,12 +62,12 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   operandCount(slot: Slot): number;
   operand(out: Handle, slot: Slot, position: number): Handle | number;
   listGradientOwners(list: Handle[]): Status;
-  openPass(root: Slot, seed: Slot, createGraph: boolean): Status;
+  openPass(root: Slot, cotangent: Slot, createGraph: boolean): Status;
   restrictPass(targets: Slot[]): Status;
   planPass(children?: Slot[]): Handle | Status;
   listPassHandles(list: Handle[]): Status;
   collectBeforePass(): Status;
-  advancePass(seed: Slot): Handle | Status;
+  advancePass(cotangent: Slot): Handle | Status;
   closePass(): Status;
 
   setTracking(recording: boolean, levels: number): Status;

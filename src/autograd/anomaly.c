@@ -33,11 +33,11 @@ void cn_check_result(cn_ctx *cx, cn_tensor *result, cn_scope scope) {
   cn_check_tensor(cx, result, "its result");
 }
 
-void cn_check_gradients(cn_ctx *cx, const cn_pullback *back) {
-  for (int i = 0; i < back->node->input_count; i++) {
-    if (!cn_wants(back, i) || !has_nan(cx, back->sums[i]->total)) continue;
+void cn_check_gradients(cn_ctx *cx, const cn_vjp_call *vjp) {
+  for (int i = 0; i < vjp->node->input_count; i++) {
+    if (!cn_wants(vjp, i) || !has_nan(cx, vjp->sums[i]->total)) continue;
     cn_report(cx, CN_ERR_ANOMALY,
               "the derivative of %s made a NaN in the gradient of its operand of shape %s.",
-              back->node->op ? back->node->op : "an op", CN_SHAPE(cn_input(back, i)));
+              vjp->node->op ? vjp->node->op : "an op", CN_SHAPE(cn_input(vjp, i)));
   }
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "autograd/anomaly.h"
-#include "ops/backlog.h"
 #include "ops/ops.h"
+#include "ops/rules/backlog.h"
 #include "platform/platform.h"
 
 enum { NO_ENTRY = -1, INLINE_INPUTS = 8 };
@@ -63,12 +63,12 @@ static int64_t entry_for(cn_ctx *cx, cn_pass *pass, cn_tensor *tensor) {
   return *cell;
 }
 
-cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *seed, bool create_graph) {
+cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *grad, bool create_graph) {
   cn_pass *pass = cn_failed(cx) ? NULL : cn_malloc(cx, sizeof *pass);
   if (!pass) return NULL;
   *pass = (cn_pass){.create_graph = create_graph};
   if (entry_for(cx, pass, root) != NO_ENTRY) {
-    pass->entries[0].grad.total = cn_retain(seed ? seed : cn_constant_like(cx, root, 1));
+    pass->entries[0].grad.total = cn_retain(grad ? grad : cn_constant_like(cx, root, 1));
   }
   if (!cn_failed(cx)) return pass;
   cn_pass_close(cx, pass);
@@ -212,16 +212,16 @@ cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass) {
 }
 
 /* `sums` has a cell for each of the node's inputs. */
-static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, cn_gradient_sum **sums,
+static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *grad, cn_gradient_sum **sums,
                      bool can_wait) {
-  seed = cn_transfer(cx, cn_fit_gradient(cx, seed, out, out->node->dtype), out->node->pool);
-  if (!seed) return;
-  cn_pullback back = {out->node, out, seed, sums, can_wait && !cx->detects_nan};
-  out->node->rule->pull(cx, &back);
-  if (cx->detects_nan) cn_check_gradients(cx, &back);
+  grad = cn_transfer(cx, cn_fit_gradient(cx, grad, out, out->node->dtype), out->node->pool);
+  if (!grad) return;
+  cn_vjp_call vjp = {out->node, out, grad, sums, can_wait && !cx->detects_nan};
+  out->node->rule->vjp(cx, &vjp);
+  if (cx->detects_nan) cn_check_gradients(cx, &vjp);
 }
 
-static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *seed) {
+static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *grad) {
   cn_gradient_sum *few[INLINE_INPUTS];
   cn_gradient_sum **sums = it->edge_count <= INLINE_INPUTS
                                ? few
@@ -235,12 +235,12 @@ static void propagate(cn_ctx *cx, cn_pass *pass, const entry *it, cn_tensor *see
   }
   double start = cx->profile.active ? cn_now() : 0;
   cx->op = it->tensor->node->op;
-  if (wanted) run_rule(cx, it->tensor, seed, sums, !pass->has_scripts);
+  if (wanted) run_rule(cx, it->tensor, grad, sums, !pass->has_scripts);
   if (cx->profile.active) cn_profile_event(cx, cx->op, true, start);
   if (sums != few) free(sums);
 }
 
-void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *seed) {
+void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *grad) {
   if (cn_failed(cx) || !pass->remaining) return;
   entry *it = current_entry(pass);
   pass->remaining--;
@@ -251,12 +251,12 @@ void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *seed) {
   /* A `.grad` would be a node of its own. With the same node here, the next pass adds in the same
    * order whether or not this tensor's handle was collected. */
   if (pass->create_graph && arrived && arrived->refs > 1) arrived = cn_identity(cx, arrived);
-  if (it->follows_node && (seed || arrived)) propagate(cx, pass, it, seed ? seed : arrived);
+  if (it->follows_node && (grad || arrived)) propagate(cx, pass, it, grad ? grad : arrived);
   cx->tracking.recording = was_recording;
   cn_scope_close(cx, scope, NULL);
 }
 
-cn_tensor *cn_pull_back(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, int input, bool create_graph) {
+cn_tensor *cn_vjp_of(cn_ctx *cx, cn_tensor *out, cn_tensor *grad, int input, bool create_graph) {
   if (cn_failed(cx)) return NULL;
   if (!out->node || input < 0 || input >= out->node->input_count ||
       !out->node->inputs[input].tracked) {
@@ -271,9 +271,9 @@ cn_tensor *cn_pull_back(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, int input, 
   for (int i = 0; i < out->node->input_count; i++) sums[i] = i == input ? &target.grad : NULL;
   bool was_recording = cx->tracking.recording;
   cx->tracking.recording = create_graph;
-  run_rule(cx, out, seed, sums, false);
-  cn_tensor *grad = as_grad_of(cx, out->node->inputs[input].tensor, withdraw(cx, &target));
+  run_rule(cx, out, grad, sums, false);
+  cn_tensor *result = as_grad_of(cx, out->node->inputs[input].tensor, withdraw(cx, &target));
   cx->tracking.recording = was_recording;
   free(sums);
-  return grad;
+  return result;
 }

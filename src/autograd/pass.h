@@ -10,8 +10,8 @@
 
 typedef struct cn_pass cn_pass;
 
-/* `seed` is the root's gradient; NULL means ones. */
-cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *seed, bool create_graph);
+/* `grad` is the root's gradient; NULL means ones. */
+cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *grad, bool create_graph);
 void cn_pass_close(cn_ctx *cx, cn_pass *pass);
 
 /* Phase 1: walks the graph. It stops at each scripted tensor and returns it; answer with one of
@@ -31,10 +31,10 @@ cn_tensor *cn_pass_tensor(const cn_pass *pass, int64_t index);
 cn_tensor *cn_pass_current(const cn_pass *pass);
 /* Takes that gradient, with storage of its own; NULL if none arrived. */
 cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass);
-/* Sends the current tensor's gradient, or `seed` if given, through its rule, and moves on. */
-void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *seed);
+/* Sends the current tensor's gradient, or `grad` if given, through its rule, and moves on. */
+void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *grad);
 
 /* What one op's rule gives one of its inputs, outside any pass. */
-cn_tensor *cn_pull_back(cn_ctx *cx, cn_tensor *out, cn_tensor *seed, int input, bool create_graph);
+cn_tensor *cn_vjp_of(cn_ctx *cx, cn_tensor *out, cn_tensor *grad, int input, bool create_graph);
 
 #endif

@@ -21,7 +21,7 @@
 
 enum { BYTES_PER_TENSOR = 320, HANDLES_PER_SCAVENGE = 1024 };
 
-/* The requests that lib/collector.js answers. */
+/* The requests that lib/engine/collector.js answers. */
 typedef enum request { SCAVENGE, COLLECT_FULLY, HEAP_BYTES } request;
 
 static double ask_v8(cn_instance *instance, request what) {

@@ -19,7 +19,7 @@ typedef struct cn_window {
 } cn_window;
 
 typedef struct cn_collector {
-  napi_ref v8;       /* The function in lib/collector.js. */
+  napi_ref v8;       /* The function in lib/engine/collector.js. */
   size_t limit;      /* Above this, scavenge. */
   size_t full_limit; /* What a scavenge may leave before a full collection is due. */
   int64_t new_handles;

@@ -7,7 +7,7 @@
 #include "autograd/pass.h"
 #include "binding/collector.h"
 #include "binding/handles.h"
-#include "core/plugin.h"
+#include "device/plugin.h"
 #include "distributed/job.h"
 
 typedef struct cn_open_pass {

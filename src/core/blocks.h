@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "core/base.h"
+#include "device/base.h"
 
 enum { CN_BLOCK_UNIT = 32, CN_BLOCK_SIZES = 16 };
 /* AddressSanitizer must see every free. */

@@ -1,4 +1,4 @@
-#include "core/error.h"
+#include "device/error.h"
 
 #include <math.h>
 

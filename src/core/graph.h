@@ -14,55 +14,55 @@ typedef struct cn_gradient_sum {
 } cn_gradient_sum;
 
 /* One node's turn in a backward pass. */
-typedef struct cn_pullback {
+typedef struct cn_vjp_call {
   const cn_node *node;
   cn_tensor *out;  /* For its shape; cn_saved_out has its elements. */
-  cn_tensor *seed; /* The gradient for `out`, as the op made it. It may be a constant. */
+  cn_tensor *grad; /* The gradient for `out`, as the op made it. It may be a constant. */
   /* For each input, where its gradient is being summed; NULL if none is wanted. */
   cn_gradient_sum **sums;
   /* Nothing looks at a sum, or changes a tensor, before that sum's own turn. */
   bool can_wait;
-} cn_pullback;
+} cn_vjp_call;
 
 /* One op's turn in forward mode. At least one input has a tangent at this level. */
-typedef struct cn_pushforward {
+typedef struct cn_jvp_call {
   cn_tensor *const *inputs;
   int input_count;
   const void *attrs;
   cn_tensor *out;
   int level;
-} cn_pushforward;
+} cn_jvp_call;
 
 /* Gives the inputs their gradients. */
-typedef void cn_pull(cn_ctx *cx, const cn_pullback *back);
+typedef void cn_vjp(cn_ctx *cx, const cn_vjp_call *vjp);
 /* The tangent of `out`, in any dtype and any shape that broadcasts to it; NULL means zero. */
-typedef cn_tensor *cn_push(cn_ctx *cx, const cn_pushforward *ahead);
+typedef cn_tensor *cn_jvp(cn_ctx *cx, const cn_jvp_call *jvp);
 
 /* A set of an op's first few inputs, one bit each, and perhaps its result. */
 typedef uint32_t cn_operands;
 enum { CN_MOST_SAVED_INPUTS = 8, CN_OUT = 1 << CN_MOST_SAVED_INPUTS };
 #define CN_IN(input) (1U << (input))
-/* The operands whose elements `pull` reads, when it gives gradients to the `tracked` inputs. */
+/* The operands whose elements `vjp` reads, when it gives gradients to the `tracked` inputs. */
 typedef cn_operands cn_reads(const void *attrs, cn_operands tracked);
 
 /* Both halves are written in ops, so they are themselves differentiable. They may use a fused
  * kernel instead, or write in place, only while cn_is_tracking is false. */
 typedef struct cn_rule {
-  cn_pull *pull;
-  cn_push *push;
-  cn_reads *reads; /* NULL if `pull` needs only shapes. */
+  cn_vjp *vjp;
+  cn_jvp *jvp;
+  cn_reads *reads; /* NULL if `vjp` needs only shapes. */
 } cn_rule;
 
-/* Each defines NAME_rule from the functions NAME_pull and so on, which may come later. */
-#define CN_RULE(name)         \
-  static cn_pull name##_pull; \
-  static cn_push name##_push; \
-  static const cn_rule name##_rule = {name##_pull, name##_push}
+/* Each defines NAME_rule from the functions NAME_vjp and so on, which may come later. */
+#define CN_RULE(name)       \
+  static cn_vjp name##_vjp; \
+  static cn_jvp name##_jvp; \
+  static const cn_rule name##_rule = {name##_vjp, name##_jvp}
 #define CN_SAVING_RULE(name)    \
-  static cn_pull name##_pull;   \
-  static cn_push name##_push;   \
+  static cn_vjp name##_vjp;     \
+  static cn_jvp name##_jvp;     \
   static cn_reads name##_reads; \
-  static const cn_rule name##_rule = {name##_pull, name##_push, name##_reads}
+  static const cn_rule name##_rule = {name##_vjp, name##_jvp, name##_reads}
 
 typedef struct cn_edge {
   cn_tensor *tensor; /* NULL for an optional input that was left out. */
@@ -89,22 +89,22 @@ static inline bool cn_edge_keeps_elements(const cn_edge *edge) {
 }
 
 /* For its shape; cn_saved_input has its elements. */
-static inline const cn_tensor *cn_input(const cn_pullback *back, int input) {
-  return back->node->inputs[input].tensor;
+static inline const cn_tensor *cn_input(const cn_vjp_call *vjp, int input) {
+  return vjp->node->inputs[input].tensor;
 }
 
-static inline bool cn_wants(const cn_pullback *back, int input) {
-  return back->sums[input] != NULL;
+static inline bool cn_wants(const cn_vjp_call *vjp, int input) {
+  return vjp->sums[input] != NULL;
 }
 
-/* Whether a rule's last use of its seed may write over it. */
-static inline bool cn_can_overwrite(const cn_tensor *seed) {
-  return seed && seed->refs == 1 && cn_owns_storage(seed);
+/* Whether a rule's last use of its grad may write over it. */
+static inline bool cn_can_overwrite(const cn_tensor *grad) {
+  return grad && grad->refs == 1 && cn_owns_storage(grad);
 }
 
 /* NULL if the input has none. */
-static inline cn_tensor *cn_tangent(const cn_pushforward *ahead, int input) {
-  return cn_tangent_at(ahead->inputs[input], ahead->level);
+static inline cn_tensor *cn_tangent(const cn_jvp_call *jvp, int input) {
+  return cn_tangent_at(jvp->inputs[input], jvp->level);
 }
 
 /* Whether a gradient flows along this edge now. */

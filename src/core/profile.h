@@ -2,7 +2,7 @@
 #ifndef CN_CORE_PROFILE_H
 #define CN_CORE_PROFILE_H
 
-#include "core/base.h"
+#include "device/base.h"
 
 typedef struct cn_ctx cn_ctx;
 

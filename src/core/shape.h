@@ -2,7 +2,7 @@
 #ifndef CN_CORE_SHAPE_H
 #define CN_CORE_SHAPE_H
 
-#include "core/base.h"
+#include "device/base.h"
 
 typedef struct cn_dims {
   int count;

@@ -2,7 +2,7 @@
 #ifndef CN_CORE_STORAGE_H
 #define CN_CORE_STORAGE_H
 
-#include "core/device.h"
+#include "device/device.h"
 
 typedef struct cn_ctx cn_ctx;
 typedef struct cn_pool cn_pool;

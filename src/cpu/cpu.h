@@ -2,7 +2,7 @@
 #ifndef CN_CPU_H
 #define CN_CPU_H
 
-#include "core/device.h"
+#include "device/device.h"
 
 /* Reads the CATNIFF_* variables on first use. */
 const cn_device *cn_cpu_device(void);

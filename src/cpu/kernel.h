@@ -2,7 +2,7 @@
 #ifndef CN_CPU_KERNEL_H
 #define CN_CPU_KERNEL_H
 
-#include "core/device.h"
+#include "device/device.h"
 
 typedef void cn_kernel(const cn_command *command, cn_workspace *workspace);
 

@@ -2,7 +2,7 @@
 #ifndef CN_CPU_OPENBLAS_H
 #define CN_CPU_OPENBLAS_H
 
-#include "core/base.h"
+#include "device/base.h"
 
 enum { CN_BLAS_ROW_MAJOR = 101, CN_BLAS_AS_IS = 111, CN_BLAS_TRANSPOSED = 112 };
 

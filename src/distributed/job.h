@@ -4,9 +4,9 @@
 #ifndef CN_DISTRIBUTED_JOB_H
 #define CN_DISTRIBUTED_JOB_H
 
-#include "core/plugin.h"
 #include "core/tensor.h"
-#include "core/transport.h"
+#include "device/plugin.h"
+#include "device/transport.h"
 
 typedef struct cn_job {
   const cn_transport *transport;

@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-#include "core/transport.h"
+#include "device/transport.h"
 
 /* Records a failed MPI call. Returns whether it succeeded. */
 bool cn_mpi_check(int status, const char *action, cn_error *error);

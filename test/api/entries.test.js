@@ -2,7 +2,7 @@
 // Loading the package, and using both of its entry points in one process.
 
 const main = require("../../lib");
-const legacy = require("../../lib/v0.4");
+const legacy = require("../../lib/compat/v0.4");
 const { runNode } = require("../support/child");
 
 describe.each([

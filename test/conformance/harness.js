@@ -24,7 +24,7 @@ function loadCases(area) {
 
 /** The entry point that an area's cases are written for. */
 function libraryFor(area) {
-  return area.startsWith("v0.4") ? require("../../lib/v0.4") : require("../../lib");
+  return area.startsWith("v0.4") ? require("../../lib/compat/v0.4") : require("../../lib");
 }
 
 /** What a case needs in order to make and read tensors on one device. */

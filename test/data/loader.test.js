@@ -1,7 +1,7 @@
 "use strict";
 
 const { Tensor, data, manualSeed, memoryStats, tidy } = require("../../lib");
-const { world } = require("../../lib/world");
+const { world } = require("../../lib/runtime/world");
 const { failure } = require("../support/errors");
 
 const { DataLoader } = data;

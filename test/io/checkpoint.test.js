@@ -4,9 +4,9 @@ const fs = require("node:fs");
 
 const { LRScheduler, Optim, Tensor, io, manualSeed, nn, tidy } = require("catniff-native");
 const old = require("catniff-native/v0.4");
-const { native } = require("../../lib/native");
-const { randomState, restoreRandomState } = require("../../lib/random");
-const { world } = require("../../lib/world");
+const { native } = require("../../lib/engine/native");
+const { randomState, restoreRandomState } = require("../../lib/runtime/random");
+const { world } = require("../../lib/runtime/world");
 const { failure } = require("../support/errors");
 const { makeJob, saveSample, tinyModel, train } = require("./job");
 const { editHeader, resealed, temporaryFolder } = require("./support");

@@ -6,7 +6,7 @@ const fs = require("node:fs");
 const fc = require("fast-check");
 
 const { io, tidy } = require("catniff-native");
-const { native } = require("../../lib/native");
+const { native } = require("../../lib/engine/native");
 const { failure } = require("../support/errors");
 const { makeJob } = require("./job");
 const {

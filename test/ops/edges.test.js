@@ -2,7 +2,7 @@
 // What neither the records nor PyTorch's float64 fixtures show: extremes, and forms of call.
 
 const { Tensor, profile } = require("../../lib");
-const legacy = require("../../lib/v0.4");
+const legacy = require("../../lib/compat/v0.4");
 
 const leaf = (values, dtype) => new Tensor(values, { dtype, requiresGrad: true });
 

@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const { platformName } = require("../../lib/platform");
+const { platformName } = require("../../lib/engine/platform");
 const { run, succeed } = require("../support/checkout");
 const { TRAINING_PROGRAM, expectToTrain } = require("../support/training");
 const { bare } = require("./environments");

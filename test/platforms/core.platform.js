@@ -8,7 +8,6 @@ const { ROOT, cached, copyCheckout, run, succeed } = require("../support/checkou
 const { TRAINING_PROGRAM, expectToTrain } = require("../support/training");
 const { sharedFolder } = require("../support/folders");
 
-const CORE_FOLDERS = ["autograd", "core", "cpu", "ops", "optim", "platform"];
 const ARM64_COMPILER = "aarch64-linux-gnu-gcc";
 // Three threads divide no work evenly. OpenBLAS is not ours to test.
 const env = { ...process.env, CATNIFF_NUM_THREADS: "3", CATNIFF_BLAS: "builtin" };
@@ -29,11 +28,12 @@ function buildWith(compiler, arch, flags = "") {
 /** Links the driver with the very objects that make up the addon built in `root`. */
 function linkDriver(compiler, root) {
   const objects = path.join(root, "build", "Release", "obj.target");
-  const core = succeed([process.execPath, "scripts/list-sources.js", ...CORE_FOLDERS], {
+  const core = succeed([process.execPath, "scripts/list-sources.js", "engine"], {
     cwd: root,
   })
     .trim()
     .split("\n")
+    .filter((source) => !source.startsWith("src/binding/"))
     .map((source) => path.join(objects, "catniff", source.replace(/c$/, "o")));
   const filesIn = (folder, extension) =>
     fs

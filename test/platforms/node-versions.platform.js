@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const { BUILT_ADDON } = require("../../lib/addon");
+const { BUILT_ADDON } = require("../../lib/engine/addon");
 const { ROOT, succeed } = require("../support/checkout");
 const { TRAINING_PROGRAM, expectToTrain } = require("../support/training");
 

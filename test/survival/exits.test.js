@@ -5,7 +5,7 @@ const { runNode } = require("../support/child");
 
 const PRELUDE = `
   const { Tensor, tidy } = require("catniff-native");
-  const { start } = require("./test/api/worker");
+  const { start } = require("./test/runtime/worker");
   const x = Tensor.rand([300, 300], { requiresGrad: true });
   const y = x.mm(x);
   const inBackward = (gradFn) => tidy(() => Object.assign(y, { gradFn }).sum().backward());

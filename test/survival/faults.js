@@ -5,7 +5,7 @@ const { createHash } = require("node:crypto");
 const fs = require("node:fs");
 
 const { Tensor, memoryStats, tidy } = require("../../lib");
-const { native } = require("../../lib/native");
+const { native } = require("../../lib/engine/native");
 
 /** For the process that this runs in. A compiler thread could keep a dropped closure alive. */
 const FLAGS = ["--expose-gc", "--no-concurrent-recompilation"];

@@ -1,7 +1,7 @@
 "use strict";
 // One reader for each kind of column. A reader turns cells into numbers, or says why it cannot.
 
-const { show } = require("../../errors");
+const { show } = require("../../engine/errors");
 const { isFigure, isMissing, isMissingText, kindOf } = require("./cells");
 const { isDate, orderProvedBy, readDate } = require("./dates");
 const { isNumber, markProvedBy, readWith } = require("./numbers");

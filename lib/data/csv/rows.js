@@ -3,7 +3,7 @@
 
 const { CsvError, parse } = require("csv-parse/sync");
 
-const { show } = require("../../errors");
+const { show } = require("../../engine/errors");
 
 /**
  * A point between two rows. Rows count from 1 as a spreadsheet's do, blank ones included.

@@ -1,7 +1,7 @@
 "use strict";
 // The rows of data in a file, and the columns to read from them.
 
-const { failure, show } = require("../../errors");
+const { failure, show } = require("../../engine/errors");
 const { readersFor } = require("./columns");
 const { findLayout } = require("./layout");
 const { OP } = require("./options");

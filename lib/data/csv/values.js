@@ -1,7 +1,7 @@
 "use strict";
 // From a table's cells to a tensor.
 
-const { allocateArray } = require("../../dtype");
+const { allocateArray } = require("../../engine/dtype");
 const { Tensor } = require("../../tensor");
 const { DateColumn, NumberColumn, TextColumn } = require("./columns");
 const { fits } = require("./numbers");

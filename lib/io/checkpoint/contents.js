@@ -2,7 +2,7 @@
 // Reads a checkpoint in one pass, and checks it. All that will be loaded is in memory before anything
 // changes, so neither damage nor a read error can leave a model half loaded.
 
-const { show } = require("../../errors");
+const { show } = require("../../engine/errors");
 const { passOver, readTensor } = require("../elements");
 const { readHeader } = require("../safetensors-header");
 const { Checksum } = require("./checksum");

@@ -1,9 +1,9 @@
 "use strict";
 // Turns Encoder's JSON back into values. They are all new, so nothing of the script's changes.
 
-const { isCount, isRecord } = require("../../checks");
-const { showName } = require("../../errors");
-const { handleOf } = require("../../tensor/handle");
+const { isCount, isRecord } = require("../../engine/checks");
+const { showName } = require("../../engine/errors");
+const { handleOf } = require("../../engine/handle");
 const { MAX_DEPTH } = require("./format");
 
 /** @import { Tensor } from "../../types" */

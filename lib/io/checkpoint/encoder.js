@@ -1,13 +1,13 @@
 "use strict";
 // Turns a tree of values into JSON, with its tensors set aside. Decoder is the way back.
 
-const { isRecord } = require("../../checks");
-const { dtypeOfArray } = require("../../dtype");
-const { failure } = require("../../errors");
+const { isRecord } = require("../../engine/checks");
+const { dtypeOfArray } = require("../../engine/dtype");
+const { failure } = require("../../engine/errors");
 const { original } = require("../../optim/original");
 const { isResumable, layoutOf } = require("../../optim/state-dict");
 const { Tensor } = require("../../tensor");
-const { findHandle } = require("../../tensor/handle");
+const { findHandle } = require("../../engine/handle");
 const {
   MAX_DEPTH,
   className,

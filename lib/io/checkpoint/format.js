@@ -3,13 +3,13 @@
 // released version of it must stay readable.
 
 const { noGrad } = require("../../autograd/tracking");
-const { isRecord, requireFunction } = require("../../checks");
-const { failure, show, showName } = require("../../errors");
+const { isRecord, requireFunction } = require("../../engine/checks");
+const { failure, show, showName } = require("../../engine/errors");
 const { namedTensors } = require("../../nn/state");
 const { BASE_NOTE } = require("../../optim/groups");
 const { original } = require("../../optim/original");
 const { layoutOf } = require("../../optim/state-dict");
-const { findHandle, handleOf } = require("../../tensor/handle");
+const { findHandle, handleOf } = require("../../engine/handle");
 
 /** @import { CheckpointContents, Tensor } from "../../types" */
 

@@ -1,8 +1,8 @@
 "use strict";
 
-const { isCount, isRecord } = require("../../checks");
-const { showName } = require("../../errors");
-const { resumeRandomState } = require("../../random");
+const { isCount, isRecord } = require("../../engine/checks");
+const { showName } = require("../../engine/errors");
+const { resumeRandomState } = require("../../runtime/random");
 const { Tensor: TensorClass } = require("../../tensor");
 const { sameElements } = require("../elements");
 const { readFrom } = require("../file");

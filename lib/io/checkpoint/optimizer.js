@@ -2,8 +2,8 @@
 // An optimizer's state belongs to its parameters by position, so it is only restored if each
 // position still holds the same parameter.
 
-const { isCount } = require("../../checks");
-const { showName } = require("../../errors");
+const { isCount } = require("../../engine/checks");
+const { showName } = require("../../engine/errors");
 const { identity, sumText } = require("./format");
 
 /** @import { Tensor } from "../../types" */

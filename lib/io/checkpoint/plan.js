@@ -1,8 +1,8 @@
 "use strict";
 
-const { onDevice } = require("../../devices");
-const { dtypeNumber } = require("../../dtype");
-const { showName, showShape } = require("../../errors");
+const { onDevice } = require("../../engine/devices");
+const { dtypeNumber } = require("../../engine/dtype");
+const { showName, showShape } = require("../../engine/errors");
 const { loadAll } = require("../../optim/state-dict");
 const { identity } = require("./format");
 

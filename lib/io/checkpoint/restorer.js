@@ -2,13 +2,13 @@
 // Plans how an optimizer or a scheduler gets its decoded state. An object with a state dict is
 // handed that. The properties of a script's own classes are restored, in place where they can be.
 
-const { isRecord } = require("../../checks");
-const { onDevice } = require("../../devices");
-const { show, showName } = require("../../errors");
+const { isRecord } = require("../../engine/checks");
+const { onDevice } = require("../../engine/devices");
+const { show, showName } = require("../../engine/errors");
 const { BASE_NOTE, setOn } = require("../../optim/groups");
 const { original } = require("../../optim/original");
 const { isResumable, layoutOf } = require("../../optim/state-dict");
-const { findHandle, handleOf } = require("../../tensor/handle");
+const { findHandle, handleOf } = require("../../engine/handle");
 const { PROGRAM, SavedObject, define } = require("./decoder");
 const { className, fieldsOf, groupsIn, isMap, isProgram, isSet } = require("./format");
 

@@ -1,7 +1,7 @@
 "use strict";
 
-const { randomState } = require("../../random");
-const { world } = require("../../world");
+const { randomState } = require("../../runtime/random");
+const { world } = require("../../runtime/world");
 const { writeAtomically } = require("../file");
 const { safetensorsWriter } = require("../safetensors");
 const { BLANK_CHECKSUM, withChecksum } = require("./checksum");

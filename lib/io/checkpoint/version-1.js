@@ -3,7 +3,7 @@
 // checksum, and saw nothing that a model kept in a Map or a Set. The names here are those of
 // release 0.1.0, and must never change.
 
-const { showName } = require("../../errors");
+const { showName } = require("../../engine/errors");
 const { groupsOf } = require("../../optim/optimizer-state");
 const { layoutOf } = require("../../optim/state-dict");
 const { SavedObject } = require("./decoder");

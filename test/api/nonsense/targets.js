@@ -5,7 +5,7 @@ const fs = require("node:fs");
 
 const lib = require("../../../lib");
 const functional = require("../../../lib/functional");
-const legacy = require("../../../lib/v0.4");
+const legacy = require("../../../lib/compat/v0.4");
 const { forAll } = require("../../ops/draw");
 const { instantiate, operandsOf, substitute, toTensor } = require("../../ops/operands");
 const records = require("../../ops/records");

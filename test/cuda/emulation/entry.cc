@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "core/plugin.h"
+#include "device/plugin.h"
 #include "emulation.h"
 
 extern "C" const cn_plugin *wrapped_plugin(void);

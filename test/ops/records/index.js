@@ -32,6 +32,6 @@ const NOT_RECORDS = ["index.js", "sizes.js"];
 
 /** @type {OpRecord[]} */
 module.exports = fs
-  .readdirSync(__dirname)
-  .filter((name) => !NOT_RECORDS.includes(name))
+  .readdirSync(__dirname, { recursive: true })
+  .filter((name) => name.endsWith(".js") && !NOT_RECORDS.includes(name))
   .flatMap((name) => require(`./${name}`));

@@ -2,7 +2,7 @@
 #ifndef DRIVER_H
 #define DRIVER_H
 
-#include "ops/spatial.h"
+#include "ops/ops.h"
 
 /* Each check runs once in float32 and once in float64, inside a scope of its own. */
 typedef struct trial {

@@ -2,7 +2,7 @@
 #ifndef CN_EMULATED_CUDA_FP16_H
 #define CN_EMULATED_CUDA_FP16_H
 
-#include "core/dtype.h"
+#include "device/dtype.h"
 
 struct __half {
   uint16_t bits;

@@ -1,0 +1,124 @@
+"use strict";
+// catniff's static helpers for shapes and indices, which scripts use to write ops of their own.
+
+const { requireArray, wholeNumber } = require("../engine/checks");
+const { DTYPES, dtypeNumber, dtypeOfArray } = require("../engine/dtype");
+const { failure, show, showShape } = require("../engine/errors");
+const { flattenInto, isList, shapeOf, sizeOf } = require("../engine/input");
+
+/**
+ * @param {string} op
+ * @param {number} dim
+ * @param {number} rank
+ */
+function normalizeDim(op, dim, rank) {
+  if (Number.isInteger(dim) && dim >= -rank && dim < rank) return dim < 0 ? dim + rank : dim;
+  throw failure("DIM", op, `dimension ${show(dim)} does not exist in a tensor that has ${rank}.`);
+}
+
+/**
+ * @param {string} op
+ * @param {unknown[]} lists
+ */
+function requireNumberLists(op, ...lists) {
+  for (const list of lists) {
+    if (dtypeOfArray(list)) continue;
+    requireArray(op, "each shape, strides or coordinates argument", list);
+    for (const entry of /** @type {unknown[]} */ (list)) {
+      if (typeof entry !== "number")
+        throw failure("TYPE", op, `expected a list of numbers, but it holds ${show(entry)}.`);
+    }
+  }
+}
+
+/**
+ * @param {number[]} strides
+ * @param {number[]} shape
+ * @param {number} rank
+ */
+function padLeft(strides, shape, rank) {
+  const added = Math.max(0, rank - shape.length);
+  const span = shape.length > 0 ? shape[0] * strides[0] : 1;
+  return {
+    strides: [...new Array(added).fill(span), ...strides],
+    shape: [...new Array(added).fill(1), ...shape],
+  };
+}
+
+/** @type {import("../types/methods").HelperStatics} */
+const helpers = {
+  flattenValue(value) {
+    if (isList(value) && typeof value[0] === "number")
+      return /** @type {ArrayLike<number>} */ (value);
+    /** @type {number[]} */
+    const flat = [];
+    flattenInto("flattenValue", value, shapeOf("flattenValue", value), flat);
+    return flat;
+  },
+  flatten(value) {
+    return typeof value === "number" ? value : helpers.flattenValue(value);
+  },
+  getShape(value) {
+    return shapeOf("getShape", value);
+  },
+  getStrides(shape) {
+    requireNumberLists("getStrides", shape);
+    return shape.map((_, dim) => sizeOf(shape.slice(dim + 1)));
+  },
+  shapeToSize(shape) {
+    requireNumberLists("shapeToSize", shape);
+    return sizeOf(shape);
+  },
+  padShape(stridesA, stridesB, shapeA, shapeB) {
+    requireNumberLists("padShape", stridesA, stridesB, shapeA, shapeB);
+    const a = padLeft(stridesA, shapeA, shapeB.length);
+    const b = padLeft(stridesB, shapeB, shapeA.length);
+    return [a.strides, b.strides, a.shape, b.shape];
+  },
+  broadcastShapes(shapeA, shapeB) {
+    requireNumberLists("broadcastShapes", shapeA, shapeB);
+    const rank = Math.max(shapeA.length, shapeB.length);
+    return Array.from({ length: rank }, (_, dim) => {
+      const a = shapeA.at(dim - rank) ?? 1;
+      const b = shapeB.at(dim - rank) ?? 1;
+      if (a === b || a === 1 || b === 1) return a === 1 ? b : a;
+      throw failure(
+        "SHAPE",
+        "broadcastShapes",
+        `cannot broadcast shapes ${showShape(shapeA)} and ${showShape(shapeB)}.`,
+      );
+    });
+  },
+  indexToCoords(index, strides) {
+    requireNumberLists("indexToCoords", [index], strides);
+    let rest = index;
+    return strides.map((stride) => {
+      const coordinate = Math.floor(rest / stride);
+      rest %= stride;
+      return coordinate;
+    });
+  },
+  coordsToIndex(coords, strides) {
+    requireNumberLists("coordsToIndex", coords, strides);
+    return coords.reduce((index, coordinate, dim) => index + coordinate * strides[dim], 0);
+  },
+  coordsToUnbroadcastedIndex(coords, shape, strides) {
+    requireNumberLists("coordsToUnbroadcastedIndex", coords, shape, strides);
+    return helpers.coordsToIndex(
+      coords.map((coordinate, dim) => (shape[dim] === 1 ? 0 : coordinate)),
+      strides,
+    );
+  },
+  normalizeDims(dims, numDims) {
+    requireArray("normalizeDims", "dims", dims);
+    wholeNumber("normalizeDims", "numDims", numDims, 0);
+    return dims.map((dim) => normalizeDim("normalizeDims", dim, numDims));
+  },
+  getResultDtype(type1, type2) {
+    return DTYPES[
+      Math.max(dtypeNumber("getResultDtype", type1), dtypeNumber("getResultDtype", type2))
+    ];
+  },
+};
+
+module.exports = { helpers, normalizeDim };

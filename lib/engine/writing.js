@@ -1,0 +1,38 @@
+"use strict";
+// Writing in place, through a view into the tensor that it shows.
+
+const { checked, native } = require("./native");
+const { inputOf } = require("./handle");
+
+/** @import { Tensor } from "../types" */
+
+let writes = 0;
+
+/** No one knows which tensors share the storage, so whoever keeps a copy of elements checks this. */
+function writeCount() {
+  return writes;
+}
+
+/**
+ * Gives a tensor new elements. A view passes them on to its base; any other tensor moves to storage of
+ * its own, as under `replace`.
+ * @param {string} op
+ * @param {Tensor} target
+ * @param {Tensor} source Of the same shape, dtype and device.
+ */
+function overwrite(op, target, source) {
+  const handle = inputOf(op, target);
+  if (!checked(op, native.isView(handle.slot))) return target.replace(source);
+  checked(op, native.writeThrough(handle.slot, inputOf(op, source).slot));
+  writes++;
+  if (handle.mirror !== null) {
+    const { source: shown, storage } = handle.mirror;
+    // Only what was written, since the rest may hold more digits than the storage does.
+    const before = storage.map((_, i) => shown[i]);
+    for (let i = 0; i < storage.length; i++)
+      if (!Object.is(storage[i], before[i])) Reflect.set(shown, i, storage[i]);
+  }
+  return target;
+}
+
+module.exports = { overwrite, writeCount };

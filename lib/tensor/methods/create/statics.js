@@ -1,0 +1,173 @@
+"use strict";
+// Tensor.zeros and its kin.
+
+const { deviceNumberFor, placeNew } = require("../../../compat/backends");
+const { finiteNumber, flag, wholeNumber } = require("../../../engine/checks");
+const { refuseNearMisses, requireOptions } = require("../../../engine/options");
+const { CPU_NUMBER, deviceOf } = require("../../../engine/devices");
+const { dtypeNumber } = require("../../../engine/dtype");
+const { failure, show, showShape } = require("../../../engine/errors");
+const { checked, native } = require("../../../engine/native");
+const { nextKey } = require("../../../runtime/random");
+const { wrap } = require("../../../engine/call");
+const { blankHandle, findHandle, handleOf } = require("../../../engine/handle");
+const { loadData } = require("../../../engine/input");
+const { sharedArray } = require("../../../engine/output");
+
+/** @import { Tensor, TensorOptions } from "../../../types" */
+/** @import { NativeOp } from "../../../types/native" */
+/** @import { Flavor } from "../../../engine/handle" */
+
+// prettier-ignore
+const OPTIONS = [
+  "shape", "strides", "offset", "numel", "grad", "requiresGrad", "gradFn", "children", "device",
+  "dtype",
+];
+/** The other ways to make a tensor are catniff's. */
+const OWN_MAKERS = /^(empty|new)/;
+
+/**
+ * @param {string} op
+ * @param {TensorOptions} options
+ */
+function checkOptions(op, options) {
+  (OWN_MAKERS.test(op) ? requireOptions : refuseNearMisses)(op, options, OPTIONS);
+}
+
+/**
+ * Applies the options that are not about the elements.
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @param {TensorOptions} options
+ */
+function applyOptions(op, tensor, { numel, grad, requiresGrad, gradFn, children, device }) {
+  if (numel != null && numel !== tensor.numel) {
+    throw failure(
+      "SHAPE",
+      op,
+      `numel is ${show(numel)}, but shape ${showShape(tensor.shape)} has ${tensor.numel} elements.`,
+    );
+  }
+  tensor.grad = grad;
+  if (flag(op, "requiresGrad", requiresGrad)) tensor.requiresGrad = true;
+  if (gradFn) tensor.gradFn = gradFn;
+  if (children) tensor.children = children;
+  if (device != null) placeNew(op, handleOf(op, tensor), device);
+  return tensor;
+}
+
+/**
+ * @param {Flavor} flavor
+ * @param {string} op
+ * @param {NativeOp} nativeOp
+ * @param {unknown} shape
+ * @param {TensorOptions} options
+ * @param {unknown[]} rest
+ */
+function createIn(flavor, op, nativeOp, shape, options, rest, defaultDtype = flavor.dtype) {
+  checkOptions(op, options);
+  const dtype = options.dtype ?? defaultDtype;
+  const rearranged = (options.shape ?? options.strides) !== undefined || Boolean(options.offset);
+  const device = rearranged ? CPU_NUMBER : deviceNumberFor(op, flavor, options.device);
+  let handle = blankHandle(flavor);
+  handle.open(checked(op, nativeOp(handle, shape, dtypeNumber(op, dtype), device, ...rest)));
+  if (rearranged) {
+    const layout = { ...options, shape: options.shape ?? handle.layout(op).shape };
+    handle = loadData(op, flavor, sharedArray(handle), dtype, layout);
+  }
+  return applyOptions(op, wrap(handle), options);
+}
+
+/**
+ * @param {Flavor} flavor
+ * @returns {import("../../../types/methods").CreationStatics}
+ */
+function creationStatics(flavor) {
+  const integers = flavor.dtype === "float64" ? flavor.dtype : "int32";
+
+  const create = createIn.bind(null, flavor);
+
+  /**
+   * @param {string} op
+   * @param {NativeOp} nativeOp
+   * @param {Tensor} model
+   * @param {TensorOptions} options
+   * @param {unknown[]} rest
+   */
+  function createLike(op, nativeOp, model, options, rest) {
+    const handle = handleOf(op, model);
+    const { shape, dtype } = handle.layout(op);
+    checkOptions(op, options);
+    return create(
+      op,
+      nativeOp,
+      shape,
+      { ...options, device: options.device ?? deviceOf(handle) },
+      rest,
+      dtype,
+    );
+  }
+
+  return {
+    empty: (shape = [], options = {}) => create("empty", native.empty, shape, options, []),
+    emptyLike: (model, options = {}) => createLike("emptyLike", native.empty, model, options, []),
+    full: (shape, value, options = {}) => create("full", native.full, shape, options, [value]),
+    zeros: (shape = [], options = {}) => create("zeros", native.full, shape, options, [0]),
+    ones: (shape = [], options = {}) => create("ones", native.full, shape, options, [1]),
+    fullLike: (model, value, options = {}) =>
+      createLike("fullLike", native.full, model, options, [value]),
+    zerosLike: (model, options = {}) => createLike("zerosLike", native.full, model, options, [0]),
+    onesLike: (model, options = {}) => createLike("onesLike", native.full, model, options, [1]),
+    eye: (n, m = n, options = {}) => create("eye", native.eye, [n, m], options, []),
+
+    rand: (shape = [], options = {}) =>
+      create("rand", native.uniform, shape, options, [...nextKey(), 0, 1]),
+    randn: (shape = [], options = {}) =>
+      create("randn", native.normal, shape, options, [...nextKey(), 0, 1]),
+    uniform: (shape, low = 0, high = 1, options = {}) =>
+      create("uniform", native.uniform, shape, options, [...nextKey(), low, high]),
+    normal: (shape, mean = 0, stdDev = 1, options = {}) =>
+      create("normal", native.normal, shape, options, [...nextKey(), mean, stdDev]),
+    randint: (shape, low, high, options = {}) =>
+      create("randint", native.randint, shape, options, [...nextKey(), low, high], integers),
+    randperm: (n, options = {}) =>
+      create("randperm", native.randperm, [n], options, nextKey(), integers),
+    randLike: (model, options = {}) =>
+      createLike("randLike", native.uniform, model, options, [...nextKey(), 0, 1]),
+    randnLike: (model, options = {}) =>
+      createLike("randnLike", native.normal, model, options, [...nextKey(), 0, 1]),
+    randintLike: (model, low, high, options = {}) =>
+      createLike("randintLike", native.randint, model, options, [...nextKey(), low, high]),
+
+    arange(start, stop, step = 1, options = {}) {
+      const first = stop === undefined ? 0 : finiteNumber("arange", "start", start);
+      const end = finiteNumber("arange", "stop", stop ?? start);
+      const count = Math.ceil((end - first) / finiteNumber("arange", "step", step));
+      if (!(count >= 0 && step !== 0)) {
+        throw failure("VALUE", "arange", `steps of ${step} never lead from ${first} to ${end}.`);
+      }
+      return create("arange", native.sequence, [count], options, [
+        first,
+        step,
+        first + step * (count - 1),
+      ]);
+    },
+    linspace(start, stop, steps, options = {}) {
+      const distance =
+        finiteNumber("linspace", "stop", stop) - finiteNumber("linspace", "start", start);
+      const gaps = wholeNumber("linspace", "steps", steps, 1) - 1;
+      return create("linspace", native.sequence, [steps], options, [
+        start,
+        distance / gaps,
+        gaps > 0 ? stop : start,
+      ]);
+    },
+    forceTensor(value) {
+      return findHandle(value)
+        ? /** @type {Tensor} */ (value)
+        : wrap(loadData("forceTensor", flavor, value, flavor.dtype));
+    },
+  };
+}
+
+module.exports = { applyOptions, checkOptions, createIn, creationStatics };

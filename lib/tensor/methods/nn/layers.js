@@ -1,0 +1,107 @@
+"use strict";
+// The functional forms of layers.
+
+const { native } = require("../../../engine/native");
+const { nextKey } = require("../../../runtime/random");
+const { callOn, callOnPair, callWith, operand, optionalOperand } = require("../../../engine/call");
+const { requireCallables } = require("../../../compat/callables");
+const { handleOf, inputOf } = require("../../../engine/handle");
+
+/** @import { Tensor } from "../../../types" */
+
+/**
+ * @param {"layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm"} op
+ * @param {Tensor} tensor
+ * @param {unknown} weight
+ * @param {unknown} bias
+ * @param {number} eps
+ * @param {number | number[]} [extent] The normalized shape, or the number of groups.
+ */
+function normalize(op, tensor, weight, bias, eps, extent) {
+  const self = inputOf(op, tensor);
+  return callWith(
+    op,
+    native[op],
+    [self, optionalOperand(op, self, weight), optionalOperand(op, self, bias)],
+    eps,
+    extent,
+  );
+}
+
+/**
+ * The softmax of the masked scores, before dropout.
+ * @param {string} op
+ * @param {Tensor} query
+ * @param {unknown} key
+ * @param {unknown} mask
+ * @param {boolean} isCausal
+ * @param {number} [scale]
+ */
+function attentionWeights(op, query, key, mask, isCausal, scale) {
+  const self = inputOf(op, query);
+  return callWith(
+    op,
+    native.attentionWeights,
+    [self, operand(op, self, key), optionalOperand(op, self, mask)],
+    isCausal,
+    scale,
+  );
+}
+
+/**
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @param {number} rate
+ */
+function dropsAnything(op, tensor, rate) {
+  return rate !== 0 && handleOf(op, tensor).flavor.Tensor.training;
+}
+
+/** @type {import("../../../types/methods").LayerMethods & ThisType<Tensor>} */
+const layerMethods = {
+  layerNorm(normalizedShape, weight, bias, eps = 1e-5) {
+    return normalize("layerNorm", this, weight, bias, eps, normalizedShape);
+  },
+  rmsNorm(normalizedShape, weight, eps = 1e-5) {
+    return normalize("rmsNorm", this, weight, null, eps, normalizedShape);
+  },
+  instanceNorm(weight, bias, eps = 1e-5) {
+    return normalize("instanceNorm", this, weight, bias, eps);
+  },
+  groupNorm(numGroups, weight, bias, eps = 1e-5) {
+    return normalize("groupNorm", this, weight, bias, eps, numGroups);
+  },
+  scaledDotProductAttention(key, value, attnMask, dropout = 0, isCausal = false, scale) {
+    const op = "scaledDotProductAttention";
+    if (dropsAnything(op, this, dropout)) {
+      const weights = attentionWeights(op, this, key, attnMask, isCausal, scale).dropout(dropout);
+      return callOnPair(op, native.matmul, weights, value);
+    }
+    const self = inputOf(op, this);
+    return callWith(
+      op,
+      native.attention,
+      [self, operand(op, self, key), operand(op, self, value), optionalOperand(op, self, attnMask)],
+      isCausal,
+      scale,
+    );
+  },
+  dropout(rate) {
+    if (!dropsAnything("dropout", this, rate)) return this;
+    return callOn("dropout", native.dropout, this, ...nextKey(), rate);
+  },
+  multinomial(numSamples, replacement = false) {
+    return callOn("multinomial", native.multinomial, this, ...nextKey(), numSamples, replacement);
+  },
+  sequential(callables) {
+    requireCallables("sequential", callables);
+    let result = /** @type {Tensor} */ (this);
+    for (const callable of callables) {
+      if (typeof callable === "function") result = callable(result);
+      else if (callable) result = callable.forward(result);
+    }
+    return result;
+  },
+};
+
+module.exports = { attentionWeights, layerMethods };

@@ -1,0 +1,77 @@
+"use strict";
+
+const { oneOf } = require("../../../engine/checks");
+const { requireOptions } = require("../../../engine/options");
+const { native } = require("../../../engine/native");
+const { callWith, loadBeside, operand, optionalOperand } = require("../../../engine/call");
+const { findHandle, inputOf } = require("../../../engine/handle");
+
+/** @import { Tensor } from "../../../types" */
+/** @import { LossMethods } from "../../../types/losses" */
+
+// In the order of the engine's cn_loss_reduction.
+const REDUCTIONS = ["none", "mean", "sum"];
+const KL_REDUCTIONS = [...REDUCTIONS, "batchmean"];
+
+const CLASS_LOSSES = ["crossEntropy", "nllLoss"];
+
+/**
+ * @param {string} op
+ * @param {string} reduction
+ */
+function reductionNumber(op, reduction) {
+  const known = op === "klDiv" ? KL_REDUCTIONS : REDUCTIONS;
+  return known.indexOf(oneOf(op, "reduction", reduction, known));
+}
+
+/**
+ * Makes the method for a loss. Both lists of options are in the order that the engine takes them.
+ * @param {keyof LossMethods} op
+ * @param {string[]} weightNames The options that are tensors.
+ * @param {Record<string, number | boolean>} [defaults] The others, apart from `reduction`.
+ */
+function loss(op, weightNames, defaults = {}) {
+  const known = ["reduction", ...weightNames, ...Object.keys(defaults)];
+  const takesClasses = CLASS_LOSSES.includes(op);
+  /**
+   * @this {Tensor}
+   * @param {unknown} target
+   * @param {Record<string, any>} options
+   */
+  return function (target, options = {}) {
+    requireOptions(op, options, known);
+    const self = inputOf(op, this);
+    // Plain class indices must not be rounded to the input's dtype.
+    const goal =
+      takesClasses && !findHandle(target)
+        ? loadBeside(op, self, target, "float64")
+        : operand(op, self, target);
+    // A falsy value leaves a weight out, except that 0 is a weight where one number broadcasts.
+    const weights = weightNames.map((name) =>
+      options[name] === 0 && !takesClasses
+        ? operand(op, self, 0)
+        : optionalOperand(op, self, options[name]),
+    );
+    return callWith(
+      op,
+      native[op],
+      [self, goal, ...weights],
+      reductionNumber(op, options.reduction ?? "mean"),
+      ...Object.entries(defaults).map(([name, value]) => options[name] ?? value),
+    );
+  };
+}
+
+/** @type {LossMethods} */
+const lossMethods = {
+  crossEntropy: loss("crossEntropy", ["weight"], { ignoreIndex: -100, labelSmoothing: 0 }),
+  nllLoss: loss("nllLoss", ["weight"], { ignoreIndex: -100 }),
+  mseLoss: loss("mseLoss", []),
+  l1Loss: loss("l1Loss", []),
+  huberLoss: loss("huberLoss", [], { delta: 1 }),
+  binaryCrossEntropy: loss("binaryCrossEntropy", ["weight"]),
+  binaryCrossEntropyWithLogits: loss("binaryCrossEntropyWithLogits", ["weight", "posWeight"]),
+  klDiv: loss("klDiv", [], { logTarget: false }),
+};
+
+module.exports = { lossMethods };

@@ -1,0 +1,70 @@
+/* The element-wise table as tile functions. */
+#include "cpu/kernels/simd/real_math.h"
+#include "cpu/kernels/simd/tiles.h"
+#include "device/erfinv.h"
+
+#include "device/elementwise_math.h"
+
+#define ELEMENT_OF(input, single) ((input) == (single) ? firsts[input] : in[input][i])
+#define TILE_FUNCTION(function, single, expression)                                        \
+  static void function(const tile *given) {                                                \
+    const tile t = *given;                                                                 \
+    const real p = t.p, q = t.q;                                                           \
+    (void)p, (void)q;                                                                      \
+    for (int64_t row = 0; row < t.rows; row++) {                                           \
+      const real *in[CN_MAP_INPUTS];                                                       \
+      real firsts[CN_MAP_INPUTS], *results = t.out + row * t.row_strides[CN_LOOP_OUT];     \
+      for (int input = 0; input < CN_MAP_INPUTS; input++) {                                \
+        in[input] = t.in[input] + row * t.row_strides[input];                              \
+        firsts[input] = input == (single) ? in[input][0] : 0;                              \
+      }                                                                                    \
+      INDEPENDENT                                                                          \
+      for (int64_t i = 0; i < t.columns; i++) {                                            \
+        real a = ELEMENT_OF(CN_MAP_A, single), b = ELEMENT_OF(CN_MAP_B, single);           \
+        real out = ELEMENT_OF(CN_MAP_OUT, single), grad = ELEMENT_OF(CN_MAP_GRAD, single); \
+        (void)b, (void)out, (void)grad;                                                    \
+        results[i] = (expression);                                                         \
+      }                                                                                    \
+    }                                                                                      \
+  }
+#define CHAIN(name, operand) name##_chain_##operand(a, b, out, grad, p, q)
+
+/* The gradient of a sum reaches an op as a broadcast grad. */
+#define UNARY(name, kind, value, chain)                       \
+  TILE_FUNCTION(name##_tile, NO_INPUT, name##_value(a, p, q)) \
+  TILE_FUNCTION(name##_a_tile, NO_INPUT, CHAIN(name, a))      \
+  TILE_FUNCTION(name##_a_single_grad, CN_MAP_GRAD, CHAIN(name, a))
+#define BINARY(name, kind, value, chain_a, chain_b)                  \
+  TILE_FUNCTION(name##_tile, NO_INPUT, name##_value(a, b, p, q))     \
+  TILE_FUNCTION(name##_single_a, CN_MAP_A, name##_value(a, b, p, q)) \
+  TILE_FUNCTION(name##_single_b, CN_MAP_B, name##_value(a, b, p, q)) \
+  TILE_FUNCTION(name##_a_tile, NO_INPUT, CHAIN(name, a))             \
+  TILE_FUNCTION(name##_b_tile, NO_INPUT, CHAIN(name, b))
+#include "device/elementwise.def"
+
+/* The compiler drops the tiles that are not listed. */
+#define IF_FUSED(name, operand, form) \
+  (CN_IS_FUSED(name, operand) ? name##_##operand##_##form : NULL)
+
+static const tile_forms forms[CN_MAP_COUNT][CN_MAP_PARTS] = {
+#define UNARY(name, kind, value, chain) \
+  {{name##_tile}, {IF_FUSED(name, a, tile), {[CN_MAP_GRAD] = IF_FUSED(name, a, single_grad)}}},
+#define BINARY(name, kind, value, chain_a, chain_b)   \
+  {{name##_tile, {name##_single_a, name##_single_b}}, \
+   {IF_FUSED(name, a, tile)},                         \
+   {IF_FUSED(name, b, tile)}},
+#include "device/elementwise.def"
+};
+
+void VARIANT(map)(const cn_command *command, cn_workspace *workspace) {
+  run_tiles(command, &forms[command->attrs.map.op][command->attrs.map.part],
+            (real)command->attrs.map.p, (real)command->attrs.map.q);
+}
+
+/* The condition and the two choices arrive in the first three places. */
+TILE_FUNCTION(select_tile, NO_INPUT, a != 0 ? b : out)
+TILE_FUNCTION(select_single_condition, CN_MAP_A, a != 0 ? b : out)
+
+void VARIANT(select)(const cn_command *command, cn_workspace *workspace) {
+  run_tiles(command, &(tile_forms){select_tile, {select_single_condition}}, 0, 0);
+}

@@ -1,0 +1,235 @@
+/* Sums, products, extremes and their positions, along the middle of [outer, size, inner]. */
+#include "cpu/kernels/simd/vec.h"
+
+enum {
+  COLUMN_BLOCK = 1024,
+  /* Rows summed as reals before they join a column's total, which is a double. */
+  ROW_RUN = 64,
+  /* With fewer independent pieces than this, the reduced dimension is split too. */
+  ENOUGH_TASKS = 16
+};
+
+typedef struct reduce_job {
+  const real *in;
+  real *out; /* [outer, parts, inner] */
+  cn_extent extent;
+  cn_reduction kind;
+  double divisor;
+  int64_t parts, part_size, column_blocks;
+} reduce_job;
+
+static real identity(cn_reduction kind) {
+  const real identities[] = {
+      [CN_SUM] = 0, [CN_PROD] = 1, [CN_MAX] = -INFINITY, [CN_MIN] = INFINITY};
+  return identities[kind];
+}
+
+CN_SHARED bool beats(cn_reduction kind, real challenger, real best) {
+  return (kind == CN_MAX ? challenger > best : challenger < best) ||
+         (challenger != challenger && best == best);
+}
+
+/* A minimum is found as the maximum of the negated values. The last vectors may overlap. */
+CN_SHARED real extreme_of(cn_reduction kind, const real *values, int64_t count) {
+  if (count < LANES) {
+    real best = identity(kind);
+    for (int64_t i = 0; i < count; i++) best = beats(kind, values[i], best) ? values[i] : best;
+    return best;
+  }
+  vec bests[2] = {vec_splat(-INFINITY), vec_splat(-INFINITY)};
+  vec_mask saw_nan = {0};
+  for (int64_t i = 0; i < count; i += 2 * LANES) {
+    for (int j = 0; j < 2; j++) {
+      vec next = vec_load(values + cn_min(i + j * LANES, count - LANES));
+      bests[j] = vec_larger(kind == CN_MAX ? next : -next, bests[j]);
+      saw_nan |= next != next;
+    }
+  }
+  if (vec_sum(vec_select(saw_nan, vec_splat(1), (vec){0})) > 0) return NAN;
+  real best = vec_largest(vec_larger(bests[0], bests[1]));
+  return kind == CN_MAX ? best : -best;
+}
+
+/* A division costs as much as a short sum. */
+CN_SHARED real divided(const reduce_job *job, double total) {
+  return (real)(job->divisor == 1 ? total : total / job->divisor);
+}
+
+CN_SHARED real reduce_row(const reduce_job *job, const real *values, int64_t count) {
+  if (job->kind == CN_SUM) return divided(job, sum_of(values, count));
+  if (job->kind == CN_MAX) return extreme_of(CN_MAX, values, count);
+  if (job->kind == CN_MIN) return extreme_of(CN_MIN, values, count);
+  double product = 1;
+  for (int64_t i = 0; i < count; i++) product *= values[i];
+  return (real)product;
+}
+
+CN_SHARED real sum_of_four(const real *first, int64_t stride) {
+  return (first[0] + first[stride]) + (first[2 * stride] + first[3 * stride]);
+}
+
+/* The sums of at most ROW_RUN rows. */
+static void sum_run(real *out, const real *in, int64_t stride, int64_t rows, int64_t columns) {
+  int64_t whole = rows / 4 * 4;
+  if (columns < LANES) {
+    for (int64_t c = 0; c < columns; c++) {
+      real sum = 0;
+      for (int64_t row = 0; row < whole; row += 4)
+        sum += sum_of_four(in + row * stride + c, stride);
+      for (int64_t row = whole; row < rows; row++) sum += in[row * stride + c];
+      out[c] = sum;
+    }
+    return;
+  }
+  for (int64_t c = 0; c < columns; c++) out[c] = 0;
+  for (int64_t row = 0; row < whole; row += 4) {
+    INDEPENDENT
+    for (int64_t c = 0; c < columns; c++) out[c] += sum_of_four(in + row * stride + c, stride);
+  }
+  for (int64_t row = whole; row < rows; row++) {
+    INDEPENDENT
+    for (int64_t c = 0; c < columns; c++) out[c] += in[row * stride + c];
+  }
+}
+
+static void sum_columns(const reduce_job *job, real *out, const real *in, int64_t rows,
+                        int64_t columns) {
+  int64_t stride = job->extent.inner;
+  if (rows <= ROW_RUN && job->divisor == 1) {
+    sum_run(out, in, stride, rows, columns);
+    return;
+  }
+  double totals[COLUMN_BLOCK];
+  for (int64_t c = 0; c < columns; c++) totals[c] = 0;
+  for (int64_t row = 0; row < rows; row += ROW_RUN) {
+    sum_run(out, in + row * stride, stride, cn_min(ROW_RUN, rows - row), columns);
+    for (int64_t c = 0; c < columns; c++) totals[c] += out[c];
+  }
+  for (int64_t c = 0; c < columns; c++) out[c] = divided(job, totals[c]);
+}
+
+static void fold_columns(const reduce_job *job, real *restrict out, const real *in, int64_t rows,
+                         int64_t columns) {
+  for (int64_t c = 0; c < columns; c++) out[c] = identity(job->kind);
+  for (int64_t row = 0; row < rows; row++) {
+    const real *line = in + row * job->extent.inner;
+    if (job->kind == CN_PROD) {
+      for (int64_t c = 0; c < columns; c++) out[c] *= line[c];
+    } else if (job->kind == CN_MAX) {
+      for (int64_t c = 0; c < columns; c++)
+        out[c] = line[c] > out[c] || line[c] != line[c] ? line[c] : out[c];
+    } else {
+      for (int64_t c = 0; c < columns; c++)
+        out[c] = line[c] < out[c] || line[c] != line[c] ? line[c] : out[c];
+    }
+  }
+}
+
+static void reduce_pieces(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const reduce_job *job = job_address;
+  cn_extent extent = job->extent;
+  if (extent.inner == 1 && job->parts == 1) {
+    for (int64_t row = begin; row < end; row++)
+      job->out[row] = reduce_row(job, job->in + row * extent.size, extent.size);
+    return;
+  }
+  for (int64_t piece = begin; piece < end; piece++) {
+    int64_t column = piece % job->column_blocks * COLUMN_BLOCK;
+    int64_t line = piece / job->column_blocks;
+    int64_t first_row = line % job->parts * job->part_size;
+    int64_t rows = cn_min(job->part_size, extent.size - first_row);
+    int64_t columns = cn_min(COLUMN_BLOCK, extent.inner - column);
+    const real *in =
+        job->in + (line / job->parts * extent.size + first_row) * extent.inner + column;
+    real *out = job->out + line * extent.inner + column;
+    if (extent.inner == 1) {
+      *out = reduce_row(job, in, rows);
+    } else if (job->kind == CN_SUM) {
+      sum_columns(job, out, in, rows, columns);
+    } else {
+      fold_columns(job, out, in, rows, columns);
+    }
+  }
+}
+
+static void run_reduction(const reduce_job *job) {
+  int64_t piece_elements = job->part_size * cn_min(job->extent.inner, COLUMN_BLOCK);
+  cn_parallel(job->extent.outer * job->parts * job->column_blocks, cn_grain(piece_elements / 2 + 8),
+              reduce_pieces, job);
+}
+
+void VARIANT(reduce)(const cn_command *command, cn_workspace *workspace) {
+  cn_extent extent = command->attrs.reduce.extent;
+  reduce_job job = {
+      .in = command->in[0].data,
+      .out = command->out[0].data,
+      .extent = extent,
+      .kind = command->attrs.reduce.kind,
+      .divisor = command->attrs.reduce.divisor,
+      .parts = 1,
+      .part_size = extent.size,
+      .column_blocks = cn_ceil_div(extent.inner, COLUMN_BLOCK),
+  };
+  int64_t wanted_parts = cn_ceil_div(ENOUGH_TASKS, extent.outer * job.column_blocks);
+  int64_t least_part = cn_max(ROW_RUN, 2 * cn_grain(extent.inner));
+  /* A product stays whole, so that it overflows only where a running double would. */
+  if (wanted_parts > 1 && extent.size >= 2 * least_part && job.kind != CN_PROD) {
+    reduce_job first = job;
+    first.divisor = 1;
+    first.part_size = cn_max(least_part, cn_ceil_div(extent.size, wanted_parts));
+    first.parts = cn_ceil_div(extent.size, first.part_size);
+    first.out = borrow_reals(workspace, extent.outer * first.parts * extent.inner);
+    if (!first.out) return;
+    run_reduction(&first);
+    job.in = first.out;
+    job.part_size = job.extent.size = first.parts;
+  }
+  run_reduction(&job);
+}
+
+static int32_t position_in_row(cn_reduction kind, const real *values, int64_t count) {
+  real best =
+      kind == CN_MAX ? extreme_of(CN_MAX, values, count) : extreme_of(CN_MIN, values, count);
+  int32_t position = 0;
+  while (position + 1 < count && values[position] != best && values[position] == values[position])
+    position++;
+  return position;
+}
+
+static void arg_reduce_pieces(const void *job, int64_t begin, int64_t end, int worker) {
+  const cn_command *command = job;
+  cn_extent extent = command->attrs.reduce.extent;
+  cn_reduction kind = command->attrs.reduce.kind;
+  int64_t column_blocks = cn_ceil_div(extent.inner, COLUMN_BLOCK);
+  for (int64_t piece = begin; piece < end; piece++) {
+    int64_t outer = piece / column_blocks, column = piece % column_blocks * COLUMN_BLOCK;
+    const real *in =
+        (const real *)command->in[0].data + outer * extent.size * extent.inner + column;
+    int32_t *restrict out = (int32_t *)command->out[0].data + outer * extent.inner + column;
+    if (extent.inner == 1) {
+      *out = position_in_row(kind, in, extent.size);
+      continue;
+    }
+    int64_t columns = cn_min(COLUMN_BLOCK, extent.inner - column);
+    real bests[COLUMN_BLOCK];
+    for (int64_t c = 0; c < columns; c++) {
+      bests[c] = in[c];
+      out[c] = 0;
+    }
+    for (int64_t row = 1; row < extent.size; row++) {
+      for (int64_t c = 0; c < columns; c++) {
+        real challenger = in[row * extent.inner + c];
+        bool wins = beats(kind, challenger, bests[c]);
+        bests[c] = wins ? challenger : bests[c];
+        out[c] = wins ? (int32_t)row : out[c];
+      }
+    }
+  }
+}
+
+void VARIANT(arg_reduce)(const cn_command *command, cn_workspace *workspace) {
+  cn_extent extent = command->attrs.reduce.extent;
+  cn_parallel(extent.outer * cn_ceil_div(extent.inner, COLUMN_BLOCK),
+              cn_grain(extent.size * cn_min(extent.inner, COLUMN_BLOCK)), arg_reduce_pieces,
+              command);
+}

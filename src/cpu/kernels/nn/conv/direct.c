@@ -1,0 +1,178 @@
+/* The two faces of the direct convolution that read x. A band's input is copied once, with its
+ * padding. The pixel under any output position and tap is then at the sum of two offsets, one from
+ * each of two tables that serve all bands. */
+#include "cpu/kernels/nn/conv/direct.h"
+
+#include "cpu/kernels/products/pack.h"
+
+/* Taps go by their place in the kernel, and then by channel, so that they lie side by side. This is
+ * the number, in that order, of one of a filter's weights. */
+static int64_t staged_tap(const conv_problem *p, int64_t weight) {
+  return weight % kernel_area(p) * p->in_channels + weight / kernel_area(p);
+}
+
+static bool plan_staged_input(direct_job *job, cn_workspace *workspace) {
+  const conv_problem *p = job->p;
+  const cn_conv_geometry *g = &p->geometry;
+  int64_t channels = p->in_channels;
+  job->row_stride = spread(spanned(p, 1, p->out_width) * channels);
+  job->image_stride = spanned(p, 0, job->band_rows) * job->row_stride;
+  job->stage_reals = job->band_images * job->image_stride;
+  int64_t *position = job->position_offsets = borrow_offsets(workspace, job->positions, 0);
+  int64_t *tap = job->tap_offsets = borrow_offsets(workspace, p->taps, 0);
+  if (!position || !tap) return false;
+  for (int64_t image = 0; image < job->band_images; image++) {
+    for (int64_t row = 0; row < job->band_rows; row++) {
+      int64_t start = image * job->image_stride + row * g->stride[0] * job->row_stride;
+      for (int64_t i = 0; i < p->out_width; i++) *position++ = start + i * g->stride[1] * channels;
+    }
+  }
+  for (int64_t row = 0; row < p->kernel_height; row++) {
+    for (int64_t i = 0; i < p->kernel_width; i++) {
+      int64_t start = row * g->dilation[0] * job->row_stride + i * g->dilation[1] * channels;
+      for (int64_t channel = 0; channel < channels; channel++) *tap++ = start + channel;
+    }
+  }
+  return true;
+}
+
+static void clear(real *from, const real *end) {
+  if (from < end) memset(from, 0, (size_t)(end - from) * sizeof(real));
+}
+
+static void stage_input(const direct_job *job, const band *b) {
+  const conv_problem *p = job->p;
+  int64_t top = b->first_row * p->geometry.stride[0] - p->geometry.padding[0];
+  int64_t left = -p->geometry.padding[1], channels = p->in_channels;
+  span rows = inside(spanned(p, 0, b->rows), 1, top, p->height);
+  span columns = inside(spanned(p, 1, p->out_width), 1, left, p->width);
+  int64_t width = columns.end - columns.first;
+  real *written = b->stage; /* What lies between two rows of pixels is padding. */
+  for (int64_t image = 0; image < b->images && width > 0; image++) {
+    const real *x = x_of(p, b->first_image + image, b->group);
+    for (int64_t row = rows.first; row < rows.end; row++) {
+      real *pixels =
+          b->stage + image * job->image_stride + row * job->row_stride + columns.first * channels;
+      clear(written, pixels);
+      const real *from = x + (top + row) * p->width + left + columns.first;
+      transpose_block(pixels, channels, from, in_area(p), channels, width);
+      written = pixels + width * channels;
+    }
+  }
+  clear(written, b->stage + b->images * job->image_stride);
+}
+
+/* Up to TILE_COLUMNS filters, as [taps, TILE_COLUMNS]. */
+static void pack_filter_panel(const conv_problem *p, real *panel, const real *filters,
+                              int64_t count) {
+  enum { RUN = 64 };
+  real lines[RUN * TILE_COLUMNS];
+  for (int64_t first = 0; first < p->taps; first += RUN) {
+    int64_t run = cn_min(RUN, p->taps - first);
+    pack_panels(lines, transposed(row_major(filters + first, p->taps)), run, count);
+    for (int64_t i = 0; i < run; i++) {
+      copy_reals(panel + staged_tap(p, first + i) * TILE_COLUMNS, lines + i * TILE_COLUMNS,
+                 TILE_COLUMNS);
+    }
+  }
+}
+
+/* The range counts the panels of all groups. */
+static void pack_filters(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const direct_job *job = job_address;
+  const conv_problem *p = job->p;
+  for (int64_t panel = begin; panel < end; panel++) {
+    int64_t first = panel % panel_count(job) * TILE_COLUMNS;
+    int64_t channel = panel / panel_count(job) * p->out_channels + first;
+    int64_t count = cn_min(TILE_COLUMNS, p->out_channels - first);
+    pack_filter_panel(p, job->panels + panel * p->taps * TILE_COLUMNS,
+                      p->weight + channel * p->taps, count);
+    for (int64_t i = 0; i < TILE_COLUMNS; i++)
+      job->bias[panel * TILE_COLUMNS + i] = p->bias && i < count ? p->bias[channel + i] : 0;
+  }
+}
+
+static void forward_bands(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const direct_job *job = job_address;
+  const conv_problem *p = job->p;
+  for (int64_t task = begin; task < end; task++) {
+    int64_t unit = task / job->row_bands, group = unit % p->geometry.groups;
+    span images = {unit / p->geometry.groups * job->band_images, p->images};
+    band b = band_at(job, group, images, task % job->row_bands, worker);
+    int64_t per_image = b.rows * p->out_width, first_lane = group * panel_count(job) * TILE_COLUMNS;
+    stage_input(job, &b);
+    multiply(&b, &(indirect_problem){b.images * per_image, job->lanes, p->taps, b.stage,
+                                     job->position_offsets, job->tap_offsets,
+                                     job->panels + first_lane * p->taps, b.buffer, job->result_rows,
+                                     job->bias + first_lane});
+    for (int64_t image = 0; image < b.images; image++) {
+      transpose_block(y_of(p, b.first_image + image, group) + b.first_row * p->out_width,
+                      out_area(p), b.buffer + image * per_image * job->lanes, job->lanes, per_image,
+                      p->out_channels);
+    }
+  }
+}
+
+static void forward(const conv_problem *p, cn_workspace *workspace) {
+  direct_job job = plan(p, p->out_channels, images_per_thread(p));
+  int64_t panels = p->geometry.groups * panel_count(&job);
+  job.panels = borrow_reals(workspace, panels * p->taps * TILE_COLUMNS);
+  job.bias = borrow_reals(workspace, panels * TILE_COLUMNS);
+  job.result_rows = borrow_offsets(workspace, job.positions, job.lanes);
+  if (!plan_staged_input(&job, workspace)) return;
+  cn_parallel(panels, cn_grain(p->taps * TILE_COLUMNS), pack_filters, &job);
+  int64_t bands = cn_ceil_div(p->images, job.band_images) * p->geometry.groups * job.row_bands;
+  run_tasks(&job, workspace, bands, 1, (size_t)(job.positions * job.lanes) * sizeof(real),
+            forward_bands);
+}
+
+/* A band of y's gradient, as panels of [positions, TILE_COLUMNS]. */
+static void pack_grad(const direct_job *job, const band *b) {
+  const conv_problem *p = job->p;
+  int64_t per_image = b->rows * p->out_width;
+  for (int64_t first = 0; first < p->out_channels; first += TILE_COLUMNS) {
+    for (int64_t image = 0; image < b->images; image++) {
+      const real *grad = y_of(p, b->first_image + image, b->group) + first * out_area(p) +
+                         b->first_row * p->out_width;
+      pack_panels(b->buffer + (first * b->images + image * TILE_COLUMNS) * per_image,
+                  transposed(row_major(grad, out_area(p))), per_image,
+                  cn_min(TILE_COLUMNS, p->out_channels - first));
+    }
+  }
+}
+
+static void weight_grad_parts(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const direct_job *job = job_address;
+  const conv_problem *p = job->p;
+  for (int64_t task = begin; task < end; task++) {
+    int64_t first = task / p->geometry.groups * job->parts->images_each;
+    span images = {first, cn_min(first + job->parts->images_each, p->images)};
+    for (; images.first < images.end; images.first += job->band_images) {
+      for (int64_t row_band = 0; row_band < job->row_bands; row_band++) {
+        band b = band_at(job, task % p->geometry.groups, images, row_band, worker);
+        stage_input(job, &b);
+        pack_grad(job, &b);
+        multiply(&b, &(indirect_problem){
+                         p->taps, job->lanes, b.images * b.rows * p->out_width, b.stage,
+                         job->tap_offsets, job->position_offsets, b.buffer,
+                         job->parts->sums + task * p->taps * job->lanes, job->result_rows,
+                         .accumulate = images.first > first || row_band > 0,
+                         .crowds_cache = p->in_channels >= 2 * (int64_t)LINE_REALS});
+      }
+    }
+  }
+}
+
+static void weight_grad(const conv_problem *p, const conv_parts *parts, cn_workspace *workspace) {
+  direct_job job = plan(p, p->out_channels, parts->images_each);
+  job.parts = parts;
+  job.result_rows = borrow_offsets(workspace, p->taps, 0);
+  if (!plan_staged_input(&job, workspace)) return;
+  for (int64_t i = 0; i < p->taps; i++) job.result_rows[staged_tap(p, i)] = i * job.lanes;
+  run_tasks(&job, workspace, parts->count * p->geometry.groups,
+            parts->images_each / job.band_images * job.row_bands,
+            (size_t)(job.positions * panel_count(&job) * TILE_COLUMNS) * sizeof(real),
+            weight_grad_parts);
+}
+
+const conv_algorithm direct_conv = {forward, direct_input_grad, weight_grad};

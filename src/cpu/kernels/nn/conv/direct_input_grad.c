@@ -1,0 +1,115 @@
+/* The direct convolution's gradient for x. Each place in the kernel adds one product to the pixels
+ * that it touches, which are held as [pixels, lanes] until their images are done. */
+#include "cpu/kernels/nn/conv/direct.h"
+
+/* The weights of one group at one position of the kernel, as panels of [out, in]. */
+static real *mixing_panels(const direct_job *job, int64_t group, int64_t position) {
+  int64_t reals = panel_count(job) * job->p->out_channels * TILE_COLUMNS;
+  return job->panels + (group * kernel_area(job->p) + position) * reals;
+}
+
+/* The range counts the output channels of all groups. */
+static void pack_mixings(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const direct_job *job = job_address;
+  const conv_problem *p = job->p;
+  int64_t area = kernel_area(p), position_stride = mixing_panels(job, 0, 1) - job->panels;
+  for (int64_t filter = begin; filter < end; filter++) {
+    real *line =
+        mixing_panels(job, filter / p->out_channels, 0) + filter % p->out_channels * TILE_COLUMNS;
+    for (int64_t first = 0; first < p->in_channels; first += TILE_COLUMNS) {
+      int64_t count = cn_min(TILE_COLUMNS, p->in_channels - first);
+      real *to = line + first * p->out_channels;
+      for (int64_t at = 0; count < TILE_COLUMNS && at < area; at++)
+        memset(to + at * position_stride, 0, TILE_COLUMNS * sizeof(real));
+      transpose_block(to, position_stride, p->weight + filter * p->taps + first * area, area, count,
+                      area);
+    }
+  }
+}
+
+static void stage_grad(const direct_job *job, const band *b) {
+  const conv_problem *p = job->p;
+  int64_t per_image = b->rows * p->out_width;
+  for (int64_t image = 0; image < b->images; image++) {
+    const real *grad = y_of(p, b->first_image + image, b->group) + b->first_row * p->out_width;
+    for (int64_t channel = 0; channel < p->out_channels; channel++) {
+      copy_reals(b->stage + channel * job->channel_stride + image * per_image,
+                 grad + channel * out_area(p), per_image);
+    }
+  }
+}
+
+/* Lists the band's positions whose pixel, at this place in the kernel, is not padding. */
+static int64_t list_targets(const direct_job *job, const band *b, int64_t place, int64_t *positions,
+                            int64_t *pixels) {
+  const conv_problem *p = job->p;
+  const cn_conv_geometry *g = &p->geometry;
+  int64_t top =
+      b->first_row * g->stride[0] + place / p->kernel_width * g->dilation[0] - g->padding[0];
+  int64_t left = place % p->kernel_width * g->dilation[1] - g->padding[1];
+  span rows = inside(b->rows, g->stride[0], top, p->height);
+  span columns = inside(p->out_width, g->stride[1], left, p->width);
+  int64_t count = 0, pixel_step = g->stride[1] * job->lanes;
+  for (int64_t image = 0; image < b->images; image++) {
+    for (int64_t row = rows.first; row < rows.end; row++) {
+      int64_t position = (image * b->rows + row) * p->out_width;
+      int64_t pixel =
+          ((image * p->height + top + row * g->stride[0]) * p->width + left) * job->lanes;
+      for (int64_t i = columns.first; i < columns.end; i++, count++) {
+        positions[count] = position + i;
+        pixels[count] = pixel + i * pixel_step;
+      }
+    }
+  }
+  return count;
+}
+
+static int64_t pixel_reals(const direct_job *job, int64_t images) {
+  return images * in_area(job->p) * job->lanes;
+}
+
+static void spread_band(const direct_job *job, const band *b) {
+  int64_t *positions = (int64_t *)(b->buffer + pixel_reals(job, job->band_images));
+  int64_t *pixels = positions + job->positions;
+  stage_grad(job, b);
+  for (int64_t place = 0; place < kernel_area(job->p); place++) {
+    int64_t count = list_targets(job, b, place, positions, pixels);
+    multiply(b, &(indirect_problem){count, job->lanes, job->p->out_channels, b->stage, positions,
+                                    job->tap_offsets, mixing_panels(job, b->group, place),
+                                    b->buffer, pixels, .accumulate = true});
+  }
+}
+
+static void input_grad_images(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const direct_job *job = job_address;
+  const conv_problem *p = job->p;
+  for (int64_t task = begin; task < end; task++) {
+    int64_t group = task % p->geometry.groups;
+    span images = {task / p->geometry.groups * job->band_images, p->images};
+    band b = band_at(job, group, images, 0, worker);
+    memset(b.buffer, 0, (size_t)pixel_reals(job, b.images) * sizeof(real));
+    for (int64_t row_band = 0; row_band < job->row_bands; row_band++) {
+      b = band_at(job, group, images, row_band, worker);
+      spread_band(job, &b);
+    }
+    for (int64_t image = 0; image < b.images; image++) {
+      transpose_block(x_of(p, b.first_image + image, group), in_area(p),
+                      b.buffer + pixel_reals(job, image), job->lanes, in_area(p), p->in_channels);
+    }
+  }
+}
+
+void direct_input_grad(const conv_problem *p, cn_workspace *workspace) {
+  direct_job job = plan(p, p->in_channels, images_per_thread(p));
+  int64_t filters = p->geometry.groups * p->out_channels;
+  job.channel_stride = spread(job.positions);
+  job.stage_reals = p->out_channels * job.channel_stride;
+  job.panels = borrow_reals(workspace, filters * kernel_area(p) * panel_count(&job) * TILE_COLUMNS);
+  job.tap_offsets = borrow_offsets(workspace, p->out_channels, job.channel_stride);
+  if (!job.tap_offsets) return;
+  cn_parallel(filters, cn_grain(p->taps), pack_mixings, &job);
+  size_t buffer_bytes = (size_t)pixel_reals(&job, job.band_images) * sizeof(real) +
+                        2 * (size_t)job.positions * sizeof(int64_t);
+  run_tasks(&job, workspace, cn_ceil_div(p->images, job.band_images) * p->geometry.groups,
+            job.row_bands, buffer_bytes, input_grad_images);
+}

@@ -1,0 +1,75 @@
+/* What the pooling kernels share. */
+#ifndef CN_CPU_POOLING_H
+#define CN_CPU_POOLING_H
+
+#include "cpu/kernels/simd/vec.h"
+
+/* Lane numbers for SHUFFLE, which counts on through its second vector. */
+#if VEC_BYTES * 8 / CN_REAL_BITS == 16
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
+#define LOW_HALVES_MIXED 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
+#define HIGH_HALVES_MIXED 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
+#elif VEC_BYTES * 8 / CN_REAL_BITS == 8
+#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
+#define LOW_HALVES_MIXED 0, 8, 1, 9, 2, 10, 3, 11
+#define HIGH_HALVES_MIXED 4, 12, 5, 13, 6, 14, 7, 15
+#elif VEC_BYTES * 8 / CN_REAL_BITS == 4
+#define EVEN_LANES 0, 2, 4, 6
+#define LOW_HALVES_MIXED 0, 4, 1, 5
+#define HIGH_HALVES_MIXED 2, 6, 3, 7
+#else
+#define EVEN_LANES 0, 2
+#define LOW_HALVES_MIXED 0, 2
+#define HIGH_HALVES_MIXED 1, 3
+#endif
+
+#ifdef __clang__
+#define SHUFFLE(a, b, lanes) __builtin_shufflevector(a, b, lanes)
+#else
+#define SHUFFLE(a, b, lanes) __builtin_shuffle(a, b, (vec_mask){lanes})
+#endif
+
+CN_SHARED vec_mask mask_splat(int32_t value) {
+  return (real_sized_int)value - (vec_mask){0};
+}
+
+/* Between LANES bytes and a vector. Compilers make poor code of the plain loops. */
+CN_SHARED void store_low_bytes(uint8_t *to, vec_mask values) {
+#if VEC_BYTES == 64 && CN_REAL_BITS == 32
+  _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)values));
+#elif VEC_BYTES == 32 && CN_REAL_BITS == 32
+  __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)values),
+                                  _mm256_extracti128_si256((__m256i)values, 1));
+  _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(words, words));
+#else
+  for (int64_t lane = 0; lane < LANES; lane++) to[lane] = (uint8_t)values[lane];
+#endif
+}
+
+CN_SHARED vec_mask load_bytes(const uint8_t *from) {
+#if VEC_BYTES == 64 && CN_REAL_BITS == 32
+  return (vec_mask)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+#elif VEC_BYTES == 32 && CN_REAL_BITS == 32
+  return (vec_mask)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#else
+  vec_mask values;
+  for (int64_t lane = 0; lane < LANES; lane++) values[lane] = from[lane];
+  return values;
+#endif
+}
+
+CN_SHARED int64_t plane_size(const cn_pooling *pooling) {
+  return pooling->rows.size * pooling->columns.size;
+}
+
+CN_SHARED bool halves(const cn_pooling_axis *axis) {
+  return axis->kernel == 2 && axis->stride == 2 && axis->padding == 0 && axis->dilation == 1 &&
+         axis->out == axis->size / 2;
+}
+
+/* Whether the windows are 2 by 2, side by side, and all whole. Most networks pool this way. */
+CN_SHARED bool is_halving(const cn_pooling *pooling) {
+  return halves(&pooling->rows) && halves(&pooling->columns);
+}
+
+#endif

@@ -1,0 +1,98 @@
+/* The built-in matrix product, on one thread. Matmul, attention and convolution all use it. */
+#ifndef CN_CPU_GEMM_H
+#define CN_CPU_GEMM_H
+
+#include "cpu/kernels/simd/vec.h"
+
+/* The block of the result that is held in registers. */
+#define TILE_ROWS 6
+#define TILE_COLUMNS (2 * LANES)
+/* AVX-512 has the registers for two tiles side by side, which share their loads of a. */
+enum { HAS_DOUBLE_TILES = VEC_BYTES == 64, DOUBLE_VECTORS = 4 };
+
+#define UNROLLED _Pragma("GCC unroll 6")
+
+/* Hides where a pointer came from. The compiler would otherwise keep every address that derives
+ * from it in a variable of its own, and run out of registers. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
+/* One of the strides is 1. */
+typedef struct matrix {
+  const real *data;
+  int64_t row_stride, column_stride;
+} matrix;
+
+CN_SHARED matrix row_major(const real *data, int64_t stride) {
+  return (matrix){data, stride, 1};
+}
+CN_SHARED matrix transposed(matrix m) {
+  return (matrix){m.data, m.column_stride, m.row_stride};
+}
+
+CN_SHARED matrix starting_at(matrix m, int64_t row, int64_t column) {
+  m.data += row * m.row_stride + column * m.column_stride;
+  return m;
+}
+
+/* Matrix number `index` of a batch. A dimension of size 1 gets the stride that suits BLAS. */
+static inline matrix matrix_of(const cn_view *view, int64_t index) {
+  int64_t rows = view->shape[view->rank - 2], columns = view->shape[view->rank - 1];
+  int64_t row_stride = view->strides[view->rank - 2], column_stride = view->strides[view->rank - 1];
+  const real *data = (const real *)view->data + cn_batch_offset(view, index);
+  if (cn_is_row_major(rows, columns, row_stride, column_stride))
+    return row_major(data, rows == 1 ? columns : row_stride);
+  return (matrix){data, 1, column_stride};
+}
+
+/* Which b a thread's scratch memory holds, packed. It starts as zeros. */
+typedef struct packed_b {
+  const real *source;
+  int64_t columns, depth;
+} packed_b;
+
+/* c [m, n] = a [m, k] * b [k, n], plus the bias if any, plus c if accumulating. k > 0. */
+typedef struct gemm_problem {
+  int64_t m, n, k;
+  matrix a, b;
+  real *c;
+  int64_t c_stride;
+  const real *bias;
+  bool accumulate;
+  /* The operands are small and in cache, so they are read where they lie whenever possible. */
+  bool in_cache;
+  /* If given, a b that passes gemm_can_keep_b is packed once for a run of problems. */
+  packed_b *kept;
+  int64_t bias_stride; /* 0 if all rows share one bias. */
+} gemm_problem;
+
+/* The size of equal blocks, each at most `most`, that cover `total`. */
+static inline int64_t even_block(int64_t total, int64_t most, int64_t multiple) {
+  return total <= most ? total : cn_round_up(cn_even_share(total, most), multiple);
+}
+
+/* A sum is taken in blocks of this many terms, which are then added up. The bias comes last. */
+enum { GEMM_DEPTH = 256 };
+static inline int64_t gemm_block_depth(int64_t k) {
+  return even_block(k, GEMM_DEPTH, LANES);
+}
+
+#define gemm VARIANT(gemm)
+#define gemm_few_rows VARIANT(gemm_few_rows)
+#define few_rows_scratch_reals VARIANT(few_rows_scratch_reals)
+#define gemm_packed VARIANT(gemm_packed)
+#define gemm_scratch_reals VARIANT(gemm_scratch_reals)
+#define gemm_can_keep_b VARIANT(gemm_can_keep_b)
+
+/* An element's value does not depend on m or n, so any split among threads gives the same bits. */
+void gemm(const gemm_problem *problem, real *scratch);
+/* For at most A_BLOCK_ROWS rows, and operands as pack.h leaves them. The problem has no a or b. */
+void gemm_packed(const gemm_problem *problem, const real *a_panels, const real *b_panels);
+bool gemm_can_keep_b(int64_t n, int64_t k);
+/* Enough for any problem with at most this n and k. */
+int64_t gemm_scratch_reals(int64_t n, int64_t k);
+
+/* For a row-major a of few rows and a column-major b, without accumulation. */
+void gemm_few_rows(const gemm_problem *problem, real *scratch);
+int64_t few_rows_scratch_reals(int64_t m, int64_t k);
+
+#endif

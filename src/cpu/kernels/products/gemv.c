@@ -1,0 +1,86 @@
+#include "cpu/kernels/products/gemv.h"
+
+enum { OUTPUT_BLOCK = 2048, LINES_AT_ONCE = 4, COLUMN_RUN = 256 };
+
+/* Row-major: `rows` dot products that share each load of x. */
+CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const real *x, int64_t depth,
+                        int rows) {
+  for (int r = 0; r < rows; r++) totals[r] = 0;
+  if (depth < LANES) {
+    for (int64_t k = 0; k < depth; k++) {
+      for (int r = 0; r < rows; r++) totals[r] += (double)a[r * stride + k] * x[k];
+    }
+    return;
+  }
+  for (int64_t k = 0, end; k < depth; k = end) {
+    /* An initializer would put the sums in memory. */
+    vec sums[LINES_AT_ONCE][2];
+    UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (vec){0};
+    for (end = cn_min(depth, k + SUM_RUN); k + 2 * LANES <= end; k += 2 * LANES) {
+      UNROLLED for (int r = 0; r < rows; r++) {
+        UNROLLED for (int v = 0; v < 2; v++) sums[r][v] +=
+            vec_load(a + r * stride + k + v * LANES) * vec_load(x + k + v * LANES);
+      }
+    }
+    /* The last vector overlaps the one before it. */
+    for (; k < end; k += LANES) {
+      int64_t count = cn_min(LANES, end - k), at = k + count - LANES;
+      UNROLLED for (int r = 0; r < rows; r++) {
+        sums[r][0] += vec_last(vec_load(a + r * stride + at) * vec_load(x + at), count);
+      }
+    }
+    UNROLLED for (int r = 0; r < rows; r++) totals[r] += vec_sum(sums[r][0] + sums[r][1]);
+  }
+}
+
+/* Column-major: a weighted sum of columns. */
+static void sum_columns(double *totals, const real *a, int64_t stride, const real *x, int64_t depth,
+                        int64_t rows) {
+  real sums[OUTPUT_BLOCK];
+  for (int64_t r = 0; r < rows; r++) totals[r] = 0;
+  for (int64_t k = 0; k < depth;) {
+    int64_t end = cn_min(depth, k + COLUMN_RUN);
+    for (int64_t r = 0; r < rows; r++) sums[r] = 0;
+    for (; k + LINES_AT_ONCE <= end; k += LINES_AT_ONCE) {
+      for (int64_t r = 0; r < rows; r++) {
+        for (int j = 0; j < LINES_AT_ONCE; j++) sums[r] += a[(k + j) * stride + r] * x[k + j];
+      }
+    }
+    for (; k < end; k++) {
+      for (int64_t r = 0; r < rows; r++) sums[r] += a[k * stride + r] * x[k];
+    }
+    for (int64_t r = 0; r < rows; r++) totals[r] += sums[r];
+  }
+}
+
+void gemv(const gemm_problem *p, bool row_vector, real *scratch) {
+  /* A row vector times b is b's transpose times a column vector. */
+  matrix a = row_vector ? transposed(p->b) : p->a;
+  matrix vector = row_vector ? transposed(p->a) : p->b;
+  int64_t outputs = row_vector ? p->n : p->m;
+  const real *x = vector.data;
+  if (vector.row_stride != 1) {
+    for (int64_t k = 0; k < p->k; k++) scratch[k] = x[k * vector.row_stride];
+    x = scratch;
+  }
+
+  for (int64_t first = 0; first < outputs; first += OUTPUT_BLOCK) {
+    int64_t rows = cn_min(OUTPUT_BLOCK, outputs - first);
+    const real *block = a.data + first * a.row_stride;
+    double totals[OUTPUT_BLOCK];
+    if (a.column_stride == 1) {
+      int64_t r = 0;
+      for (; r + LINES_AT_ONCE <= rows; r += LINES_AT_ONCE)
+        dot_rows(totals + r, block + r * a.row_stride, a.row_stride, x, p->k, LINES_AT_ONCE);
+      for (; r < rows; r++)
+        dot_rows(totals + r, block + r * a.row_stride, a.row_stride, x, p->k, 1);
+    } else {
+      sum_columns(totals, block, a.column_stride, x, p->k, rows);
+    }
+    for (int64_t r = 0; r < rows; r++) {
+      real *c = p->c + (first + r) * (row_vector ? 1 : p->c_stride);
+      real bias = p->bias ? p->bias[(first + r) * (row_vector ? 1 : p->bias_stride)] : 0;
+      *c = (real)(totals[r] + bias + (p->accumulate ? *c : 0));
+    }
+  }
+}

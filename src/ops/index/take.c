@@ -1,0 +1,159 @@
+/* Taking elements by indices, and its adjoint, which puts them back. */
+#include "ops/ops.h"
+
+CN_SAVING_RULE(take);
+CN_SAVING_RULE(put);
+
+enum { VALUES, INDICES, BASE };
+
+typedef struct take_attrs {
+  cn_extent extent;
+  int64_t count;
+  bool per_element, overwrite;
+} take_attrs;
+
+static cn_tensor *run_indexed(cn_ctx *cx, cn_command_kind command, cn_tensor *out,
+                              cn_tensor *values, cn_tensor *indices, take_attrs attrs) {
+  if (cn_failed(cx)) return NULL;
+  return cn_run(
+      cx,
+      &(cn_launch){command, .in = {cn_dense_as(cx, values, out->dtype), indices}, .out = {out},
+                   .attrs.take = {attrs.extent, attrs.count, attrs.per_element, attrs.overwrite}});
+}
+
+static cn_tensor *take(cn_ctx *cx, cn_tensor *x, cn_tensor *indices, take_attrs attrs,
+                       cn_dims shape) {
+  cn_tensor *out =
+      run_indexed(cx, CN_TAKE, cn_allocate(cx, cn_blueprint_of(x, shape)), x, indices, attrs);
+  return cn_record(cx, out, &take_rule, CN_INPUTS(x, indices), CN_ATTRS(attrs));
+}
+
+/* A copy of `base` with the values added or stored, in the dtype that the kernel works in. */
+static cn_tensor *put(cn_ctx *cx, cn_tensor *base, cn_tensor *values, cn_tensor *indices,
+                      take_attrs attrs) {
+  if (cn_failed(cx)) return NULL;
+  cn_dtype dtype =
+      cn_kernel_dtype(values->pool, CN_PUT_ADD, cn_promote(base->dtype, values->dtype));
+  cn_tensor *copy =
+      cn_copy_into(cx, cn_empty(cx, values->pool, dtype, base->rank, base->shape), base);
+  cn_tensor *out = run_indexed(cx, CN_PUT_ADD, copy, values, indices, attrs);
+  return cn_record(cx, out, &put_rule, CN_INPUTS(values, indices, base), CN_ATTRS(attrs));
+}
+
+/* Zeros in the shape of `model`, on the device and in the dtype of `grad`. */
+static cn_tensor *zeros_for(cn_ctx *cx, const cn_tensor *model, const cn_tensor *grad) {
+  return cn_constant(cx, grad->pool, grad->dtype, model->rank, model->shape, 0);
+}
+
+static cn_operands take_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(INDICES);
+}
+
+static cn_operands put_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(INDICES);
+}
+
+static void take_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
+  const take_attrs *attrs = vjp->node->attrs;
+  cn_tensor *grad = vjp->grad, *indices = cn_saved_input(cx, vjp, INDICES);
+  cn_tensor *sum =
+      cn_accumulator(cx, vjp, VALUES, cn_kernel_dtype(grad->pool, CN_PUT_ADD, grad->dtype));
+  if (sum) {
+    run_indexed(cx, CN_PUT_ADD, sum, grad, indices, *attrs);
+  } else {
+    cn_give(cx, vjp, VALUES,
+            put(cx, zeros_for(cx, cn_input(vjp, VALUES), grad), grad, indices, *attrs));
+  }
+}
+
+static cn_tensor *take_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
+  return take(cx, cn_tangent(jvp, VALUES), jvp->inputs[INDICES], *(const take_attrs *)jvp->attrs,
+              cn_shape_of(jvp->out));
+}
+
+/* 1 for each stored value that no later one replaced, found by storing their positions instead. */
+static cn_tensor *survivors(cn_ctx *cx, const cn_vjp_call *vjp, take_attrs storing,
+                            take_attrs reading) {
+  cn_tensor *indices = cn_saved_input(cx, vjp, INDICES);
+  if (!indices) return NULL;
+  cn_blueprint plan = {indices->pool, CN_FLOAT64, cn_shape_of(indices)};
+  cn_tensor *positions = cn_sequence(cx, plan, 0, 1, (double)(indices->numel - 1));
+  cn_tensor *last = put(cx, cn_constant_like(cx, vjp->grad, 0), positions, indices, storing);
+  return last ? CN_F2(cx, eq, take(cx, last, indices, reading, plan.shape), positions) : NULL;
+}
+
+static void put_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
+  take_attrs attrs = *(const take_attrs *)vjp->node->attrs;
+  const cn_tensor *values = cn_input(vjp, VALUES);
+  cn_tensor *grad = vjp->grad, *indices = cn_saved_input(cx, vjp, INDICES);
+  CN_GIVE(cx, vjp, BASE,
+          attrs.overwrite ? put(cx, grad, zeros_for(cx, values, grad), indices, attrs) : grad);
+  if (!cn_wants(vjp, VALUES)) return;
+  take_attrs reading = {attrs.extent, attrs.count, attrs.per_element};
+  cn_tensor *taken = take(cx, grad, indices, reading, cn_shape_of(values));
+  if (attrs.overwrite) {
+    cn_tensor *kept = survivors(cx, vjp, attrs, reading);
+    taken = cn_select(cx, kept, taken, cn_number(cx, grad, 0));
+  }
+  cn_give(cx, vjp, VALUES, taken);
+}
+
+static cn_tensor *put_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
+  return put(cx, cn_tangent_or_zero(cx, jvp, BASE), cn_tangent_or_zero(cx, jvp, VALUES),
+             jvp->inputs[INDICES], *(const take_attrs *)jvp->attrs);
+}
+
+cn_tensor *cn_checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size, bool from_end) {
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *given = cn_dense_as(cx, cn_detach(cx, indices), CN_FLOAT64);
+  cn_tensor *checked = cn_empty(cx, indices->pool, CN_INT64, indices->rank, indices->shape);
+  return cn_run(cx, &(cn_launch){CN_CHECK_INDICES, .in = {given}, .out = {checked},
+                                 .attrs.check = {size, from_end}});
+}
+
+/* A GPU reports a bad index late and uses 0 meanwhile, so there must be an entry 0. */
+static cn_tensor *indices_into(cn_ctx *cx, const cn_tensor *x, int dim, cn_tensor *indices,
+                               bool from_end) {
+  if (cn_failed(cx)) return NULL;
+  if (x->shape[dim] == 0 && indices->numel > 0) {
+    return cn_fail(cx, CN_ERR_INDEX, "shape %s has no entries along dimension %d.", CN_SHAPE(x),
+                   dim);
+  }
+  return cn_transfer(cx, cn_checked_indices(cx, indices, x->shape[dim], from_end), x->pool);
+}
+
+cn_tensor *cn_take_slices(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices, bool from_end) {
+  if (cn_failed(cx) || !cn_require_room(cx, indices->rank + x->rank - 1)) return NULL;
+  cn_dims shape = cn_dims_from(x->shape, dim);
+  for (int i = 0; i < indices->rank; i++) shape.at[shape.count++] = indices->shape[i];
+  for (int i = dim + 1; i < x->rank; i++) shape.at[shape.count++] = x->shape[i];
+  return take(cx, x, indices_into(cx, x, dim, indices, from_end),
+              (take_attrs){cn_extent_around(x, dim), indices->numel}, shape);
+}
+
+cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices) {
+  if (cn_failed(cx)) return NULL;
+  return x->rank == 0 ? x : cn_take_slices(cx, x, 0, indices, true);
+}
+
+cn_tensor *cn_take_elements(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices) {
+  cn_tensor *checked = indices_into(cx, x, dim, indices, false);
+  if (!checked) return NULL;
+  take_attrs attrs = {cn_extent_around(x, dim), checked->shape[dim], true};
+  return take(cx, x, checked, attrs, cn_shape_of(checked));
+}
+
+cn_tensor *cn_put_elements(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices, cn_tensor *values,
+                           bool overwrite) {
+  cn_tensor *checked = indices_into(cx, x, dim, indices, false);
+  if (!checked) return NULL;
+  take_attrs attrs = {cn_extent_around(x, dim), checked->shape[dim], true, overwrite};
+  return cn_cast(cx, put(cx, x, values, checked, attrs), cn_promote(x->dtype, values->dtype));
+}
+
+cn_tensor *cn_record_as_taken(cn_ctx *cx, cn_tensor *out, cn_tensor *x, int dim,
+                              cn_tensor *positions) {
+  if (cn_failed(cx)) return NULL;
+  take_attrs attrs = {cn_extent_around(x, dim), out->shape[dim], true};
+  return cn_record(cx, out, &take_rule, CN_INPUTS(x, positions), CN_ATTRS(attrs));
+}

@@ -1,0 +1,206 @@
+/* Layer, RMS, group, instance and batch norm, on two fused kernels: by rows and by channels. */
+#include "ops/ops.h"
+
+CN_SAVING_RULE(norm);
+
+enum { INPUT, WEIGHT, BIAS, STATS };
+
+typedef struct norm_attrs {
+  cn_extent extent;
+  cn_dim_set dims; /* The statistics run over these. */
+  double eps;
+  bool centered, by_channel;
+} norm_attrs;
+
+/* [channels, 1, ...], which broadcasts along dimension 1 of x. */
+static cn_tensor *along_channels(cn_ctx *cx, cn_tensor *param, const cn_tensor *x) {
+  if (cn_failed(cx) || !param) return NULL;
+  if (param->numel != x->shape[1]) {
+    return cn_fail(cx, CN_ERR_SHAPE,
+                   "a parameter of shape %s does not fit the %" PRId64 " channels of input %s.",
+                   CN_SHAPE(param), x->shape[1], CN_SHAPE(x));
+  }
+  cn_dims shape = {.count = x->rank - 1};
+  for (int dim = 0; dim < shape.count; dim++) shape.at[dim] = dim == 0 ? x->shape[1] : 1;
+  return cn_reshape(cx, param, shape);
+}
+
+/* The norm without its parameters, as plain ops. */
+typedef struct composed_norm {
+  cn_tensor *normalized, *scale;
+} composed_norm;
+
+static composed_norm compose(cn_ctx *cx, cn_tensor *x, const norm_attrs *attrs) {
+  cn_tensor *deviation = attrs->centered ? cn_sub(cx, x, cn_mean(cx, x, attrs->dims, true)) : x;
+  cn_tensor *variance = cn_mean(cx, CN_F(cx, square, deviation), attrs->dims, true);
+  cn_tensor *scale = CN_F(cx, rsqrt, cn_with_number(cx, CN_MAP_add, variance, attrs->eps));
+  return (composed_norm){cn_mul(cx, deviation, scale), scale};
+}
+
+/* The Jacobian is symmetric, so this serves both modes. */
+static cn_tensor *times_jacobian(cn_ctx *cx, composed_norm norm, cn_tensor *vector,
+                                 const norm_attrs *attrs) {
+  cn_tensor *overlap = cn_mean(cx, cn_mul(cx, vector, norm.normalized), attrs->dims, true);
+  cn_tensor *rest = cn_sub(cx, vector, cn_mul(cx, norm.normalized, overlap));
+  if (attrs->centered) rest = cn_sub(cx, rest, cn_mean(cx, vector, attrs->dims, true));
+  return cn_mul(cx, rest, norm.scale);
+}
+
+static void composed_gradients(cn_ctx *cx, const cn_vjp_call *vjp, const norm_attrs *attrs) {
+  cn_tensor *weight = cn_saved_input(cx, vjp, WEIGHT), *grad = vjp->grad;
+  composed_norm norm = compose(cx, cn_saved_input(cx, vjp, INPUT), attrs);
+  CN_GIVE(cx, vjp, WEIGHT, cn_mul(cx, grad, norm.normalized));
+  CN_GIVE(cx, vjp, BIAS, grad);
+  CN_GIVE(cx, vjp, INPUT,
+          times_jacobian(cx, norm, weight ? cn_mul(cx, grad, weight) : grad, attrs));
+}
+
+static cn_operands norm_reads(const void *attrs, cn_operands tracked) {
+  return CN_IN(INPUT) | CN_IN(WEIGHT) | CN_IN(STATS);
+}
+
+static void norm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
+  const norm_attrs *attrs = vjp->node->attrs;
+  if (cn_is_tracking(cx) || vjp->out->numel == 0) {
+    composed_gradients(cx, vjp, attrs);
+    return;
+  }
+  cn_tensor *stats = cn_saved_input(cx, vjp, STATS);
+  if (!stats) return;
+  cn_launch launch = {
+      attrs->by_channel ? CN_CHANNEL_NORM_BACKWARD : CN_ROW_NORM_BACKWARD,
+      .in = {cn_dense_as(cx, vjp->grad, stats->dtype),
+             cn_dense_as(cx, cn_saved_input(cx, vjp, INPUT), stats->dtype),
+             cn_dense_as(cx, cn_saved_input(cx, vjp, WEIGHT), stats->dtype), stats},
+      .attrs.norm = {attrs->extent, attrs->eps, attrs->centered},
+  };
+  if (attrs->by_channel && cn_wants(vjp, INPUT) && cn_can_overwrite(launch.in[0]))
+    launch.out[INPUT] = launch.in[0];
+  for (int i = INPUT; i <= BIAS; i++) {
+    if (cn_wants(vjp, i) && !launch.out[i])
+      launch.out[i] = cn_allocate(cx, cn_blueprint_of(stats, cn_shape_of(cn_input(vjp, i))));
+  }
+  cn_run(cx, &launch);
+  for (int i = INPUT; i <= BIAS; i++) cn_give(cx, vjp, i, launch.out[i]);
+}
+
+static cn_tensor *norm_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
+  cn_tensor *weight = jvp->inputs[WEIGHT], *of_input = cn_tangent(jvp, INPUT),
+            *of_weight = cn_tangent(jvp, WEIGHT);
+  composed_norm norm = compose(cx, jvp->inputs[INPUT], jvp->attrs);
+  if (of_input) of_input = times_jacobian(cx, norm, of_input, jvp->attrs);
+  if (of_input && weight) of_input = cn_mul(cx, of_input, weight);
+  if (of_weight) of_weight = cn_mul(cx, of_weight, norm.normalized);
+  return cn_add_tangents(cx, cn_add_tangents(cx, of_input, of_weight), cn_tangent(jvp, BIAS));
+}
+
+/* The parameters hold one value for each position of `extent.size`. */
+static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                             norm_attrs attrs, cn_tensor **stats) {
+  if (cn_failed(cx)) return NULL;
+  cn_dtype dtype = cn_compute_dtype(x->dtype);
+  int64_t stats_shape[] = {attrs.by_channel ? attrs.extent.size : attrs.extent.outer, 2};
+  cn_launch launch = {
+      attrs.by_channel ? CN_CHANNEL_NORM : CN_ROW_NORM,
+      .in = {cn_dense_as(cx, x, dtype), cn_dense_as(cx, weight, dtype),
+             cn_dense_as(cx, bias, dtype)},
+      .out = {cn_empty(cx, x->pool, dtype, x->rank, x->shape),
+              cn_empty(cx, x->pool, dtype, 2, stats_shape)},
+      .attrs.norm = {attrs.extent, attrs.eps, attrs.centered},
+  };
+  if (stats) *stats = launch.out[1];
+  cn_tensor *y = cn_record(cx, cn_run(cx, &launch), &norm_rule,
+                           CN_INPUTS(launch.in[0], launch.in[1], launch.in[2], launch.out[1]),
+                           CN_ATTRS(attrs));
+  return cn_cast(cx, y, cn_real_dtype(x->dtype));
+}
+
+static cn_tensor *scale_and_shift(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias) {
+  if (weight) x = cn_mul(cx, x, weight);
+  return bias ? cn_add(cx, x, bias) : x;
+}
+
+static bool keeps_dtype(const cn_tensor *x, const cn_tensor *param) {
+  return !param || (cn_is_float(x->dtype) && cn_promote(x->dtype, param->dtype) == x->dtype);
+}
+
+static bool fits_row_kernel(const cn_tensor *x, const cn_tensor *param, const cn_dims *shape) {
+  return !param || (keeps_dtype(x, param) && cn_has_shape(param, shape));
+}
+
+cn_tensor *cn_layer_norm(cn_ctx *cx, cn_tensor *x, cn_dims shape, cn_norm_params params,
+                         bool centered) {
+  if (cn_failed(cx)) return NULL;
+  int first = x->rank - shape.count;
+  if (first < 0 || !cn_lists_equal(x->shape + first, shape.at, shape.count)) {
+    return cn_fail(cx, CN_ERR_SHAPE, "the input's shape %s does not end in normalizedShape %s.",
+                   CN_SHAPE(x), CN_LIST(shape));
+  }
+  norm_attrs attrs = {{cn_product(x->shape, first), cn_product(shape.at, shape.count), 1},
+                      cn_dim_range(first, x->rank),
+                      params.eps,
+                      centered,
+                      false};
+  if (fits_row_kernel(x, params.weight, &shape) && fits_row_kernel(x, params.bias, &shape)) {
+    return fused_norm(cx, x, params.weight, params.bias, attrs, NULL);
+  }
+  return scale_and_shift(cx, fused_norm(cx, x, NULL, NULL, attrs, NULL), params.weight,
+                         params.bias);
+}
+
+cn_tensor *cn_group_norm(cn_ctx *cx, cn_tensor *x, int64_t groups, cn_norm_params params) {
+  if (!cn_require_rank(cx, x, "the input [batch, channels, ...space]", 3, CN_MAX_RANK)) return NULL;
+  if (groups < 1 || x->shape[1] % groups != 0) {
+    return cn_fail(cx, CN_ERR_SHAPE,
+                   "the %" PRId64 " channels of shape %s cannot be split into %" PRId64
+                   " equal groups.",
+                   x->shape[1], CN_SHAPE(x), groups);
+  }
+  int64_t group_size = cn_product(x->shape + 1, x->rank - 1) / groups;
+  cn_tensor *rows = cn_reshape(cx, x, CN_DIMS(x->shape[0], groups, group_size));
+  cn_tensor *normalized =
+      cn_layer_norm(cx, rows, CN_DIMS(group_size), (cn_norm_params){.eps = params.eps}, true);
+  return scale_and_shift(cx, cn_reshape(cx, normalized, cn_shape_of(x)),
+                         along_channels(cx, params.weight, x), along_channels(cx, params.bias, x));
+}
+
+cn_tensor *cn_instance_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params) {
+  if (cn_failed(cx)) return NULL;
+  return cn_group_norm(cx, x, x->rank > 1 ? cn_max(x->shape[1], 1) : 1, params);
+}
+
+/* (1 - momentum) * running + weight * one column of the statistics */
+static cn_tensor *blend(cn_ctx *cx, cn_tensor *running, cn_tensor *stats, int column,
+                        double momentum, double weight) {
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *observed = cn_reshape(cx, cn_narrow(cx, stats, 1, column, 1, 1), cn_shape_of(running));
+  cn_tensor *kept = cn_with_number(cx, CN_MAP_mul, cn_detach(cx, running), 1 - momentum);
+  cn_tensor *next = cn_add(cx, kept, cn_with_number(cx, CN_MAP_mul, observed, weight));
+  /* A variance outgrows float16 once the values pass 256. */
+  return cn_cast(cx, next, cn_promote(running->dtype, CN_FLOAT32));
+}
+
+cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *running_mean,
+                         cn_tensor *running_variance, double momentum) {
+  if (!cn_require_rank(cx, x, "the input [batch, channels, ...]", 2, CN_MAX_RANK)) return NULL;
+  norm_attrs attrs = {cn_extent_around(x, 1), cn_dim_range(0, x->rank) & ~2U, params.eps, true,
+                      true};
+  if (x->numel == 0) attrs.extent.outer = 0; /* Or the kernel visits each empty sample. */
+  cn_tensor *weight = along_channels(cx, params.weight, x),
+            *bias = along_channels(cx, params.bias, x);
+  cn_tensor *stats = NULL;
+  bool fusable = keeps_dtype(x, weight) && keeps_dtype(x, bias);
+  cn_tensor *y =
+      fusable ? fused_norm(cx, x, weight, bias, attrs, &stats)
+              : scale_and_shift(cx, fused_norm(cx, x, NULL, NULL, attrs, &stats), weight, bias);
+  if (!running_mean || !running_variance || x->numel == 0) return y;
+
+  double samples = (double)(attrs.extent.outer * attrs.extent.inner);
+  double unbiasing = samples > 1 ? samples / (samples - 1) : 1;
+  cn_tensor *mean = blend(cx, running_mean, stats, 0, momentum, momentum);
+  cn_tensor *variance = blend(cx, running_variance, stats, 1, momentum, momentum * unbiasing);
+  if (cn_failed(cx)) return NULL;
+  cn_rebind(cx, running_mean, mean);
+  cn_rebind(cx, running_variance, variance);
+  return y;
+}

@@ -1,0 +1,34 @@
+/* Convolutions, pooling and edge padding, under the conventions of ops.h. */
+#ifndef CN_OPS_SPATIAL_H
+#define CN_OPS_SPATIAL_H
+
+#include "ops/rules/rules.h"
+
+/* ---- conv.c. The bias may be NULL. Only cn_conv2d needs the batch dimension. */
+
+typedef struct cn_conv1d_geometry {
+  int64_t stride, padding, dilation, groups;
+} cn_conv1d_geometry;
+
+cn_tensor *cn_conv1d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                     cn_conv1d_geometry line);
+cn_tensor *cn_conv2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                     cn_conv_geometry geometry);
+cn_tensor *cn_conv_transpose2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                               cn_conv_geometry geometry, const int64_t output_padding[2]);
+
+/* ---- pooling.c. The batch dimension may be left out. */
+
+/* Each pair is for the height, then the width. */
+typedef struct cn_pooling_params {
+  int64_t kernel[2], stride[2], padding[2], dilation[2];
+  bool rounds_up; /* Keeps a last window that hangs over the edge. */
+} cn_pooling_params;
+
+cn_tensor *cn_max_pool2d(cn_ctx *cx, cn_tensor *x, cn_pooling_params params);
+/* The dilation must be 1. A divisor of 0 means the number of elements in each window. */
+cn_tensor *cn_avg_pool2d(cn_ctx *cx, cn_tensor *x, cn_pooling_params params, bool counts_padding,
+                         int64_t divisor);
+cn_tensor *cn_adaptive_avg_pool2d(cn_ctx *cx, cn_tensor *x, const int64_t size[2]);
+
+#endif

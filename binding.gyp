@@ -35,6 +35,13 @@
     {
       "target_name": "catniff",
       "sources": ["<!@(node scripts/list-sources.js engine)"],
+      "include_dirs": ["<(SHARED_INTERMEDIATE_DIR)"],
+      "actions": [{
+        "action_name": "abi",
+        "inputs": ["<!@(node scripts/build-abi.js --inputs)"],
+        "outputs": ["<(SHARED_INTERMEDIATE_DIR)/abi.h"],
+        "action": ["node", "scripts/build-abi.js", "<@(_outputs)"],
+      }],
       "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline"],
       "conditions": [
         ["target_arch=='x64'", {

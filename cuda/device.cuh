@@ -20,8 +20,6 @@ inline bool enter(Instance &device, cn_error *error) {
 /* memory.cu */
 void *allocate(const cn_device *device, size_t bytes);
 void release(const cn_device *device, void *data, size_t bytes);
-void upload(const cn_device *device, void *to, const void *host, size_t bytes, cn_error *error);
-void download(const cn_device *device, void *host, const void *from, size_t bytes, cn_error *error);
 void synchronize(const cn_device *device, cn_error *error);
 
 /* dispatch.cu */

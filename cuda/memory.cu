@@ -1,5 +1,6 @@
 /* Allocation, transfers and waiting. The engine does the caching. */
 #include "device.cuh"
+#include "kernels.cuh"
 
 void *allocate(const cn_device *handle, size_t bytes) {
   Instance &device = instance_of(handle);
@@ -23,12 +24,12 @@ void release(const cn_device *handle, void *data, size_t bytes) {
   check(cudaFree(data), "freeing memory", error);
 }
 
-void upload(const cn_device *handle, void *to, const void *host, size_t bytes, cn_error *error) {
-  Instance &device = instance_of(handle);
-  if (!enter(device, error) || bytes == 0) return;
-  /* `host` is pageable, so the driver has staged all of it by the time that this returns. */
-  check(cudaMemcpyAsync(to, host, bytes, cudaMemcpyHostToDevice, device.stream),
-        "copying to the device", error);
+void run_upload(const Call &call) {
+  size_t bytes = cn_view_bytes(&call.command.out[0]);
+  if (bytes == 0) return;
+  /* The source is pageable, so the driver has staged all of it by the time that this returns. */
+  check(cudaMemcpyAsync(call.out<char>(0), call.in<char>(0), bytes, cudaMemcpyHostToDevice, call.device.stream),
+        "copying to the device", call.workspace->error);
 }
 
 bool read_back(Instance &device, void *host, const void *from, size_t bytes, cn_error *error) {
@@ -56,13 +57,14 @@ static void report_bad_index(Instance &device, cn_error *error) {
                fault.size, device.name);
 }
 
-void download(const cn_device *handle, void *host, const void *from, size_t bytes,
-              cn_error *error) {
-  Instance &device = instance_of(handle);
-  if (enter(device, error) && read_back(device, host, from, bytes, error))
-    report_bad_index(device, error);
+void run_download(const Call &call) {
+  cn_error *error = call.workspace->error;
+  if (read_back(call.device, call.out<char>(0), call.in<char>(0), cn_view_bytes(&call.command.in[0]), error))
+    report_bad_index(call.device, error);
 }
 
 void synchronize(const cn_device *handle, cn_error *error) {
-  download(handle, nullptr, nullptr, 0, error);
+  Instance &device = instance_of(handle);
+  if (enter(device, error) && read_back(device, nullptr, nullptr, 0, error))
+    report_bad_index(device, error);
 }

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "device.cuh"
+#include "kernels.cuh"
 
 enum NcclStatus : int { NCCL_SUCCESS = 0 };
 enum NcclType : int { NCCL_UINT8 = 1, NCCL_FLOAT32 = 7, NCCL_FLOAT64 = 8 };
@@ -75,31 +76,23 @@ static void link_to_others(const cn_device *handle, const cn_invitation *invitat
              error);
 }
 
-static void broadcast(const cn_device *handle, void *data, size_t bytes, int root,
-                      cn_error *error) {
-  Instance &device = instance_of(handle);
-  if (!enter(device, error)) return;
-  check_nccl(
-      nccl().broadcast(data, data, bytes, NCCL_UINT8, root, device.communicator, device.stream),
-      "broadcasting", error);
+void run_collective(const Call &call) {
+  const cn_view &in = call.command.in[0], &out = call.command.out[0];
+  ncclComm *others = call.device.communicator;
+  cudaStream_t stream = call.device.stream;
+  cn_error *error = call.workspace->error;
+  switch (call.command.kind) {
+    case CN_BROADCAST:
+      return check_nccl(nccl().broadcast(out.data, out.data, cn_view_bytes(&out), NCCL_UINT8,
+                                         call.command.attrs.collective.root, others, stream), "broadcasting", error);
+    case CN_ALL_GATHER:
+      return check_nccl(nccl().all_gather(in.data, out.data, cn_view_bytes(&in), NCCL_UINT8, others, stream), "gathering", error);
+    case CN_ALL_SUM:
+      return check_nccl(nccl().all_reduce(in.data, out.data, (size_t)in.numel,
+                                          in.dtype == CN_FLOAT32 ? NCCL_FLOAT32 : NCCL_FLOAT64, NCCL_SUM, others, stream), "summing", error);
+    default:
+      cn_error_set(error, CN_ERR_DEVICE, "%s has no %s.", call.device.name, cn_info_of(call.command.kind)->name);
+  }
 }
 
-static void all_gather(const cn_device *handle, const void *mine, void *all, size_t bytes,
-                       cn_error *error) {
-  Instance &device = instance_of(handle);
-  if (!enter(device, error)) return;
-  check_nccl(nccl().all_gather(mine, all, bytes, NCCL_UINT8, device.communicator, device.stream),
-             "gathering", error);
-}
-
-static void sum(const cn_device *handle, const void *mine, void *total, size_t count,
-                cn_dtype dtype, cn_error *error) {
-  Instance &device = instance_of(handle);
-  if (!enter(device, error)) return;
-  NcclType type = dtype == CN_FLOAT32 ? NCCL_FLOAT32 : NCCL_FLOAT64;
-  check_nccl(
-      nccl().all_reduce(mine, total, count, type, NCCL_SUM, device.communicator, device.stream),
-      "summing", error);
-}
-
-const cn_links nccl_links = {identify, invite, link_to_others, broadcast, all_gather, sum};
+const cn_links nccl_links = {identify, invite, link_to_others};

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "abi.h"
 #include "blas.cuh"
 #include "device.cuh"
 #include "nccl.cuh"
@@ -105,13 +106,10 @@ static const cn_device *open_device(int index, cn_error *error) {
   }
   device->index = index;
   snprintf(device->label, sizeof device->label, index == 0 ? "cuda" : "cuda:%d", index);
-  device->abi = CN_DEVICE_ABI;
   device->name = device->label;
   device->is_host = false;
   device->alloc = allocate;
   device->free = release;
-  device->upload = upload;
-  device->download = download;
   device->synchronize = synchronize;
   device->supports = supports;
   device->run = run;

@@ -11,6 +11,8 @@ const os = require("node:os");
 const path = require("node:path");
 const { parseArgs } = require("node:util");
 
+const { writeAbi } = require("./build-abi");
+
 const ROOT = path.join(__dirname, "..");
 const LIBRARY = path.join(ROOT, "build-cuda", "libcatniff_cuda.so");
 const STAMP = path.join(ROOT, "build-cuda", "sources.hash");
@@ -85,6 +87,7 @@ async function buildLibrary({ compiler, folders, compileFlags, linkFlags, librar
   const version = spawnSync(compiler, ["--version"], { encoding: "utf8" }).stdout;
   const objectFolder = path.join(path.dirname(library), "objects");
   fs.mkdirSync(objectFolder, { recursive: true });
+  writeAbi(path.join(path.dirname(library), "abi.h"));
 
   // An object is named after everything that went into it, so one that exists is up to date.
   const jobs = files
@@ -107,7 +110,7 @@ async function buildLibrary({ compiler, folders, compileFlags, linkFlags, librar
     for (let job = waiting.shift(); job; job = waiting.shift()) {
       console.log(`Compiling ${job.source}`);
       const unfinished = `${job.object}.part`;
-      await execute(compiler, [...compileFlags(job.source), "-c", job.source, "-o", unfinished]);
+      await execute(compiler, [...compileFlags(job.source), `-I${path.dirname(library)}`, "-c", job.source, "-o", unfinished]);
       fs.renameSync(unfinished, job.object);
     }
   }

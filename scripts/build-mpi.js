@@ -8,6 +8,8 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { parseArgs } = require("node:util");
 
+const { writeAbi } = require("./build-abi");
+
 const ROOT = path.join(__dirname, "..");
 const SOURCES = path.join("src", "mpi");
 const LIBRARY = path.join(ROOT, "build-mpi", "libcatniff_mpi.so");
@@ -28,13 +30,13 @@ function buildMpi({ strict = false }) {
   // Renaming leaves a job that has the old library loaded undisturbed.
   const unfinished = `${LIBRARY}.${process.pid}.part`;
   const args = [
-    ...["-std=c11", "-O2", "-D_GNU_SOURCE", "-Isrc", "-fPIC", "-fvisibility=hidden", "-pthread"],
+    ...["-std=c11", "-O2", "-D_GNU_SOURCE", "-Isrc", "-Ibuild-mpi", "-fPIC", "-fvisibility=hidden", "-pthread"],
     ...["-Wall", "-Wextra", "-Wno-unused-parameter", "-Wno-missing-field-initializers"],
     ...(strict ? ["-Werror"] : []),
     ...sources.map((name) => path.join(SOURCES, name)),
     ...["-shared", "-lm", ...runPathFlags(compiler), "-o", unfinished],
   ];
-  fs.mkdirSync(path.dirname(LIBRARY), { recursive: true });
+  writeAbi(path.join(path.dirname(LIBRARY), "abi.h"));
   const { error, status } = spawnSync(compiler, args, { cwd: ROOT, stdio: "inherit" });
   if (error) {
     throw new Error(

@@ -14,8 +14,11 @@ files '*.c' '*.h' '*.cu' '*.cuh' '*.cc' | xargs clang-format --dry-run --Werror
 node_headers=$(node -p 'path.resolve(fs.realpathSync(process.execPath), "../../include/node")')
 # The analyzer spends its whole budget of paths on any nest of loops. The default is three times this.
 path_budget=(-Xclang -analyzer-config -Xclang max-nodes=75000)
+generated=$(mktemp -d)
+trap 'rm -rf "$generated"' EXIT
+node scripts/build-abi.js "$generated/abi.h"
 tidy() {
-  xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc \
+  xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c11 -D_GNU_SOURCE -Isrc -I"$generated" \
     -isystem "$node_headers" -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
     -fno-caret-diagnostics "${path_budget[@]}" "$@"
 }

@@ -1,25 +1,39 @@
 "use strict";
 
 const { failure, show } = require("./errors");
+const { native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, TypedArrayConstructor } from "../types" */
 
-/** @type {dtype[]} In order of promotion. The position is the engine's number for the dtype. */
-const DTYPES = [
-  "uint8",
-  "uint16",
-  "uint32",
-  "int8",
-  "int16",
-  "int32",
-  "float16",
-  "float32",
-  "float64",
-];
+/** @typedef {{ isFloat: boolean, rank: number, bytes: number, arithmetic: number, promotions: number[] }} Row */
+
+const [INTEGER_CLASS, FLOAT_CLASS] = [0, 1];
+
+/** The rows of src/device/dtypes.def that scripts can use. They come first, in the engine's order. */
+function readTable() {
+  /** @type {Map<dtype, Row>} */
+  const rows = new Map();
+  const numbers = new Float64Array(32);
+  for (let name; (name = native.dtypeRow(rows.size, numbers)) !== undefined; ) {
+    const [kind, rank, bytes, arithmetic, ...promotions] = numbers;
+    if (kind !== INTEGER_CLASS && kind !== FLOAT_CLASS) break;
+    rows.set(name, { isFloat: kind === FLOAT_CLASS, rank, bytes, arithmetic, promotions });
+  }
+  return rows;
+}
+
+const ROWS = readTable();
+/** The position is the engine's number for the dtype. */
+const DTYPES = [...ROWS.keys()];
 const DTYPE_NUMBERS = new Map(DTYPES.map((name, number) => [name, number]));
 
+/** @param {dtype} dtype */
+function rowOf(dtype) {
+  return /** @type {Row} */ (ROWS.get(dtype));
+}
+
 const dtypeHiearchy = /** @type {Record<dtype, number>} */ (
-  Object.fromEntries([...DTYPE_NUMBERS].reverse())
+  Object.fromEntries(DTYPES.map((name) => [name, rowOf(name).rank]).reverse())
 );
 
 /** @type {Float32ArrayConstructor | undefined} */
@@ -69,12 +83,25 @@ function shownAs(dtype) {
 
 /** @param {dtype} dtype */
 function isFloat(dtype) {
-  return dtype.startsWith("float");
+  return rowOf(dtype).isFloat;
+}
+
+/** @param {dtype} dtype */
+function bytesOf(dtype) {
+  return rowOf(dtype).bytes;
+}
+
+/**
+ * The dtype that arithmetic runs in.
+ * @param {dtype} dtype
+ */
+function computeDtype(dtype) {
+  return DTYPES[rowOf(dtype).arithmetic];
 }
 
 /** @param {dtype[]} dtypes At least one. */
 function promote(dtypes) {
-  return /** @type {dtype} */ (DTYPES.findLast((dtype) => dtypes.includes(dtype)));
+  return dtypes.reduce((a, b) => DTYPES[rowOf(a).promotions[DTYPES.indexOf(b)]]);
 }
 
 /**
@@ -107,6 +134,8 @@ module.exports = {
   DTYPES,
   TypedArray,
   allocateArray,
+  bytesOf,
+  computeDtype,
   dtypeHiearchy,
   dtypeNumber,
   dtypeOfArray,

@@ -3,7 +3,7 @@
 
 import type { Handle } from "../engine/handle";
 import type { CollectiveExports } from "./collectives";
-import type { Info, MemoryBuffer } from "./index";
+import type { dtype, Info, MemoryBuffer } from "./index";
 import type { BinaryName, UnaryName } from "./methods";
 
 type Slot = number;
@@ -93,6 +93,9 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   emptyPluginPools(): Status;
   transferInPlace(slot: Slot, device: number): Status;
 
+  dtypeRow(number: number, out: Float64Array): dtype | undefined;
+  startLog(): Status;
+  stopLog(): string;
   simdName(): Info["simd"];
   blasName(): Info["blas"];
   threadCount(): number;

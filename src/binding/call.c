@@ -132,7 +132,11 @@ void cn_read_pair(cn_call *call, napi_value value, const char *name, int64_t pai
 }
 
 cn_dtype cn_read_dtype(cn_call *call, napi_value value) {
-  return (cn_dtype)cn_clamp(cn_read_integer(call, value, "the dtype"), 0, CN_FLOAT64);
+  int64_t number = cn_read_integer(call, value, "the dtype");
+  if (number >= 0 && number < CN_DTYPE_COUNT && cn_class_of((cn_dtype)number) != CN_CLASS_INDEX)
+    return (cn_dtype)number;
+  cn_report(call->cx, CN_ERR_TYPE, "no dtype has the number %" PRId64 ".", number);
+  return CN_FLOAT32;
 }
 
 char *cn_read_text(cn_call *call, napi_value value, const char *name) {

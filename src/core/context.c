@@ -15,6 +15,7 @@ void cn_ctx_destroy(cn_ctx *cx) {
   }
   cn_free_spare_blocks(&cx->blocks);
   free(cx->profile.events);
+  free(cx->log.text);
   free(cx->scoped);
 }
 

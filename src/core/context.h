@@ -33,6 +33,13 @@ typedef struct cn_tracking {
   uint32_t levels; /* One bit for each level of forward mode whose tangents ops carry on. */
 } cn_tracking;
 
+/* See log.h. */
+typedef struct cn_command_log {
+  bool is_on;
+  char *text;
+  size_t length, capacity;
+} cn_command_log;
+
 struct cn_ctx {
   cn_host host;
   cn_error error;
@@ -46,6 +53,7 @@ struct cn_ctx {
   int64_t allocations_until_fault; /* For tests of the error paths; otherwise 0. */
   const char *op; /* What the script called; in a backward rule, what made that node. */
   cn_profile profile;
+  cn_command_log log;
 
   cn_pool *cpu; /* Also pools[0]. */
   cn_pool *pools[CN_MAX_DEVICES];

@@ -1,5 +1,7 @@
 #include "core/run.h"
 
+#include "core/log.h"
+
 typedef struct lender {
   cn_workspace workspace;
   cn_ctx *cx;
@@ -14,12 +16,15 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   return block ? block->storage->data : NULL;
 }
 
-void cn_submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
+static void submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
   if (cn_failed(cx)) return;
   cn_scope scope = cn_scope_open(cx);
-  lender from = {{&cx->error, borrow}, cx, pool};
+  cn_text paths;
+  paths.text[0] = '\0';
+  lender from = {{&cx->error, borrow, cx->log.is_on ? &paths : NULL}, cx, pool};
   pool->device->run(pool->device, command, &from.workspace);
   if (cx->scoped_count > scope) cn_scope_close(cx, scope, NULL);
+  if (cx->log.is_on) cn_log_command(cx, pool, command, paths.text);
 }
 
 void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
@@ -60,24 +65,51 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
   view->data = cn_data(cx, tensor);
 }
 
+static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, cn_view *in, cn_view *out) {
+  bool uploads = cn_info_of(launch->kind)->traits & CN_FROM_HOST;
+  const cn_tensor *there = uploads ? launch->out[0] : launch->in[0];
+  const cn_tensor *here = uploads ? launch->in[0] : launch->out[0];
+  cn_view *on_device = uploads ? out : in, *on_host = uploads ? in : out;
+  describe(cx, there, there->pool, on_device);
+  *on_host = *on_device;
+  on_host->data = here ? cn_data(cx, here) : launch->host;
+  submit(cx, there->pool, command);
+}
+
 cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
   if (cn_failed(cx)) return NULL;
+  cn_view in[CN_MAX_INPUTS], out[CN_MAX_OUTPUTS];
+  cn_command command = {launch->kind, in, out, 1, launch->accumulates, launch->attrs};
+  bool is_transfer = cn_info_of(launch->kind)->traits & (CN_FROM_HOST | CN_TO_HOST);
   cn_pool *pool = NULL;
   bool has_work = false;
-  for (int i = 0; i < CN_MAX_OUTPUTS; i++) {
+  for (int i = 0; i < CN_MAX_OUTPUTS && !is_transfer; i++) {
     if (!launch->out[i]) continue;
     pool = launch->out[i]->pool;
     has_work = has_work || launch->out[i]->numel > 0;
   }
-  if (!pool) return NULL;
-
-  cn_command command;
-  command.kind = launch->kind;
-  command.attrs = launch->attrs;
-  for (int i = 0; i < CN_MAX_INPUTS; i++) describe(cx, launch->in[i], pool, &command.in[i]);
-  for (int i = 0; i < CN_MAX_OUTPUTS; i++) describe(cx, launch->out[i], pool, &command.out[i]);
-  if (has_work) cn_submit(cx, pool, &command);
+  for (int i = 0; i < CN_MAX_INPUTS; i++) describe(cx, pool ? launch->in[i] : NULL, pool, &in[i]);
+  for (int i = 0; i < CN_MAX_OUTPUTS; i++) describe(cx, pool ? launch->out[i] : NULL, pool, &out[i]);
+  if (is_transfer) transfer(cx, launch, &command, in, out);
+  if (has_work) submit(cx, pool, &command);
   return cn_failed(cx) ? NULL : launch->out[0];
+}
+
+void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
+  if (cn_failed(cx) || count == 0) return;
+  const cn_command_info *info = cn_info_of(groups->kind);
+  cn_view *in = cn_malloc(cx, (size_t)(count * (info->inputs + info->outputs)) * sizeof *in);
+  if (!in) return;
+  cn_view *out = in + count * info->inputs;
+  cn_pool *pool = groups->out[0]->pool;
+  for (int64_t group = 0; group < count; group++) {
+    for (int i = 0; i < info->inputs; i++)
+      describe(cx, groups[group].in[i], pool, &in[group * info->inputs + i]);
+    for (int i = 0; i < info->outputs; i++)
+      describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i]);
+  }
+  submit(cx, pool, &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs});
+  free(in);
 }
 
 cn_dtype cn_kernel_dtype(const cn_pool *pool, cn_command_kind kind, cn_dtype dtype) {

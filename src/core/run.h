@@ -1,4 +1,4 @@
-/* The one road from an op to a kernel. */
+/* The one road from an op to a device. */
 #ifndef CN_CORE_RUN_H
 #define CN_CORE_RUN_H
 
@@ -9,13 +9,15 @@ typedef struct cn_launch {
   cn_command_kind kind;
   cn_tensor *in[CN_MAX_INPUTS];
   cn_tensor *out[CN_MAX_OUTPUTS];
+  bool accumulates;
+  void *host; /* For a transfer: the script's memory, in place of a tensor on the host. */
   cn_attrs attrs;
 } cn_launch;
 
 /* Runs a launch on its operands' device, and returns its first output. */
 cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch);
-/* Runs a command that is already built. */
-void cn_submit(cn_ctx *cx, cn_pool *pool, const cn_command *command);
+/* Runs a variadic command, with a launch for each group of operands. The first has the attributes. */
+void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count);
 
 bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool);
 

@@ -77,16 +77,14 @@ static void free_block(const cn_device *device, void *data, size_t bytes) {
   }
 }
 
-static void copy_bytes(const cn_device *device, void *to, const void *from, size_t bytes,
-                       cn_error *error) {
-  if (bytes) memcpy(to, from, bytes);
-}
-
 static void synchronize(const cn_device *device, cn_error *error) {}
 
 static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
-  if (kind == CN_COPY || kind == CN_MAP || kind == CN_SELECT || kind == CN_TAKE) return true;
-  return cn_has_kernel(kind) && (dtype == CN_FLOAT32 || dtype == CN_FLOAT64);
+  switch (cn_info_of(kind)->dtypes) {
+    case CN_TAKES_REALS: return dtype == CN_FLOAT32 || dtype == CN_FLOAT64;
+    case CN_TAKES_FLOAT64: return dtype == CN_FLOAT64;
+    default: return true;
+  }
 }
 
 static bool computes_in_float32(const cn_command *command) {
@@ -94,28 +92,26 @@ static bool computes_in_float32(const cn_command *command) {
   switch (command->kind) {
     case CN_MAP:
     case CN_SELECT: return command->attrs.map.compute == CN_FLOAT32;
-    case CN_OPTIMIZER_STEP: return command->attrs.step.dtype == CN_FLOAT32;
     case CN_COPY: /* A copy within one dtype moves 32-bit integers as if they were floats. */
       return cn_fits_float32(source->dtype) ||
              (!source->is_constant && source->dtype == command->out[0].dtype &&
               cn_dtype_size(source->dtype) == 4);
-    default: return (source->present ? source->dtype : command->out[0].dtype) == CN_FLOAT32;
+    default: return cn_command_dtype(command) == CN_FLOAT32;
   }
 }
 
 static void run(const cn_device *device, const cn_command *command, cn_workspace *workspace) {
+  if (workspace->paths) cn_paths_taken = 0;
   cn_simd_kernel(command, computes_in_float32(command))(command, workspace);
+  if (workspace->paths) *workspace->paths = cn_path_names();
 }
 
 const cn_device *cn_cpu_device(void) {
   static const cn_device cpu = {
-      .abi = CN_DEVICE_ABI,
       .name = "cpu",
       .is_host = true,
       .alloc = alloc,
       .free = free_block,
-      .upload = copy_bytes,
-      .download = copy_bytes,
       .synchronize = synchronize,
       .supports = supports,
       .run = run,

@@ -2,6 +2,7 @@
 #ifndef CN_CPU_KERNEL_H
 #define CN_CPU_KERNEL_H
 
+#include "cpu/paths.h"
 #include "device/device.h"
 
 typedef void cn_kernel(const cn_command *command, cn_workspace *workspace);
@@ -13,9 +14,6 @@ typedef struct cn_kernel_table {
 extern const cn_kernel_table cn_kernels_f32_baseline, cn_kernels_f64_baseline;
 extern const cn_kernel_table cn_kernels_f32_avx2, cn_kernels_f64_avx2;
 extern const cn_kernel_table cn_kernels_f32_avx512, cn_kernels_f64_avx512;
-
-/* These gain nothing from SIMD, so they exist once. */
-cn_kernel cn_cpu_check_indices, cn_cpu_take, cn_cpu_multinomial;
 
 /* Whether a convolution's vectors are worth running across this many channels. */
 static inline bool cn_channels_fill_vectors(int64_t channels, int64_t lanes) {

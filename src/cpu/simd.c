@@ -85,10 +85,9 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
 
 cn_kernel *cn_simd_kernel(const cn_command *command, bool in_float32) {
   int level = chosen;
-  if (level == AVX512 && !fills_vectors(command, in_float32 ? 16 : 8)) level = AVX2;
+  if (level == AVX512 && !fills_vectors(command, in_float32 ? 16 : 8)) {
+    level = AVX2;
+    cn_note_path(CN_PATH_NARROWER);
+  }
   return (in_float32 ? levels[level].f32 : levels[level].f64)->of[command->kind];
-}
-
-bool cn_has_kernel(cn_command_kind kind) {
-  return cn_kernels_f32_baseline.of[kind] != NULL;
 }

@@ -10,6 +10,5 @@ bool cn_choose_simd(const char *wanted, cn_error *error);
 
 /* The choice depends on the command's shapes alone, as results do. */
 cn_kernel *cn_simd_kernel(const cn_command *command, bool in_float32);
-bool cn_has_kernel(cn_command_kind kind);
 
 #endif

@@ -1,6 +1,6 @@
 /* Limits and small helpers that every layer and every device shares. */
-#ifndef CN_CORE_BASE_H
-#define CN_CORE_BASE_H
+#ifndef CN_DEVICE_BASE_H
+#define CN_DEVICE_BASE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,14 +1,6 @@
-/* A command is one kernel launch as plain data. This file is the contract between ops and devices.
- *
- * Ops have checked every shape. A command whose outputs are all empty is never sent, but inputs
- * may be empty. Outputs start uninitialized and overlap no input, unless a command says otherwise.
- *
- * Unless a command says "any", its operands are dense (row-major, no gaps) and share one dtype,
- * which is float32, float64 or another that the device says it supports. The shapes given are
- * how the kernel reads them; `?` marks an operand that may be absent.
- */
-#ifndef CN_CORE_COMMAND_H
-#define CN_CORE_COMMAND_H
+/* A command is one piece of a device's work, as plain data. commands.def lists them all. */
+#ifndef CN_DEVICE_COMMAND_H
+#define CN_DEVICE_COMMAND_H
 
 #include "device/dtype.h"
 #include "device/elementwise.h"
@@ -17,106 +9,61 @@
 #include "device/random.h"
 
 typedef enum cn_command_kind {
-  /* in: x -> out: x broadcast to it and converted. Any dtypes and strides; x may be a constant. */
-  CN_COPY,
-  /* in: a?, b?, out?, grad? -> out: one expression of the element-wise table, computed in
-   * `attrs.map.compute`. Any dtypes, strides and constants; inputs broadcast to the output, and
-   * one may be the very same view as the output. */
-  CN_MAP,
-  /* in: condition, a, b -> out: a where the condition is not 0, else b. Otherwise as CN_MAP. */
-  CN_SELECT,
-  /* in: x [outer, size, inner] -> out: [outer, inner]. NaN wins a maximum or minimum. */
-  CN_REDUCE,
-  /* in: x [outer, size, inner] -> out: int32 [outer, inner], the first position of the maximum or
-   * minimum, or of a NaN. */
-  CN_ARG_REDUCE,
-  /* in: x [outer, size] -> out: softmax or log-softmax of each row. */
-  CN_SOFTMAX,
-  /* in: grad, y [outer, size] -> out: the gradient for x. */
-  CN_SOFTMAX_BACKWARD,
-  /* in: logits [outer, size], checked int64 classes [outer] -> out: -log(softmax) at each row's
-   * class, stats [outer, 2], which holds the row's maximum and the log of its sum of exp. */
-  CN_CROSS_ENTROPY,
-  /* in: logits, classes, stats, grad [outer] -> out: the gradient for the logits. */
-  CN_CROSS_ENTROPY_BACKWARD,
-  /* in: x [outer, size], weight? [size], bias? [size] -> out: y, stats [outer, 2], which holds
-   * each row's mean (0 unless centered) and biased variance. */
-  CN_ROW_NORM,
-  /* in: grad, x, weight?, stats -> out: the gradients for x?, weight?, bias? */
-  CN_ROW_NORM_BACKWARD,
-  /* As the two above, for each channel of x [outer, size, inner]; stats is [size, 2]. The
-   * gradient for x may be the very same view as the grad. */
-  CN_CHANNEL_NORM,
-  CN_CHANNEL_NORM_BACKWARD,
-  /* in: a [..., m, k], b [..., k, n], bias? [n] or [m, n] -> out: [..., m, n], added to what is
-   * there if `attrs.matmul.accumulate`. k > 0. a and b have the output's batch shape with any batch
-   * strides, and each matrix passes cn_is_blas_matrix. */
-  CN_MATMUL,
-  /* out: [m, n], the sum of the terms in `attrs.product_sum`, added to what is there if it says
-   * `accumulate`. There is at least one term, and no input view. */
-  CN_PRODUCT_SUM,
-  /* in: q [..., t, d], k [..., s, d], v [..., s, e], mask? [..., t, s] -> out: [..., t, e].
-   * No size is 0. The batch shapes agree. The mask has any strides, and hides where it is not 0.
-   * The rest, outputs too, have any batch strides and row-major matrices that pass
-   * cn_is_blas_matrix. A row with nothing visible gives zeros. */
-  CN_ATTENTION,
-  /* in: q, k, v, mask?, grad -> out: the gradients for q, k, v. */
-  CN_ATTENTION_BACKWARD,
-  /* The three sides of a convolution between x [n, c, h, w], weight [o, c / groups, kh, kw] and
-   * y [n, o, oh, ow]. No size is 0.
-   * in: x, weight, bias? [o] -> out: y */
-  CN_CONV,
-  /* in: y's gradient, weight -> out: x's gradient */
-  CN_CONV_INPUT_GRAD,
-  /* in: y's gradient, x -> out: weight's gradient */
-  CN_CONV_WEIGHT_GRAD,
-  /* Pooling, between x [planes, h, w] and y [planes, oh, ow]; see pooling.h. No size is 0.
-   * in: x -> out: y, and the taps? that won, of cn_tap_dtype. The first of equal values wins, or
-   * the last NaN. A window that shows only padding gives -Infinity and a tap outside x. */
-  CN_MAX_POOL,
-  /* in: x, taps -> out: y, the elements at those taps; 0 for a tap outside x. */
-  CN_MAX_POOL_PICK,
-  /* The reverse: in: y's gradient, taps -> out: x's gradient, summed in the order of y. */
-  CN_MAX_POOL_BACKWARD,
-  /* in: x -> out: y, each window's sum over cn_window_divisor. The dilation is 1. */
-  CN_AVG_POOL,
-  /* in: y's gradient -> out: x's gradient */
-  CN_AVG_POOL_BACKWARD,
-  /* in: x [outer, size, inner] -> out: the running sums along `size`, taken in float64, and from
-   * the far end if `attrs.scan.backwards`. */
-  CN_CUMSUM,
-  /* One stage of an LSTM's step; see cn_lstm_stage.
-   * in: gates [outer, 4 * size], cell [outer, size] -> out: [outer, size] */
-  CN_LSTM_GATES,
-  /* in: gates, cell, grad -> out: the gradients for the gates, and for the cell. The first is added
-   * to what is there if `attrs.lstm.accumulate`. */
-  CN_LSTM_GATES_BACKWARD,
-  /* in: float64 indices -> out: the same as int64 in [0, attrs.check.size). Under `from_end`,
-   * negative ones count from the end. One that is fractional or out of range is a CN_ERR_INDEX. */
-  CN_CHECK_INDICES,
-  /* in: x [outer, size, inner], checked int64 indices -> out: [outer, count, inner]. The indices
-   * are [count], or have the output's shape if `attrs.take.per_element`. */
-  CN_TAKE,
-  /* The reverse: in: values [outer, count, inner], indices -> out: [outer, size, inner], to whose
-   * contents the values are added, in the order of `count`. Under `attrs.take.overwrite` they are
-   * stored instead, so the last of several for one place wins. */
-  CN_PUT_ADD,
-  /* in: x [outer, size] -> out: each row sorted, and the int64 positions? that it came from.
-   * Stable; NaN is the largest value, and the two zeros are equal. */
-  CN_SORT,
-  /* out: start + step * i, computed in float64; the last element is `last`. */
-  CN_SEQUENCE,
-  /* out: numbers of the given distribution. */
-  CN_RANDOM,
-  /* in: float64 weights [outer, size], float64 uniform numbers [outer, count] -> out: int32
-   * [outer, count]. Each draw is the first category at which the running sum of the remaining
-   * weights passes uniform * their total; once that total is 0, the first one not yet drawn.
-   * A negative or non-finite weight, or a row of zeros, is a CN_ERR_VALUE. */
-  CN_MULTINOMIAL,
-  /* One optimizer step over the list in `attrs.step`; there are no views. */
-  CN_OPTIMIZER_STEP,
+#define COMMAND(KIND, kernel, dtypes, inputs, outputs, traits) CN_##KIND,
+#include "device/commands.def"
   CN_COMMAND_COUNT
 } cn_command_kind;
+
+/* The table's third column: what every device takes. One may support more. */
+typedef enum cn_command_dtypes {
+  CN_TAKES_ANY,    /* It converts, and computes in float32 or float64. */
+  CN_TAKES_REALS,  /* float32 or float64 */
+  CN_TAKES_BYTES,  /* Any dtype, since it only moves elements. */
+  CN_TAKES_FLOAT64 /* A rare command that is not worth a kernel for each. */
+} cn_command_dtypes;
+
+enum { CN_MAX_INPUTS = 5, CN_MAX_OUTPUTS = 4 };
+
+/* The table's last column, as a set. */
+enum {
+  CN_PURE = 0,
+  CN_UPDATES = 1 << 0,        /* It reads its first output too. */
+  CN_MAY_ACCUMULATE = 1 << 1, /* It adds to its first output if the command says `accumulates`. */
+  CN_VARIADIC = 1 << 2,           /* Its operands come in any number of groups of that size. */
+  CN_CHECKS = 1 << 3,         /* Its inputs' values may make it fail. */
+  CN_FROM_HOST = 1 << 4,      /* Its input is in the host's memory. */
+  CN_TO_HOST = 1 << 5,        /* Its output is. */
+  CN_COLLECTIVE = 1 << 6      /* Other ranks wait for it, so it may be neither dropped nor moved. */
+};
+/* That output may be the very same view as that input. */
+#define CN_ALIAS(output, input) (1U << (7 + (output)*CN_MAX_INPUTS + (input)))
+
+typedef struct cn_command_info {
+  const char *name;
+  cn_command_dtypes dtypes;
+  int inputs, outputs;
+  uint32_t traits;
+} cn_command_info;
+
+static inline const cn_command_info *cn_info_of(cn_command_kind kind) {
+  enum {
+    PURE = CN_PURE,
+    UPDATES = CN_UPDATES,
+    MAY_ACCUMULATE = CN_MAY_ACCUMULATE,
+    VARIADIC = CN_VARIADIC,
+    CHECKS = CN_CHECKS,
+    FROM_HOST = CN_FROM_HOST,
+    TO_HOST = CN_TO_HOST,
+    COLLECTIVE = CN_COLLECTIVE
+  };
+  static const cn_command_info table[CN_COMMAND_COUNT] = {
+#define ALIAS CN_ALIAS
+#define COMMAND(KIND, kernel, dtypes, inputs, outputs, traits) {#KIND, CN_TAKES_##dtypes, inputs, outputs, traits},
+#include "device/commands.def"
+#undef ALIAS
+  };
+  return &table[kind];
+}
 
 typedef struct cn_view {
   bool present;
@@ -129,6 +76,11 @@ typedef struct cn_view {
   const int64_t *shape;   /* Host memory, valid until `run` returns. */
   const int64_t *strides; /* In elements; may be zero or negative. */
 } cn_view;
+
+/* Of a dense view. */
+static inline size_t cn_view_bytes(const cn_view *view) {
+  return (size_t)view->numel * cn_dtype_size(view->dtype);
+}
 
 /* A dense tensor seen as three dimensions around the one that a kernel works along. */
 typedef struct cn_extent {
@@ -157,11 +109,6 @@ typedef struct cn_conv_geometry {
   int64_t stride[2], padding[2], dilation[2], groups;
 } cn_conv_geometry;
 
-/* transpose(left [rows, m]) * right [rows, n] */
-typedef struct cn_product_term {
-  const void *left, *right;
-  int64_t rows;
-} cn_product_term;
 enum { CN_MOST_TERM_ROWS = 256 }; /* Of all a command's terms together. */
 
 typedef union cn_attrs {
@@ -192,19 +139,11 @@ typedef union cn_attrs {
     double eps;
     bool centered;
   } norm;
-  struct {
-    bool accumulate;
-  } matmul;
-  /* `terms` is host memory, valid until `run` returns. */
-  struct {
-    const cn_product_term *terms;
-    int64_t count;
-    bool accumulate;
-  } product_sum;
   /* Scores are multiplied by `scale`. Under `causal`, query i sees keys 0 to i. */
   struct {
     double scale;
     bool causal;
+    cn_dropping dropout;
   } attention;
   cn_conv_geometry conv;
   cn_pooling pooling;
@@ -215,7 +154,6 @@ typedef union cn_attrs {
   struct {
     cn_extent extent;
     cn_lstm_stage stage;
-    bool accumulate;
   } lstm;
   struct {
     cn_extent extent;
@@ -239,23 +177,41 @@ typedef union cn_attrs {
     int64_t count;
     bool replacement;
   } multinomial;
-  /* `entries` is host memory, valid until `run` returns. */
+  /* `options` is host memory, valid until `run` returns. */
   struct {
     cn_optimizer optimizer;
-    cn_dtype dtype;
-    const cn_step_entry *entries;
-    int64_t count;
+    const cn_step_options *options;
   } step;
+  struct {
+    const struct cn_transport *transport;
+    int root;
+  } collective;
 } cn_attrs;
 
-enum { CN_MAX_INPUTS = 5, CN_MAX_OUTPUTS = 3 };
-
+/* Unless it is variadic, a command has CN_MAX_INPUTS and CN_MAX_OUTPUTS views, present or not. */
 typedef struct cn_command {
   cn_command_kind kind;
-  cn_view in[CN_MAX_INPUTS];
-  cn_view out[CN_MAX_OUTPUTS];
+  const cn_view *in, *out;
+  int64_t groups; /* 1 unless it is variadic. */
+  bool accumulates;
   cn_attrs attrs;
 } cn_command;
+
+/* The dtype that a command's kernel is chosen by. */
+static inline cn_dtype cn_command_dtype(const cn_command *command) {
+  return command->in[0].present ? command->in[0].dtype : command->out[0].dtype;
+}
+
+static inline cn_step_entry cn_step_entry_at(const cn_command *command, int64_t group) {
+  const cn_view *in = command->in + group * (CN_STEP_BUFFERS + 1);
+  const cn_view *out = command->out + group * CN_STEP_BUFFERS;
+  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_BUFFERS].data};
+  for (int i = 0; i < CN_STEP_BUFFERS; i++) {
+    entry.before[i] = in[i].data;
+    entry.after[i] = out[i].data;
+  }
+  return entry;
+}
 
 /* Whether BLAS could take this matrix: one unit stride, and lines that do not overlap. */
 CN_SHARED bool cn_is_row_major(int64_t rows, int64_t columns, int64_t row_stride,

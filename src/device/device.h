@@ -1,12 +1,9 @@
 /* What a device implements. A plugin needs only this header and the ones that it includes. */
-#ifndef CN_CORE_DEVICE_H
-#define CN_CORE_DEVICE_H
+#ifndef CN_DEVICE_DEVICE_H
+#define CN_DEVICE_DEVICE_H
 
 #include "device/command.h"
 #include "device/error.h"
-
-/* Raise this whenever command.h, elementwise.def or this file changes shape. */
-#define CN_DEVICE_ABI 6
 
 /* What the engine lends a kernel for one command. */
 typedef struct cn_workspace {
@@ -14,22 +11,19 @@ typedef struct cn_workspace {
   /* Device memory, 64-byte aligned, that goes back to the pool when `run` returns. On failure it
    * records the error and returns NULL. Call it only from the thread that called `run`. */
   void *(*borrow)(struct cn_workspace *workspace, size_t bytes);
+  /* While a test logs commands, room for the names of the paths that the kernel took; else NULL. */
+  cn_text *paths;
 } cn_workspace;
 
 /* Functions that take a cn_error report failure there. Work may be asynchronous, but it takes
- * effect in the order it was given; `download` and `synchronize` wait for it. */
+ * effect in the order it was given; CN_DOWNLOAD and `synchronize` wait for it. */
 typedef struct cn_device cn_device;
 struct cn_device {
-  int abi;
   const char *name;
   bool is_host; /* Its memory can be dereferenced. */
   /* 64-byte aligned; NULL when memory is exhausted. */
   void *(*alloc)(const cn_device *device, size_t bytes);
   void (*free)(const cn_device *device, void *data, size_t bytes);
-  void (*upload)(const cn_device *device, void *to, const void *host, size_t bytes,
-                 cn_error *error);
-  void (*download)(const cn_device *device, void *host, const void *from, size_t bytes,
-                   cn_error *error);
   void (*synchronize)(const cn_device *device, cn_error *error);
   /* Whether a kernel takes this dtype as it is. Ops widen the others to float32 or float64. */
   bool (*supports)(const cn_device *device, cn_command_kind kind, cn_dtype dtype);

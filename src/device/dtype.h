@@ -1,39 +1,19 @@
 /* Element types, and how a number is stored in each. */
-#ifndef CN_CORE_DTYPE_H
-#define CN_CORE_DTYPE_H
+#ifndef CN_DEVICE_DTYPE_H
+#define CN_DEVICE_DTYPE_H
 
 #include <math.h>
 #include <string.h>
 
 #include "device/base.h"
 
-/* In order of promotion. int64 holds checked indices and never reaches a script. */
 typedef enum cn_dtype {
-  CN_UINT8,
-  CN_UINT16,
-  CN_UINT32,
-  CN_INT8,
-  CN_INT16,
-  CN_INT32,
-  CN_FLOAT16,
-  CN_FLOAT32,
-  CN_FLOAT64,
-  CN_INT64,
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) CN_##ID,
+#include "device/dtypes.def"
   CN_DTYPE_COUNT
 } cn_dtype;
 
-/* X(dtype, stored type, element to number, number to element) */
-#define CN_FOR_EACH_DTYPE(X)                                     \
-  X(CN_UINT8, uint8_t, +, (uint8_t)cn_wrap_int32)                \
-  X(CN_UINT16, uint16_t, +, (uint16_t)cn_wrap_int32)             \
-  X(CN_UINT32, uint32_t, +, (uint32_t)cn_wrap_int32)             \
-  X(CN_INT8, int8_t, +, (int8_t)cn_wrap_int32)                   \
-  X(CN_INT16, int16_t, +, (int16_t)cn_wrap_int32)                \
-  X(CN_INT32, int32_t, +, cn_wrap_int32)                         \
-  X(CN_FLOAT16, uint16_t, cn_half_to_float, cn_half_from_double) \
-  X(CN_FLOAT32, float, +, (float))                               \
-  X(CN_FLOAT64, double, +, (double))                             \
-  X(CN_INT64, int64_t, +, (int64_t))
+typedef enum cn_dtype_class { CN_CLASS_INTEGER, CN_CLASS_FLOAT, CN_CLASS_INDEX } cn_dtype_class;
 
 CN_SHARED float cn_float_from_bits(uint32_t bits) {
   float value;
@@ -83,25 +63,69 @@ CN_SHARED uint16_t cn_half_from_double(double value) {
   return cn_half_from_float(cn_float_from_bits(bits));
 }
 
+/* A column of the table is packed into one constant, which a GPU can read as well as the host. */
+#define CN_IN_COLUMN(ID, value) ((uint64_t)(value) << 4 * CN_##ID)
+#define CN_ROW_OF(column, dtype) ((column) >> 4 * (dtype) & 15)
+
+/* clang-format off */
 CN_SHARED size_t cn_dtype_size(cn_dtype dtype) {
-#define CN_SIZE_IF(name, type, load, store) dtype == (name) ? sizeof(type):
-  return CN_FOR_EACH_DTYPE(CN_SIZE_IF) 1;
-#undef CN_SIZE_IF
+  const uint64_t column = 0
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) | CN_IN_COLUMN(ID, sizeof(type))
+#include "device/dtypes.def"
+      ;
+  return (size_t)CN_ROW_OF(column, dtype);
+}
+
+CN_SHARED cn_dtype_class cn_class_of(cn_dtype dtype) {
+  const uint64_t column = 0
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) | CN_IN_COLUMN(ID, CN_CLASS_##class)
+#include "device/dtypes.def"
+      ;
+  return (cn_dtype_class)CN_ROW_OF(column, dtype);
+}
+
+CN_SHARED int cn_dtype_rank(cn_dtype dtype) {
+  const uint64_t column = 0
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) | CN_IN_COLUMN(ID, rank)
+#include "device/dtypes.def"
+      ;
+  return (int)CN_ROW_OF(column, dtype);
+}
+
+/* The type that arithmetic runs in. */
+CN_SHARED cn_dtype cn_compute_dtype(cn_dtype dtype) {
+  const uint64_t column = 0
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) | CN_IN_COLUMN(ID, CN_##arithmetic)
+#include "device/dtypes.def"
+      ;
+  return (cn_dtype)CN_ROW_OF(column, dtype);
 }
 
 /* The number that comes back after storing `value` in an element of this type. */
 CN_SHARED double cn_round_to(cn_dtype dtype, double value) {
-#define CN_ROUND_IF(name, type, load, store) dtype == (name) ? (double)load(store(value)):
-  return CN_FOR_EACH_DTYPE(CN_ROUND_IF) value;
-#undef CN_ROUND_IF
+  switch (dtype) {
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) case CN_##ID: return (double)load(store(value));
+#include "device/dtypes.def"
+    default: return value;
+  }
 }
 
+static inline const char *cn_dtype_name(cn_dtype dtype) {
+  static const char *const names[] = {
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) name,
+#include "device/dtypes.def"
+  };
+  return names[dtype];
+}
+/* clang-format on */
+
 CN_SHARED bool cn_is_float(cn_dtype dtype) {
-  return dtype >= CN_FLOAT16 && dtype <= CN_FLOAT64;
+  return cn_class_of(dtype) == CN_CLASS_FLOAT;
 }
 
 CN_SHARED cn_dtype cn_promote(cn_dtype a, cn_dtype b) {
-  return a > b ? a : b;
+  if (a == b || cn_dtype_rank(a) > cn_dtype_rank(b)) return a;
+  return cn_dtype_rank(a) < cn_dtype_rank(b) ? b : cn_compute_dtype(a);
 }
 
 /* The dtype of a result that need not be whole. */
@@ -112,11 +136,6 @@ CN_SHARED cn_dtype cn_real_dtype(cn_dtype dtype) {
 /* The dtype of a sum or product of many elements. Counting a mask of bytes must not wrap at 256. */
 CN_SHARED cn_dtype cn_total_dtype(cn_dtype dtype) {
   return cn_is_float(dtype) || cn_dtype_size(dtype) >= 4 ? dtype : CN_INT32;
-}
-
-/* The type that arithmetic runs in. Integers are computed as doubles, as in JavaScript. */
-CN_SHARED cn_dtype cn_compute_dtype(cn_dtype dtype) {
-  return dtype == CN_FLOAT32 || dtype == CN_FLOAT16 ? CN_FLOAT32 : CN_FLOAT64;
 }
 
 /* Whether every value of this type is also a float32. */

@@ -1,6 +1,6 @@
 /* The ids and constants of the element-wise table. */
-#ifndef CN_CORE_ELEMENTWISE_H
-#define CN_CORE_ELEMENTWISE_H
+#ifndef CN_DEVICE_ELEMENTWISE_H
+#define CN_DEVICE_ELEMENTWISE_H
 
 typedef enum cn_map_op {
 #define UNARY(name, kind, value, chain) CN_MAP_##name,

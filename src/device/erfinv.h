@@ -1,5 +1,5 @@
-#ifndef CN_CORE_ERFINV_H
-#define CN_CORE_ERFINV_H
+#ifndef CN_DEVICE_ERFINV_H
+#define CN_DEVICE_ERFINV_H
 
 #include <math.h>
 

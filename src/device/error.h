@@ -1,6 +1,6 @@
 /* Errors are values: the first one is recorded, and only the JS layer throws. */
-#ifndef CN_CORE_ERROR_H
-#define CN_CORE_ERROR_H
+#ifndef CN_DEVICE_ERROR_H
+#define CN_DEVICE_ERROR_H
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* The loop nest of an element-wise command, with as few dimensions as its strides allow. */
-#ifndef CN_CORE_LOOP_H
-#define CN_CORE_LOOP_H
+#ifndef CN_DEVICE_LOOP_H
+#define CN_DEVICE_LOOP_H
 
 #include "device/command.h"
 

@@ -1,6 +1,6 @@
 /* What CN_OPTIMIZER_STEP takes. */
-#ifndef CN_CORE_OPTIMIZER_H
-#define CN_CORE_OPTIMIZER_H
+#ifndef CN_DEVICE_OPTIMIZER_H
+#define CN_DEVICE_OPTIMIZER_H
 
 #include <math.h>
 
@@ -28,17 +28,12 @@ enum {
 /* One parameter's dense buffers. `after` may be `before`. Both are NULL for state that the
  * optimizer does not use. */
 typedef struct cn_step_entry {
-  cn_step_options options;
+  const cn_step_options *options;
   int64_t numel;
   const void *grad;
   const void *before[CN_STEP_BUFFERS];
   void *after[CN_STEP_BUFFERS];
 } cn_step_entry;
-
-/* Centred RMSprop's variance is a difference of two averages. On a steady gradient only their
- * rounding is left, which may be negative, so the variance is at least this share of the mean
- * square. */
-#define CN_LEAST_SPREAD(real) (sizeof(real) == sizeof(float) ? (real)0x1p-23 : (real)0x1p-52)
 
 /* The factors of one update, which both devices work out on the host:
  *   momentum = beta1 * momentum + intake1 * (the gradient, which RMSprop scales first)

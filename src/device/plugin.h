@@ -1,6 +1,6 @@
 /* A shared library that provides devices. It exports one function, CN_PLUGIN_ENTRY. */
-#ifndef CN_CORE_PLUGIN_H
-#define CN_CORE_PLUGIN_H
+#ifndef CN_DEVICE_PLUGIN_H
+#define CN_DEVICE_PLUGIN_H
 
 #include "device/device.h"
 
@@ -14,24 +14,18 @@ typedef struct cn_invitation {
   char bytes[128];
 } cn_invitation;
 
-/* Collectives that go straight from device to device. They queue like any other work. */
+/* What devices need before they can run collectives straight from one to another. */
 typedef struct cn_links {
   /* False, with no error, if this machine lacks the library for them. */
   bool (*identify)(const cn_device *device, cn_device_id *id);
   void (*invite)(const cn_device *device, cn_invitation *invitation, cn_error *error);
-  /* Every rank calls this once, each with a processor of its own, and then those below. */
+  /* Every rank calls this once, each with a processor of its own. */
   void (*connect)(const cn_device *device, const cn_invitation *invitation, int rank, int size,
                   cn_error *error);
-  void (*broadcast)(const cn_device *device, void *data, size_t bytes, int root, cn_error *error);
-  void (*all_gather)(const cn_device *device, const void *mine, void *all, size_t bytes,
-                     cn_error *error);
-  /* Of float32 or float64. */
-  void (*sum)(const cn_device *device, const void *mine, void *total, size_t count, cn_dtype dtype,
-              cn_error *error);
 } cn_links;
 
 typedef struct cn_plugin {
-  int abi; /* CN_DEVICE_ABI. Always the first field. */
+  int abi; /* CN_DEVICE_ABI, from the generated abi.h. Always the first field. */
   /* A test build that runs its kernels on the CPU. It must never be reported as hardware. */
   bool emulated;
   /* 0, with an error that says what is missing and what to do, if no device can be used. */

@@ -1,6 +1,6 @@
 /* Where the windows of a 2-d pooling lie. Every device works from these definitions. */
-#ifndef CN_CORE_POOLING_H
-#define CN_CORE_POOLING_H
+#ifndef CN_DEVICE_POOLING_H
+#define CN_DEVICE_POOLING_H
 
 #include "device/dtype.h"
 

@@ -1,7 +1,7 @@
 /* Counter-based random numbers. Element i of a draw depends only on the key and on i, so every
  * device and every thread count gives the same numbers. */
-#ifndef CN_CORE_RANDOM_H
-#define CN_CORE_RANDOM_H
+#ifndef CN_DEVICE_RANDOM_H
+#define CN_DEVICE_RANDOM_H
 
 #include "device/base.h"
 
@@ -9,6 +9,13 @@ typedef struct cn_random_key {
   uint64_t seed;
   uint64_t stream; /* Differs between draws made from one seed. */
 } cn_random_key;
+
+/* An element is kept, times `gain`, where its uniform number is below `keep`. */
+typedef struct cn_dropping {
+  bool is_on;
+  cn_random_key key;
+  double keep, gain;
+} cn_dropping;
 
 typedef struct cn_random_block {
   uint32_t word[4];

@@ -1,12 +1,9 @@
 /* A shared library that moves bytes between the processes of a job. It exports one function,
  * CN_TRANSPORT_ENTRY, and is used by one thread. It knows nothing of tensors or arithmetic. */
-#ifndef CN_CORE_TRANSPORT_H
-#define CN_CORE_TRANSPORT_H
+#ifndef CN_DEVICE_TRANSPORT_H
+#define CN_DEVICE_TRANSPORT_H
 
 #include "device/error.h"
-
-/* Raise this whenever this file or cn_error changes shape. */
-#define CN_TRANSPORT_ABI 1
 
 typedef struct cn_place {
   int rank, size;
@@ -26,7 +23,7 @@ typedef struct cn_intent {
 /* Every rank calls each function that takes a cn_error. A buffer called `all` has one part for each
  * rank, in order, and `bytes` is the size of one part. */
 typedef struct cn_transport {
-  int abi; /* CN_TRANSPORT_ABI. Always the first field. */
+  int abi; /* CN_TRANSPORT_ABI, from the generated abi.h. Always the first field. */
   /* The name and version of the library underneath. It needs no job. */
   const char *(*library)(void);
   /* Ends the process if the other ranks have not all joined within `patience` seconds. */

@@ -6,7 +6,7 @@
 /* One collective, on which the ranks have agreed. */
 typedef struct exchange {
   cn_job *job;
-  const cn_device *linked; /* NULL if it goes through the host. */
+  bool is_linked; /* Or else it goes through the host. */
   cn_pool *home;           /* Where the result belongs. */
   cn_tensor *flat;         /* This rank's elements, dense, in the memory that they travel from. */
 } exchange;
@@ -17,7 +17,7 @@ static bool begin(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x, excha
   if (cn_failed(cx)) return false;
   cn_tensor *placed = cn_transfer(cx, cn_detach(cx, x), is_linked ? x->pool : cx->cpu);
   cn_tensor *dense = cn_dense_as(cx, placed, x->dtype);
-  *out = (exchange){job, is_linked ? x->pool->device : NULL, x->pool,
+  *out = (exchange){job, is_linked, x->pool,
                     dense ? cn_alias(cx, dense, 1, &x->numel, NULL, dense->offset) : NULL};
   job->is_broken = !out->flat;
   return out->flat != NULL;
@@ -30,8 +30,9 @@ static cn_tensor *finish(cn_ctx *cx, const exchange *it, cn_tensor *result, cn_d
   return result;
 }
 
-static size_t bytes_of(const cn_tensor *x) {
-  return (size_t)x->numel * cn_dtype_size(x->dtype);
+static cn_tensor *communicate(cn_ctx *cx, const exchange *it, cn_command_kind kind, cn_tensor *in,
+                              cn_tensor *out, int root) {
+  return cn_run(cx, &(cn_launch){kind, .in = {in}, .out = {out}, .attrs.collective = {it->job->transport, root}});
 }
 
 static cn_tensor *row_for_each_rank(cn_ctx *cx, const cn_job *job, const cn_tensor *model,
@@ -42,15 +43,7 @@ static cn_tensor *row_for_each_rank(cn_ctx *cx, const cn_job *job, const cn_tens
 /* [length] to [ranks, length] */
 static cn_tensor *gather(cn_ctx *cx, const exchange *it, cn_tensor *mine) {
   if (cn_failed(cx)) return NULL;
-  cn_tensor *all = row_for_each_rank(cx, it->job, mine, mine->numel);
-  void *from = cn_data(cx, mine), *to = cn_data(cx, all);
-  if (cn_failed(cx) || mine->numel == 0) return all;
-  if (it->linked) {
-    it->job->links->all_gather(it->linked, from, to, bytes_of(mine), &cx->error);
-  } else {
-    it->job->transport->all_gather(from, to, bytes_of(mine), &cx->error);
-  }
-  return all;
+  return communicate(cx, it, CN_ALL_GATHER, mine, row_for_each_rank(cx, it->job, mine, mine->numel), 0);
 }
 
 /* As for a reduction within one tensor. */
@@ -77,10 +70,7 @@ static cn_tensor *reduce_by_slices(cn_ctx *cx, const exchange *it, cn_tensor *mi
   int64_t slice = cn_ceil_div(mine->numel, it->job->place.size);
   int64_t padding = slice * it->job->place.size - mine->numel;
   cn_tensor *sent = padding ? cn_pad(cx, mine, (int64_t[]){0, padding}, 2, 0) : mine;
-  cn_tensor *received = row_for_each_rank(cx, it->job, mine, slice);
-  void *from = cn_data(cx, sent), *to = cn_data(cx, received);
-  if (cn_failed(cx)) return NULL;
-  it->job->transport->all_to_all(from, to, (size_t)slice * cn_dtype_size(mine->dtype), &cx->error);
+  cn_tensor *received = communicate(cx, it, CN_ALL_TO_ALL, sent, row_for_each_rank(cx, it->job, mine, slice), 0);
   return gather(cx, it, combine_rows(cx, received, how));
 }
 
@@ -108,10 +98,7 @@ static cn_tensor *reduce_over_links(cn_ctx *cx, const exchange *it, cn_combinati
   if (how == CN_COMBINE_MAX || how == CN_COMBINE_MIN)
     return combine_rows(cx, gather(cx, it, it->flat), how);
   cn_tensor *terms = cn_cast(cx, it->flat, cn_compute_dtype(it->flat->dtype));
-  cn_tensor *total = terms ? cn_empty_like(cx, terms) : NULL;
-  void *from = cn_data(cx, terms), *to = cn_data(cx, total);
-  if (!total || cn_failed(cx)) return NULL;
-  it->job->links->sum(it->linked, from, to, (size_t)total->numel, total->dtype, &cx->error);
+  cn_tensor *total = communicate(cx, it, CN_ALL_SUM, terms, cn_empty_like(cx, terms), 0);
   if (how == CN_COMBINE_MEAN) total = cn_with_number(cx, CN_MAP_div, total, it->job->place.size);
   return cn_cast(cx, total, combined_dtype(it->flat->dtype, how));
 }
@@ -126,7 +113,7 @@ cn_tensor *cn_all_reduce(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x
   if (cn_failed(cx) || (job->place.size > 1 && !begin(cx, job, call, x, &it))) return NULL;
   if (job->place.size <= 1 || x->numel == 0)
     return cn_cast(cx, copy_of(cx, x), combined_dtype(x->dtype, how));
-  return finish(cx, &it, it.linked ? reduce_over_links(cx, &it, how) : reduce_on_host(cx, &it, how),
+  return finish(cx, &it, it.is_linked ? reduce_over_links(cx, &it, how) : reduce_on_host(cx, &it, how),
                 cn_shape_of(x));
 }
 
@@ -136,13 +123,7 @@ cn_tensor *cn_broadcast_from(cn_ctx *cx, cn_job *job, const char *call, cn_tenso
   if (!begin(cx, job, call, x, &it)) return NULL;
   if (x->numel == 0) return copy_of(cx, x);
   cn_tensor *out = job->place.rank == root ? cn_clone(cx, it.flat) : cn_empty_like(cx, it.flat);
-  void *data = cn_data(cx, out);
-  if (!cn_failed(cx) && it.linked) {
-    job->links->broadcast(it.linked, data, bytes_of(x), root, &cx->error);
-  } else if (!cn_failed(cx)) {
-    job->transport->broadcast(data, bytes_of(x), root, &cx->error);
-  }
-  return finish(cx, &it, out, cn_shape_of(x));
+  return finish(cx, &it, communicate(cx, &it, CN_BROADCAST, NULL, out, root), cn_shape_of(x));
 }
 
 cn_tensor *cn_all_gather(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x) {

@@ -6,10 +6,6 @@
 /* The way that a rank's tensor could go. Any but the host's needs all ranks to offer it. */
 enum { ROUTE_HOST, ROUTE_UNTRIED_LINKS, ROUTE_LINKS };
 
-static const char *const DTYPE_NAMES[CN_DTYPE_COUNT] = {"uint8",   "uint16", "uint32",  "int8",
-                                                        "int16",   "int32",  "float16", "float32",
-                                                        "float64", "int64"};
-
 static cn_intent intent_of(const cn_job *job, const char *call, const cn_tensor *x) {
   cn_intent intent = {.route = ROUTE_HOST};
   snprintf(intent.call, sizeof intent.call, "%s", call);
@@ -38,7 +34,7 @@ static void compare_with_first(cn_ctx *cx, const cn_intent *first, const cn_inte
   } else if (first->dtype != other->dtype) {
     cn_report(cx, CN_ERR_DISTRIBUTED,
               "the ranks disagree on the dtype in %s: rank 0 has %s, and rank %d has %s.",
-              first->call, DTYPE_NAMES[first->dtype], rank, DTYPE_NAMES[other->dtype]);
+              first->call, cn_dtype_name((cn_dtype)first->dtype), rank, cn_dtype_name((cn_dtype)other->dtype));
   }
 }
 

@@ -1,5 +1,6 @@
 /* The plugin's entry point, and how a rank joins its job and leaves it. MPI belongs to the whole
  * process, and so does the state here. */
+#include "abi.h"
 #include "mpi/plugin.h"
 
 #include <pthread.h>

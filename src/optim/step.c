@@ -5,11 +5,6 @@
 #include "autograd/anomaly.h"
 #include "ops/ops.h"
 
-typedef struct results {
-  cn_tensor *of[CN_STEP_BUFFERS];
-  cn_tensor *param; /* In its own dtype, where the kernel works in a wider one. */
-} results;
-
 static cn_dtype step_dtype(const cn_step_item *item) {
   return cn_compute_dtype(item->buffers[CN_STEP_PARAM]->dtype);
 }
@@ -23,82 +18,85 @@ static cn_tensor *laid_out_for(cn_ctx *cx, const cn_step_item *item, cn_tensor *
   return cn_dense_as(cx, cn_transfer(cx, x, step_pool(item)), step_dtype(item));
 }
 
-static void prepare(cn_ctx *cx, const cn_step_item *item, cn_step_entry *entry, results *after) {
+/* Returns where the parameter's next values will be, in its own dtype. */
+static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launch) {
   cn_tensor *param = item->buffers[CN_STEP_PARAM];
   cn_dims shape = cn_shape_of(param);
   if (!cn_broadcasts_to(item->grad, &shape)) {
-    cn_report(cx, CN_ERR_SHAPE, "a gradient of shape %s does not fit its parameter of shape %s.",
-              CN_SHAPE(item->grad), CN_SHAPE(param));
-    return;
+    return cn_fail(cx, CN_ERR_SHAPE, "a gradient of shape %s does not fit its parameter of shape %s.",
+                   CN_SHAPE(item->grad), CN_SHAPE(param));
   }
-  cn_tensor *grad = cn_broadcast_to(cx, item->grad, shape);
-  *entry = (cn_step_entry){.options = item->options,
-                           .numel = param->numel,
-                           .grad = cn_data(cx, laid_out_for(cx, item, grad))};
+  launch->in[CN_STEP_BUFFERS] = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
 
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     cn_tensor *buffer = item->buffers[i];
-    after->of[i] = NULL;
+    launch->in[i] = launch->out[i] = NULL;
     if (!buffer) continue;
     if (!cn_same_shape(buffer, param)) {
       cn_report(cx, CN_ERR_SHAPE,
                 "optimizer state of shape %s does not fit its parameter of shape %s.",
                 CN_SHAPE(buffer), CN_SHAPE(param));
     }
-    cn_tensor *before = laid_out_for(cx, item, buffer);
-    if (!before) return;
+    cn_tensor *before = launch->in[i] = laid_out_for(cx, item, buffer);
+    if (!before) return NULL;
     /* A step that is checked for NaN may yet be refused, so it overwrites nothing. */
-    bool in_place = cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan;
-    after->of[i] = in_place ? before : cn_empty_like(cx, before);
-    if (cx->profile.active)
-      cx->profile.bytes += (i == CN_STEP_PARAM ? 3 : 2) * (double)before->numel *
-                           (double)cn_dtype_size(before->dtype);
-    entry->before[i] = cn_data(cx, before);
-    entry->after[i] = cn_data(cx, after->of[i]);
+    bool in_place = cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan &&
+                    before != launch->in[CN_STEP_BUFFERS];
+    launch->out[i] = in_place ? before : cn_empty_like(cx, before);
   }
-  after->param =
-      param->dtype == step_dtype(item) ? after->of[CN_STEP_PARAM] : cn_empty_like(cx, param);
+  return param->dtype == step_dtype(item) ? launch->out[CN_STEP_PARAM] : cn_empty_like(cx, param);
 }
 
+typedef struct step_plan {
+  cn_launch *launches;
+  cn_step_options *options;
+  cn_tensor **params;
+} step_plan;
+
 /* One command for each run of parameters that share a device and a precision. */
-static void submit_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
-                       const cn_step_entry *entries, int64_t count) {
+static void run_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items, step_plan plan, int64_t count) {
   for (int64_t first = 0, end = 0; first < count; first = end) {
     const cn_step_item *item = &items[first];
     while (end < count && step_pool(&items[end]) == step_pool(item) &&
            step_dtype(&items[end]) == step_dtype(item))
       end++;
-    cn_command command = {CN_OPTIMIZER_STEP, .attrs.step = {optimizer, step_dtype(item),
-                                                            entries + first, end - first}};
-    cn_submit(cx, step_pool(item), &command);
+    cn_launch *launch = &plan.launches[first];
+    launch->kind = CN_OPTIMIZER_STEP;
+    launch->accumulates = false;
+    launch->attrs = (cn_attrs){.step = {optimizer, plan.options + first}};
+    cn_run_groups(cx, launch, end - first);
   }
 }
 
-static void finish_param(cn_ctx *cx, results *after) {
-  if (after->param != after->of[CN_STEP_PARAM])
-    after->of[CN_STEP_PARAM] = cn_copy_into(cx, after->param, after->of[CN_STEP_PARAM]);
-  if (cx->detects_nan) cn_check_tensor(cx, after->param, "a parameter");
+static void finish_param(cn_ctx *cx, cn_launch *launch, cn_tensor *param) {
+  if (param != launch->out[CN_STEP_PARAM])
+    launch->out[CN_STEP_PARAM] = cn_copy_into(cx, param, launch->out[CN_STEP_PARAM]);
+  if (cx->detects_nan) cn_check_tensor(cx, param, "a parameter");
 }
 
 /* State stays in the step's dtype, since a squared gradient is mostly too small for float16. */
-static void adopt_results(cn_ctx *cx, const cn_step_item *item, const results *after) {
+static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch *launch) {
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    if (after->of[i] != item->buffers[i]) cn_rebind(cx, item->buffers[i], after->of[i]);
+    if (launch->out[i] != item->buffers[i]) cn_rebind(cx, item->buffers[i], launch->out[i]);
   }
 }
 
 void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
                        int64_t count) {
-  cn_step_entry *entries = cn_malloc(cx, (size_t)count * sizeof *entries);
-  results *after = cn_malloc(cx, (size_t)count * sizeof *after);
+  step_plan plan = {cn_malloc(cx, (size_t)count * sizeof(cn_launch)),
+                    cn_malloc(cx, (size_t)count * sizeof(cn_step_options)),
+                    cn_malloc(cx, (size_t)count * sizeof(cn_tensor *))};
   cn_tracking tracking = cn_pause_tracking(cx);
   /* Everything is checked and allocated first, so that a bad parameter stops the whole step. */
-  for (int64_t i = 0; i < count && !cn_failed(cx); i++)
-    prepare(cx, &items[i], &entries[i], &after[i]);
-  if (!cn_failed(cx)) submit_all(cx, optimizer, items, entries, count);
-  for (int64_t i = 0; i < count && !cn_failed(cx); i++) finish_param(cx, &after[i]);
-  for (int64_t i = 0; i < count && !cn_failed(cx); i++) adopt_results(cx, &items[i], &after[i]);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++) {
+    plan.options[i] = items[i].options;
+    plan.params[i] = prepare(cx, &items[i], &plan.launches[i]);
+  }
+  if (!cn_failed(cx)) run_all(cx, optimizer, items, plan, count);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++) finish_param(cx, &plan.launches[i], plan.params[i]);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++) adopt_results(cx, &items[i], &plan.launches[i]);
   cx->tracking = tracking;
-  free(entries);
-  free(after);
+  free(plan.launches);
+  free(plan.options);
+  free(plan.params);
 }

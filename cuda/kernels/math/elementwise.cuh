@@ -93,7 +93,8 @@ DEVICE_INLINE real load_any(const Operand &operand, int64_t offset) {
   switch (operand.dtype) {
 #define LOAD_CASE(dtype, type, load, store) \
   case dtype: return (real)load(static_cast<const type *>(operand.data)[offset]);
-    CN_FOR_EACH_DTYPE(LOAD_CASE)
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) LOAD_CASE(CN_##ID, type, load, store)
+#include "device/dtypes.def"
 #undef LOAD_CASE
     default: return 0;
   }
@@ -104,7 +105,8 @@ DEVICE_INLINE void store_any(const Operand &operand, int64_t offset, real number
   switch (operand.dtype) {
 #define STORE_CASE(dtype, type, load, store) \
   case dtype: static_cast<type *>(operand.data)[offset] = store(number); break;
-    CN_FOR_EACH_DTYPE(STORE_CASE)
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) STORE_CASE(CN_##ID, type, load, store)
+#include "device/dtypes.def"
 #undef STORE_CASE
     default: break;
   }

@@ -45,7 +45,7 @@ template <class T>
 void run_lstm_gates_backward(const Call &call) {
   const auto &attrs = call.command.attrs.lstm;
   call.launch(lstm_backward<T>, call.command.out[1].numel, attrs.extent, attrs.stage,
-              attrs.accumulate, call.in<T>(0), call.in<T>(1), call.in<T>(2), call.out<T>(0),
+              call.command.accumulates, call.in<T>(0), call.in<T>(1), call.in<T>(2), call.out<T>(0),
               call.out<T>(1));
 }
 INSTANTIATE_FOR_REALS(run_lstm_gates_backward);

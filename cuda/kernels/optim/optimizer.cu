@@ -6,12 +6,22 @@
 constexpr int64_t STEP_CHUNK = 16 * BLOCK; /* Elements that a block takes at a time. */
 constexpr int MAX_ARGUMENT_BYTES = 4096;
 
-/* cn_step_rates and the remaining options, in the kernel's precision. */
+namespace float32 {
+using real = float;
+#define LIBM(name) ::name##f
+#include "device/optimizer_math.h"
+#undef LIBM
+}  // namespace float32
+
+namespace float64 {
+using real = double;
+#define LIBM(name) ::name
+#include "device/optimizer_math.h"
+#undef LIBM
+}  // namespace float64
+
 template <class real>
-struct StepRates {
-  real step_size, decay, shrink, beta1, intake1, beta2, intake2, unbias, eps;
-  bool nesterov;
-};
+using StepRates = std::conditional_t<std::is_same_v<real, float>, float32::step_rates, float64::step_rates>;
 
 template <class real>
 struct StepTensor {
@@ -35,32 +45,6 @@ static_assert(sizeof(StepList<float>) <= MAX_ARGUMENT_BYTES);
 static_assert(sizeof(StepList<double>) <= MAX_ARGUMENT_BYTES);
 
 template <class real>
-DEVICE_INLINE void step_element(const StepTensor<real> &tensor, cn_optimizer optimizer, real grad,
-                                real &param, real &momentum, real &velocity, real &mean) {
-  const StepRates<real> &rates = tensor.rates;
-  if (rates.decay != 0) grad += rates.decay * param;
-  if (optimizer == CN_SGD) {
-    momentum = rates.beta1 * momentum + rates.intake1 * grad;
-    if (tensor.after[CN_STEP_MOMENTUM])
-      grad = rates.nesterov ? grad + rates.beta1 * momentum : momentum;
-    param -= rates.step_size * grad;
-    return;
-  }
-  velocity = rates.beta2 * velocity + rates.intake2 * (grad * grad);
-  if (optimizer == CN_ADAM || optimizer == CN_ADAMW) {
-    if (rates.shrink != 0) param -= rates.shrink * param;
-    momentum = rates.beta1 * momentum + rates.intake1 * grad;
-    param -= rates.step_size * momentum / (sqrt(velocity * rates.unbias) + rates.eps);
-  } else {
-    /* State that is not kept starts each step at zero. */
-    if (tensor.after[CN_STEP_MEAN]) mean += rates.intake2 * (grad - mean);
-    real spread = velocity - mean * mean, least = CN_LEAST_SPREAD(real) * velocity;
-    momentum = rates.beta1 * momentum + grad / (sqrt(spread < least ? least : spread) + rates.eps);
-    param -= rates.step_size * momentum;
-  }
-}
-
-template <class real>
 struct Single {
   real at[1];
 };
@@ -78,9 +62,14 @@ DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optim
 #pragma unroll
   for (int i = 0; i < CN_COUNT_OF(grad.at); i++) {
     if (is_void) continue;
-    step_element(tensor, optimizer, grad.at[i], state[CN_STEP_PARAM].at[i],
-                 state[CN_STEP_MOMENTUM].at[i], state[CN_STEP_VELOCITY].at[i],
-                 state[CN_STEP_MEAN].at[i]);
+    real &param = state[CN_STEP_PARAM].at[i], &momentum = state[CN_STEP_MOMENTUM].at[i];
+    real &velocity = state[CN_STEP_VELOCITY].at[i], &mean = state[CN_STEP_MEAN].at[i];
+    auto next = stepped({optimizer, tensor.after[CN_STEP_MOMENTUM] != nullptr, tensor.after[CN_STEP_MEAN] != nullptr},
+                        tensor.rates, {param, momentum, velocity, mean}, grad.at[i]);
+    param = next.param;
+    momentum = next.momentum;
+    velocity = next.velocity;
+    mean = next.mean;
   }
 #pragma unroll
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
@@ -108,18 +97,14 @@ KERNEL step_chunks(const __grid_constant__ StepList<real> list) {
 }
 
 template <class real>
-static StepRates<real> rates_for(cn_optimizer optimizer, const cn_step_options &options) {
-  cn_step_rates rates = cn_step_rates_for(optimizer, &options);
-  return {(real)rates.step_size, (real)rates.decay, (real)rates.shrink,  (real)rates.beta1,
-          (real)rates.intake1,   (real)rates.beta2, (real)rates.intake2, (real)rates.unbias,
-          (real)options.eps,     options.nesterov};
-}
-
-template <class real>
 static void append(StepList<real> &list, const cn_step_entry &entry) {
   StepTensor<real> &tensor = list.tensors[list.count++];
   tensor = {entry.numel, list.chunks, static_cast<const real *>(entry.grad)};
-  tensor.rates = rates_for<real>(list.optimizer, entry.options);
+  if constexpr (std::is_same_v<real, float>) {
+    tensor.rates = float32::rates_for(list.optimizer, &entry);
+  } else {
+    tensor.rates = float64::rates_for(list.optimizer, &entry);
+  }
   tensor.aligned = is_pack_aligned(entry.grad);
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     tensor.before[i] = static_cast<const real *>(entry.before[i]);
@@ -132,12 +117,12 @@ static void append(StepList<real> &list, const cn_step_entry &entry) {
 template <class real>
 void run_optimizer_step(const Call &call) {
   const auto &attrs = call.command.attrs.step;
-  for (int64_t next = 0; next < attrs.count;) {
+  for (int64_t next = 0; next < call.command.groups;) {
     StepList<real> list = {};
     list.optimizer = attrs.optimizer;
     list.fault = call.device.index_fault;
-    while (next < attrs.count && list.count < StepList<real>::CAPACITY)
-      append(list, attrs.entries[next++]);
+    while (next < call.command.groups && list.count < StepList<real>::CAPACITY)
+      append(list, cn_step_entry_at(&call.command, next++));
     call.launch_blocks(step_chunks<real>, list.chunks, list);
   }
 }

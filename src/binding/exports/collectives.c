@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "abi.h"
 #include "binding/call.h"
 #include "cpu/cpu.h"
 #include "platform/platform.h"
@@ -15,7 +16,7 @@ static napi_value load_transport(cn_call *call) {
   const cn_transport *transport = entry();
   if (transport->abi != CN_TRANSPORT_ABI) {
     return cn_fail(call->cx, CN_ERR_DISTRIBUTED,
-                   "it was built for interface %d, and this version has %d", transport->abi,
+                   "it was built for interface %x, and this version has %x", transport->abi,
                    CN_TRANSPORT_ABI);
   }
   if (!call->instance->job.place.size) call->instance->job.transport = transport;

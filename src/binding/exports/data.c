@@ -40,7 +40,6 @@ static napi_value move_bytes(cn_call *call) {
   int64_t start = CN_INTEGER_ARG(1, "the start");
   size_t length;
   void *bytes = cn_read_typed_array(call, call->args[2], &length);
-  char *data = cn_data(call->cx, x);
   if (cn_failed(call->cx) || length == 0) return NULL;
   if (!(call->variant == WRITE ? cn_owns_storage(x) : cn_is_dense(x)) || start < 0 ||
       start + (int64_t)length > x->numel * (int64_t)cn_dtype_size(x->dtype)) {
@@ -48,12 +47,11 @@ static napi_value move_bytes(cn_call *call) {
                    "%zu bytes from %" PRId64 " are not a dense run of a tensor of shape %s.",
                    length, start, CN_SHAPE(x));
   }
-  const cn_device *device = x->pool->device;
-  if (call->variant == WRITE) {
-    device->upload(device, data + start, bytes, length, &call->cx->error);
-  } else {
-    device->download(device, bytes, data + start, length, &call->cx->error);
-  }
+  cn_tensor all_bytes = {.pool = x->pool, .storage = x->storage, .dtype = CN_UINT8};
+  cn_tensor *run = cn_alias(call->cx, &all_bytes, 1, &(int64_t){(int64_t)length}, NULL,
+                            x->offset * (int64_t)cn_dtype_size(x->dtype) + start);
+  cn_run(call->cx, call->variant == WRITE ? &(cn_launch){CN_UPLOAD, .out = {run}, .host = bytes}
+                                          : &(cn_launch){CN_DOWNLOAD, .in = {run}, .host = bytes});
   return NULL;
 }
 

@@ -2,6 +2,7 @@
  * its pool; the CPU's is 0. */
 #include <dlfcn.h>
 
+#include "abi.h"
 #include "binding/call.h"
 #include "ops/ops.h"
 
@@ -29,7 +30,7 @@ static napi_value load_plugin(cn_call *call) {
   const cn_plugin *plugin = entry();
   if (plugin->abi != CN_DEVICE_ABI) {
     return cn_fail(call->cx, CN_ERR_DEVICE,
-                   "it was built for interface %d, and this version has %d", plugin->abi,
+                   "it was built for interface %x, and this version has %x", plugin->abi,
                    CN_DEVICE_ABI);
   }
   call->instance->plugin = plugin;

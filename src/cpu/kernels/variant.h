@@ -29,45 +29,13 @@ typedef int64_t real_sized_int;
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-/* X(command, kernel) */
-#define FOR_EACH_KERNEL(X)                             \
-  X(CN_COPY, copy)                                     \
-  X(CN_MAP, map)                                       \
-  X(CN_SELECT, select)                                 \
-  X(CN_REDUCE, reduce)                                 \
-  X(CN_ARG_REDUCE, arg_reduce)                         \
-  X(CN_SOFTMAX, softmax)                               \
-  X(CN_SOFTMAX_BACKWARD, softmax_backward)             \
-  X(CN_CROSS_ENTROPY, cross_entropy)                   \
-  X(CN_CROSS_ENTROPY_BACKWARD, cross_entropy_backward) \
-  X(CN_ROW_NORM, row_norm)                             \
-  X(CN_ROW_NORM_BACKWARD, row_norm_backward)           \
-  X(CN_CHANNEL_NORM, channel_norm)                     \
-  X(CN_CHANNEL_NORM_BACKWARD, channel_norm_backward)   \
-  X(CN_MATMUL, matmul)                                 \
-  X(CN_PRODUCT_SUM, product_sum)                       \
-  X(CN_ATTENTION, attention)                           \
-  X(CN_ATTENTION_BACKWARD, attention_backward)         \
-  X(CN_CONV, conv)                                     \
-  X(CN_CONV_INPUT_GRAD, conv_input_grad)               \
-  X(CN_CONV_WEIGHT_GRAD, conv_weight_grad)             \
-  X(CN_MAX_POOL, max_pool)                             \
-  X(CN_MAX_POOL_PICK, max_pool_pick)                   \
-  X(CN_MAX_POOL_BACKWARD, max_pool_backward)           \
-  X(CN_AVG_POOL, avg_pool)                             \
-  X(CN_AVG_POOL_BACKWARD, avg_pool_backward)           \
-  X(CN_CUMSUM, cumsum)                                 \
-  X(CN_LSTM_GATES, lstm_gates)                         \
-  X(CN_LSTM_GATES_BACKWARD, lstm_gates_backward)       \
-  X(CN_PUT_ADD, put_add)                               \
-  X(CN_SORT, sort)                                     \
-  X(CN_SEQUENCE, sequence)                             \
-  X(CN_RANDOM, random)                                 \
-  X(CN_OPTIMIZER_STEP, optimizer_step)
-
-#define DECLARE_KERNEL(command, name) cn_kernel VARIANT(name);
-FOR_EACH_KERNEL(DECLARE_KERNEL)
-#undef DECLARE_KERNEL
+#define KERNEL_ANY(kernel) VARIANT(kernel)
+#define KERNEL_REALS(kernel) VARIANT(kernel)
+/* These gain nothing from SIMD, so they exist once. */
+#define KERNEL_BYTES(kernel) cn_cpu_##kernel
+#define KERNEL_FLOAT64(kernel) cn_cpu_##kernel
+#define COMMAND(KIND, kernel, dtypes, ...) cn_kernel KERNEL_##dtypes(kernel);
+#include "device/commands.def"
 
 static inline real *borrow_reals(cn_workspace *workspace, int64_t count) {
   return workspace->borrow(workspace, (size_t)count * sizeof(real));

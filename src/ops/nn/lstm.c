@@ -76,7 +76,7 @@ static void lstm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   launch.in[2] = cn_dense_as(cx, grad, dtype);
   launch.out[GATES] = sum ? sum : cn_empty_like(cx, launch.in[GATES]);
   launch.out[CELL] = cn_empty_like(cx, launch.in[CELL]);
-  launch.attrs.lstm.accumulate = sum != NULL;
+  launch.accumulates = sum != NULL;
   cn_run(cx, &launch);
   if (!sum) cn_give(cx, vjp, GATES, launch.out[GATES]);
   cn_give(cx, vjp, CELL, launch.out[CELL]);

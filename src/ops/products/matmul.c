@@ -67,7 +67,7 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
   cn_launch launch = {
       CN_MATMUL,
       .in = {blas_ready(cx, a, dtype), blas_ready(cx, b, dtype), cn_dense_as(cx, bias, dtype)},
-      .out = {out}, .attrs.matmul = {sum != NULL}};
+      .out = {out}, .accumulates = sum != NULL};
   if (cn_failed(cx)) return NULL;
   if (b->rank == 2 && cn_is_dense(launch.in[LEFT])) {
     launch.in[LEFT] = stacked_rows(cx, launch.in[LEFT]);

@@ -24,18 +24,16 @@ static void release_terms(cn_ctx *cx, cn_backlog *backlog) {
 
 static void multiply_terms(cn_ctx *cx, cn_backlog *backlog) {
   cn_tensor *left = backlog->lefts[0], *right = backlog->rights[0];
-  cn_product_term terms[MOST_TERMS];
-  for (int i = 0; i < backlog->count; i++) {
-    terms[i] = (cn_product_term){cn_data(cx, backlog->lefts[i]), cn_data(cx, backlog->rights[i]),
-                                 backlog->lefts[i]->shape[0]};
-  }
-  bool accumulate = backlog->total != NULL;
-  if (!accumulate) {
+  cn_launch terms[MOST_TERMS];
+  for (int i = 0; i < backlog->count; i++)
+    terms[i] = (cn_launch){CN_PRODUCT_SUM, .in = {backlog->lefts[i], backlog->rights[i]}};
+  terms[0].accumulates = backlog->total != NULL;
+  if (!backlog->total) {
     cn_dims shape = CN_DIMS(left->shape[1], right->shape[1]);
     backlog->total = cn_retain(cn_allocate(cx, cn_blueprint_of(left, shape)));
   }
-  cn_run(cx, &(cn_launch){CN_PRODUCT_SUM, .out = {backlog->total},
-                          .attrs.product_sum = {terms, backlog->count, accumulate}});
+  terms[0].out[0] = backlog->total;
+  cn_run_groups(cx, terms, backlog->count);
   release_terms(cx, backlog);
 }
 

@@ -67,7 +67,7 @@ cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model, 
 /* The dtype that a tensor's gradient is summed in. A float16 sum would stop growing at 2048 terms.
  */
 static inline cn_dtype cn_gradient_dtype(const cn_tensor *x) {
-  return x->dtype == CN_FLOAT16 ? CN_FLOAT32 : x->dtype;
+  return cn_is_float(x->dtype) ? cn_compute_dtype(x->dtype) : x->dtype;
 }
 /* Fits a gradient to an input, and adds it to that input's sum if one is wanted. */
 void cn_give(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_tensor *grad);

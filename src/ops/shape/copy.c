@@ -50,24 +50,19 @@ cn_tensor *cn_identity(cn_ctx *cx, cn_tensor *x) {
 }
 
 void cn_read(cn_ctx *cx, cn_tensor *x, cn_dtype dtype, void *host) {
-  x = cn_dense_as(cx, cn_detach(cx, x), dtype);
-  const void *data = cn_data(cx, x);
-  if (cn_failed(cx)) return;
-  const cn_device *device = x->pool->device;
-  device->download(device, host, data, (size_t)x->numel * cn_dtype_size(dtype), &cx->error);
+  cn_run(cx, &(cn_launch){CN_DOWNLOAD, .in = {cn_dense_as(cx, cn_detach(cx, x), dtype)}, .host = host});
 }
 
 /* Between two accelerators, the elements go by way of the host. */
 static cn_tensor *copy_to_device(cn_ctx *cx, cn_tensor *x, cn_pool *pool) {
-  cn_tensor *on_host = x->pool == cx->cpu ? cn_dense_as(cx, cn_detach(cx, x), x->dtype)
-                                          : cn_empty(cx, cx->cpu, x->dtype, x->rank, x->shape);
-  if (x->pool != cx->cpu) cn_read(cx, x, x->dtype, cn_data(cx, on_host));
-  if (pool == cx->cpu) return on_host;
+  cn_tensor *moved = cn_dense_as(cx, cn_detach(cx, x), x->dtype);
+  if (x->pool != cx->cpu) {
+    cn_tensor *on_host = cn_empty(cx, cx->cpu, x->dtype, x->rank, x->shape);
+    moved = cn_run(cx, &(cn_launch){CN_DOWNLOAD, .in = {moved}, .out = {on_host}});
+  }
+  if (pool == cx->cpu) return moved;
   cn_tensor *out = cn_empty(cx, pool, x->dtype, x->rank, x->shape);
-  const void *source = cn_data(cx, on_host);
-  if (cn_failed(cx)) return NULL;
-  pool->device->upload(pool->device, out->storage->data, source, out->storage->bytes, &cx->error);
-  return out;
+  return cn_run(cx, &(cn_launch){CN_UPLOAD, .in = {moved}, .out = {out}});
 }
 
 cn_tensor *cn_transfer(cn_ctx *cx, cn_tensor *x, cn_pool *pool) {

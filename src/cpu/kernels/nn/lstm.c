@@ -82,7 +82,7 @@ static lstm_job job_of(const cn_command *command) {
                     .cell = command->in[CELL].data,
                     .grad = command->in[GRAD].data,
                     .stage = command->attrs.lstm.stage,
-                    .accumulate = command->attrs.lstm.accumulate};
+                    .accumulate = command->accumulates};
 }
 
 void VARIANT(lstm_gates)(const cn_command *command, cn_workspace *workspace) {

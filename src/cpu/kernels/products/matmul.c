@@ -82,7 +82,7 @@ static gemm_problem first_product(const cn_command *command) {
                         .c_stride = n,
                         .bias = bias->data,
                         .bias_stride = bias->data && bias->rank == 2 ? n : 0,
-                        .accumulate = command->attrs.matmul.accumulate,
+                        .accumulate = command->accumulates,
                         .in_cache = k * cn_max(m, n) <= IN_CACHE_REALS};
 }
 
@@ -121,11 +121,14 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
     gemm_problem problem = piece_at(job, piece);
     if (problem.m <= 0) continue; /* The last band may be short. */
     if (job->routine == OPENBLAS) {
+      cn_note_path(CN_PATH_OPENBLAS);
       call_openblas(&problem);
     } else if (job->routine == GEMV) {
+      cn_note_path(CN_PATH_GEMV);
       /* The whole product decides, as a piece of one element would fit either form. */
       gemv(&problem, job->first.m == 1, state->scratch);
     } else if (job->routine == FEW_ROWS) {
+      cn_note_path(CN_PATH_FEW_ROWS);
       gemm_few_rows(&problem, state->scratch);
     } else if (job->routine == SPARSE) {
       sparse_gemm(&problem, state->scratch);

@@ -8,8 +8,13 @@ enum {
   LEAST_PIECE_WORK = 1 << 17,
 };
 
+typedef struct term {
+  const real *left, *right;
+  int64_t rows;
+} term;
+
 typedef struct sum_job {
-  const cn_product_term *terms;
+  const cn_view *operands;
   int64_t term_count;
   bool accumulate;
   real *out;
@@ -18,20 +23,26 @@ typedef struct sum_job {
   cn_scratch scratch;
 } sum_job;
 
+static term term_at(const sum_job *job, int64_t i) {
+  const cn_view *pair = job->operands + 2 * i;
+  return (term){pair[0].data, pair[1].data, pair[0].shape[0]};
+}
+
 static void pack_lefts(const sum_job *job, real *panels, int64_t first, int64_t count) {
-  for (int64_t i = 0; i < job->term_count; panels += job->terms[i++].rows * TILE_ROWS) {
-    const cn_product_term *term = &job->terms[i], *next = term + 1;
-    for (int64_t row = 0; i + 1 < job->term_count && row < next->rows; row++)
-      prefetch_to_read((const real *)next->left + row * job->m + first, count);
-    pack_a(panels, job->k, transposed(row_major((const real *)term->left + first, job->m)), count,
-           term->rows);
+  for (int64_t i = 0; i < job->term_count; i++) {
+    term this = term_at(job, i), next = i + 1 < job->term_count ? term_at(job, i + 1) : (term){0};
+    for (int64_t row = 0; row < next.rows; row++)
+      prefetch_to_read(next.left + row * job->m + first, count);
+    pack_a(panels, job->k, transposed(row_major(this.left + first, job->m)), count, this.rows);
+    panels += this.rows * TILE_ROWS;
   }
 }
 
 static void pack_rights(const sum_job *job, real *panels, int64_t first, int64_t count) {
-  for (int64_t i = 0; i < job->term_count; panels += job->terms[i++].rows * TILE_COLUMNS) {
-    const cn_product_term *term = &job->terms[i];
-    pack_b(panels, job->k, row_major((const real *)term->right + first, job->n), term->rows, count);
+  for (int64_t i = 0; i < job->term_count; i++) {
+    term this = term_at(job, i);
+    pack_b(panels, job->k, row_major(this.right + first, job->n), this.rows, count);
+    panels += this.rows * TILE_COLUMNS;
   }
 }
 
@@ -58,13 +69,13 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
 
 void VARIANT(product_sum)(const cn_command *command, cn_workspace *workspace) {
   const cn_view *out = &command->out[0];
-  sum_job job = {command->attrs.product_sum.terms,
-                 command->attrs.product_sum.count,
-                 command->attrs.product_sum.accumulate,
+  sum_job job = {command->in,
+                 command->groups,
+                 command->accumulates,
                  out->data,
                  out->shape[0],
                  out->shape[1]};
-  for (int64_t i = 0; i < job.term_count; i++) job.k += job.terms[i].rows;
+  for (int64_t i = 0; i < job.term_count; i++) job.k += term_at(&job, i).rows;
   job.piece_columns = even_block(job.n, BLOCK_COLUMNS, TILE_COLUMNS);
   int64_t wanted =
       cn_clamp(job.m * job.piece_columns * job.k / LEAST_PIECE_WORK, 1, cn_thread_count());

@@ -185,6 +185,7 @@ int64_t sparse_scratch_reals(void) {
 }
 
 void sparse_gemm(const gemm_problem *p, real *scratch) {
+  cn_note_path(CN_PATH_SPARSE);
   int64_t rows = cn_even_share(p->m, MOST_ROWS), depth = gemm_block_depth(p->k);
   int64_t a_rows[MOST_ROWS], c_rows[MOST_ROWS], a_columns[GEMM_DEPTH];
   for (int64_t i = 0; i < rows; i++) {
@@ -211,6 +212,7 @@ void sparse_gemm(const gemm_problem *p, real *scratch) {
 }
 
 void sparse_indirect_gemm(const indirect_problem *p, real *scratch) {
+  cn_note_path(CN_PATH_SPARSE);
   int64_t rows = cn_even_share(p->m, MOST_ROWS), depth = indirect_block_depth(p);
   for (int64_t row = 0; row < p->m; row += rows) {
     for (int64_t k = 0; k < p->k; k += depth) {

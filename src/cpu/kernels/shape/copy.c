@@ -52,6 +52,7 @@ static bool copy_if_transposed(const cn_command *command) {
     if (loop->strides[0][dim] == 1 && loop->shape[dim] >= SQUARE) job.across = dim;
   }
   if (job.across == 0) return false;
+  cn_note_path(CN_PATH_TRANSPOSED);
   int64_t blocks = 1;
   for (int dim = 0; dim < loop->rank; dim++) blocks *= block_count(&job, dim);
   cn_parallel(blocks, cn_grain(command->out[0].numel / blocks), transpose_blocks, &job);
@@ -66,8 +67,9 @@ void VARIANT(copy)(const cn_command *command, cn_workspace *workspace) {
     return;
   }
   /* Bits are only moved, so integers of this width can pass for reals. */
-  cn_command moving = *command;
-  moving.in[0].dtype = moving.out[0].dtype = REAL_DTYPE;
+  cn_view in[CN_MAX_INPUTS] = {*source}, out = command->out[0];
+  in[0].dtype = out.dtype = REAL_DTYPE;
+  cn_command moving = {CN_COPY, in, &out};
   if (source->numel < (int64_t)SQUARE * SQUARE || !copy_if_transposed(&moving))
     run_tiles(&moving, &(tile_forms){0}, 0, 0);
 }

@@ -39,7 +39,9 @@ static const conv_algorithm *choose(const conv_problem *p, int64_t channels, int
   bool padding_is_modest = spanned(p, 0, p->out_height) <= 3 * p->height + p->kernel_height &&
                            spanned(p, 1, p->out_width) <= 3 * p->width + p->kernel_width;
   bool is_large = depth >= LEAST_DEPTH && p->images * out_area(p) >= LEAST_POSITIONS;
-  return fills_vectors && padding_is_modest && is_large ? &direct_conv : &unfolded_conv;
+  bool is_direct = fills_vectors && padding_is_modest && is_large;
+  cn_note_path(is_direct ? CN_PATH_DIRECT : CN_PATH_UNFOLDED);
+  return is_direct ? &direct_conv : &unfolded_conv;
 }
 
 void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {

@@ -20,15 +20,15 @@ static Runner runner_for(cn_command_kind kind, cn_dtype dtype) {
 #define RUNNER_ANY(kernel) run_##kernel
 #define RUNNER_BYTES RUNNER_ANY
 #define RUNNER_FLOAT64(kernel) (dtype == CN_FLOAT64 ? run_##kernel : nullptr)
-#define RUNNER_REALS(kernel)                         \
+#define RUNNER_REALS(kernel)                            \
   (dtype == CN_FLOAT32   ? (Runner)run_##kernel<float>  \
    : dtype == CN_FLOAT64 ? (Runner)run_##kernel<double> \
-   : dtype == CN_FLOAT16 ? float16_runner(kind)      \
+   : dtype == CN_FLOAT16 ? float16_runner(kind)         \
                          : nullptr)
   switch (kind) {
-#define COMMAND(KIND, kernel, dtypes, ...) \
-  case CN_##KIND: return RUNNER_##dtypes(kernel);
-#include "device/commands.def"
+#define COMMAND(KIND, kernel, dtypes, ...)        \
+  case CN_##KIND: return RUNNER_##dtypes(kernel); \
+      #include "device/commands.def"
     default: return nullptr;
   }
 }
@@ -41,8 +41,8 @@ void run(const cn_device *handle, const cn_command *command, cn_workspace *works
   Instance &device = instance_of(handle);
   Runner runner = runner_for(command->kind, cn_command_dtype(command));
   if (!runner) {
-    cn_error_set(workspace->error, CN_ERR_DEVICE, "%s has no kernel for %s in %s.",
-                 device.name, cn_info_of(command->kind)->name, cn_dtype_name(cn_command_dtype(command)));
+    cn_error_set(workspace->error, CN_ERR_DEVICE, "%s has no kernel for %s in %s.", device.name,
+                 cn_info_of(command->kind)->name, cn_dtype_name(cn_command_dtype(command)));
   } else if (enter(device, workspace->error)) {
     runner({device, *command, workspace});
   }

@@ -28,7 +28,8 @@ void run_upload(const Call &call) {
   size_t bytes = cn_view_bytes(&call.command.out[0]);
   if (bytes == 0) return;
   /* The source is pageable, so the driver has staged all of it by the time that this returns. */
-  check(cudaMemcpyAsync(call.out<char>(0), call.in<char>(0), bytes, cudaMemcpyHostToDevice, call.device.stream),
+  check(cudaMemcpyAsync(call.out<char>(0), call.in<char>(0), bytes, cudaMemcpyHostToDevice,
+                        call.device.stream),
         "copying to the device", call.workspace->error);
 }
 
@@ -59,7 +60,8 @@ static void report_bad_index(Instance &device, cn_error *error) {
 
 void run_download(const Call &call) {
   cn_error *error = call.workspace->error;
-  if (read_back(call.device, call.out<char>(0), call.in<char>(0), cn_view_bytes(&call.command.in[0]), error))
+  if (read_back(call.device, call.out<char>(0), call.in<char>(0),
+                cn_view_bytes(&call.command.in[0]), error))
     report_bad_index(call.device, error);
 }
 

@@ -84,14 +84,20 @@ void run_collective(const Call &call) {
   switch (call.command.kind) {
     case CN_BROADCAST:
       return check_nccl(nccl().broadcast(out.data, out.data, cn_view_bytes(&out), NCCL_UINT8,
-                                         call.command.attrs.collective.root, others, stream), "broadcasting", error);
+                                         call.command.attrs.collective.root, others, stream),
+                        "broadcasting", error);
     case CN_ALL_GATHER:
-      return check_nccl(nccl().all_gather(in.data, out.data, cn_view_bytes(&in), NCCL_UINT8, others, stream), "gathering", error);
+      return check_nccl(
+          nccl().all_gather(in.data, out.data, cn_view_bytes(&in), NCCL_UINT8, others, stream),
+          "gathering", error);
     case CN_ALL_SUM:
       return check_nccl(nccl().all_reduce(in.data, out.data, (size_t)in.numel,
-                                          in.dtype == CN_FLOAT32 ? NCCL_FLOAT32 : NCCL_FLOAT64, NCCL_SUM, others, stream), "summing", error);
+                                          in.dtype == CN_FLOAT32 ? NCCL_FLOAT32 : NCCL_FLOAT64,
+                                          NCCL_SUM, others, stream),
+                        "summing", error);
     default:
-      cn_error_set(error, CN_ERR_DEVICE, "%s has no %s.", call.device.name, cn_info_of(call.command.kind)->name);
+      cn_error_set(error, CN_ERR_DEVICE, "%s has no %s.", call.device.name,
+                   cn_info_of(call.command.kind)->name);
   }
 }
 

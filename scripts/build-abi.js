@@ -9,6 +9,10 @@ const fs = require("node:fs");
 const path = require("node:path");
 
 const CONTRACT = path.join(__dirname, "..", "src", "device");
+const DEVICE_FILES = fs
+  .readdirSync(CONTRACT)
+  .filter((name) => /\.(h|def)$/.test(name))
+  .sort();
 const TRANSPORT_FILES = ["base.h", "error.h", "transport.h"];
 
 /** @param {string[]} names */
@@ -21,15 +25,18 @@ function hashOf(names) {
 
 /** @param {string} file */
 function writeAbi(file) {
-  const device = hashOf(fs.readdirSync(CONTRACT).sort());
+  const device = hashOf(DEVICE_FILES);
   const transport = hashOf(TRANSPORT_FILES);
   fs.mkdirSync(path.dirname(file), { recursive: true });
-  fs.writeFileSync(file, `#define CN_DEVICE_ABI ${device}\n#define CN_TRANSPORT_ABI ${transport}\n`);
+  fs.writeFileSync(
+    file,
+    `#define CN_DEVICE_ABI ${device}\n#define CN_TRANSPORT_ABI ${transport}\n`,
+  );
 }
 
 if (require.main === module) {
   if (process.argv[2] !== "--inputs") writeAbi(process.argv[2]);
-  else for (const name of fs.readdirSync(CONTRACT)) console.log(`src/device/${name}`);
+  else for (const name of DEVICE_FILES) console.log(`src/device/${name}`);
 }
 
 module.exports = { writeAbi };

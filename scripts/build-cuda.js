@@ -110,7 +110,14 @@ async function buildLibrary({ compiler, folders, compileFlags, linkFlags, librar
     for (let job = waiting.shift(); job; job = waiting.shift()) {
       console.log(`Compiling ${job.source}`);
       const unfinished = `${job.object}.part`;
-      await execute(compiler, [...compileFlags(job.source), `-I${path.dirname(library)}`, "-c", job.source, "-o", unfinished]);
+      await execute(compiler, [
+        ...compileFlags(job.source),
+        `-I${path.dirname(library)}`,
+        "-c",
+        job.source,
+        "-o",
+        unfinished,
+      ]);
       fs.renameSync(unfinished, job.object);
     }
   }

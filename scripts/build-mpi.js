@@ -30,7 +30,16 @@ function buildMpi({ strict = false }) {
   // Renaming leaves a job that has the old library loaded undisturbed.
   const unfinished = `${LIBRARY}.${process.pid}.part`;
   const args = [
-    ...["-std=c11", "-O2", "-D_GNU_SOURCE", "-Isrc", "-Ibuild-mpi", "-fPIC", "-fvisibility=hidden", "-pthread"],
+    ...[
+      "-std=c11",
+      "-O2",
+      "-D_GNU_SOURCE",
+      "-Isrc",
+      "-Ibuild-mpi",
+      "-fPIC",
+      "-fvisibility=hidden",
+      "-pthread",
+    ],
     ...["-Wall", "-Wextra", "-Wno-unused-parameter", "-Wno-missing-field-initializers"],
     ...(strict ? ["-Werror"] : []),
     ...sources.map((name) => path.join(SOURCES, name)),

@@ -14,7 +14,7 @@ function readTable() {
   /** @type {Map<dtype, Row>} */
   const rows = new Map();
   const numbers = new Float64Array(32);
-  for (let name; (name = native.dtypeRow(rows.size, numbers)) !== undefined; ) {
+  for (let name; (name = native.dtypeRow(rows.size, numbers)) !== undefined;) {
     const [kind, rank, bytes, arithmetic, ...promotions] = numbers;
     if (kind !== INTEGER_CLASS && kind !== FLOAT_CLASS) break;
     rows.set(name, { isFloat: kind === FLOAT_CLASS, rank, bytes, arithmetic, promotions });

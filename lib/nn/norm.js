@@ -9,6 +9,7 @@ const { checkArguments } = require("./arguments");
 const { filledParameter, inputTensor } = require("./parameters");
 
 /** @import { dtype, Tensor as T } from "../types" */
+/** @import { NativeOp } from "../types/native" */
 
 /**
  * @param {string} layer
@@ -70,19 +71,18 @@ function statistic(size, value, device, dtype) {
 }
 
 /**
- * Normalizes by running statistics, which get no gradient.
+ * @param {NativeOp} nativeOp
  * @param {T} input
- * @param {T[]} statistics
  * @param {(T | undefined)[]} affine
- * @param {number} eps
+ * @param {T[]} statistics
+ * @param {number[]} settings
  */
-function byRunningStatistics(input, [mean, variance], [weight, bias], eps) {
-  const perChannel = input.shape.slice(1).fill(1, 1);
-  const scale = variance.detach().add(eps).rsqrt();
-  const scaled = input
-    .sub(mean.detach().reshape(perChannel))
-    .mul((weight ? scale.mul(weight) : scale).reshape(perChannel));
-  return bias ? scaled.add(bias.reshape(perChannel)) : scaled;
+function batchNorm(nativeOp, input, [weight, bias], [mean, variance], ...settings) {
+  const self = inputOf("BatchNorm", input);
+  const operands = [weight, bias, mean, variance].map((it) =>
+    optionalOperand("BatchNorm", self, it),
+  );
+  return callWith("BatchNorm", nativeOp, [self, ...operands], ...settings);
 }
 
 /**
@@ -93,14 +93,10 @@ function byRunningStatistics(input, [mean, variance], [weight, bias], eps) {
  * @param {number} eps
  * @param {number} momentum
  */
-function byBatchStatistics(input, statistics, [weight, bias], eps, momentum) {
+function byBatchStatistics(input, statistics, affine, eps, momentum) {
   // The engine moves these to new storage, so that a failure leaves the layer's as they were.
   const next = statistics.map((it) => it.detach());
-  const self = inputOf("BatchNorm", input);
-  const operands = [weight, bias, next[0], next[1]].map((it) =>
-    optionalOperand("BatchNorm", self, it),
-  );
-  const output = callWith("BatchNorm", native.batchNorm, [self, ...operands], eps, momentum);
+  const output = batchNorm(native.batchNorm, input, affine, next, eps, momentum);
   for (const [i, moved] of next.entries()) {
     handleOf("BatchNorm", moved).forgetStorage();
     statistics[i].replace(moved);
@@ -150,15 +146,11 @@ class BatchNorm extends AffineNorm {
     const affine = this.affine ? [this.weight, this.bias] : [];
     const tracks = this.trackRunningStats && runningMean && runningVar;
     const statistics = tracks ? [runningMean, runningVar] : [];
-    // The engine gives a batch's statistics the input's dtype.
-    const wide = input.dtype === "float64" ? input : input.toDtype("float32");
-    const output =
-      tracks && !Tensor.training
-        ? byRunningStatistics(wide, statistics, affine, this.eps)
-        : byBatchStatistics(wide, statistics, affine, this.eps, this.momentum);
-    if (tracks && Tensor.training) this.numBatchesTracked++;
-    const isHalf = [input, ...affine].every((it) => !it || it.dtype === "float16");
-    return isHalf ? output.toDtype("float16") : output;
+    if (tracks && !Tensor.training)
+      return batchNorm(native.frozenBatchNorm, input, affine, statistics, this.eps);
+    const output = byBatchStatistics(input, statistics, affine, this.eps, this.momentum);
+    if (tracks) this.numBatchesTracked++;
+    return output;
   }
 }
 

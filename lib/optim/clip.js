@@ -1,21 +1,18 @@
 "use strict";
-// Gradient clipping. It is all tensor ops, so on a GPU nothing waits for the norm.
+// Gradient clipping. Each gradient stays the same Tensor, which tidy() therefore leaves alone.
 
-const { noGrad } = require("../autograd/tracking");
+const { finish } = require("../engine/call");
 const { flag } = require("../engine/checks");
-const { onDevice } = require("../engine/devices");
+const { checked, native } = require("../engine/native");
 const { requireOptions } = require("../engine/options");
 const { failure, show } = require("../engine/errors");
 const { Tensor } = require("../tensor");
-const { findHandle } = require("../engine/handle");
+const { blankHandle, findHandle, inputOf } = require("../engine/handle");
 const { world } = require("../runtime/world");
 const { requireTensors } = require("./options");
 
-/** @import { ClipGradNormOptions, dtype } from "../types" */
+/** @import { ClipGradNormOptions } from "../types" */
 /** @typedef {import("../types").Tensor} Tensor */
-
-/** PyTorch's guard against dividing by a norm of zero. */
-const NORM_EPS = 1e-6;
 
 /**
  * @param {string} op
@@ -51,38 +48,26 @@ function gradientsOf(op, params) {
 }
 
 /**
- * The dtype that arithmetic on a tensor runs in. In float16 a square would overflow from 256 up.
- * @param {Tensor} tensor
- * @returns {dtype}
- */
-function computeDtype({ dtype }) {
-  return dtype === "float16" || dtype === "float32" ? "float32" : "float64";
-}
-
-/**
+ * @param {string} op
  * @param {Tensor[]} gradients At least one.
- * @param {number} order
+ * @param {number} normType
  */
-function totalNorm(gradients, order) {
-  const parts = gradients.map((gradient) => {
-    const wide = gradient.cast(computeDtype(gradient));
-    if (order === Infinity) return wide.abs().max();
-    return (order === 2 ? wide.square() : wide.abs().pow(order)).sum();
-  });
-  const total = parts
-    .map((part) => onDevice(part, parts[0].device))
-    .reduce((a, b) => (order === Infinity ? a.maximum(b) : a.add(b)));
-  return order === Infinity ? total : total.pow(1 / order);
+function jointNorm(op, gradients, normType) {
+  const handles = gradients.map((gradient) => inputOf(op, gradient));
+  const out = blankHandle(handles[0].flavor);
+  const slots = handles.map((handle) => handle.slot);
+  return finish(op, out, native.jointNorm(out, slots, normType), handles);
 }
 
 /**
- * Gives each gradient new values. It stays the same Tensor, which tidy() therefore leaves alone.
+ * @param {string} op
  * @param {Tensor[]} gradients
- * @param {(gradient: Tensor) => Tensor} change
+ * @param {number} limit On each element, unless their norm is given.
+ * @param {Tensor} [norm]
  */
-function rewrite(gradients, change) {
-  for (const gradient of new Set(gradients))
-    gradient.replace(change(gradient).cast(gradient.dtype));
+function clip(op, gradients, limit, norm) {
+  const slots = [...new Set(gradients)].map((gradient) => inputOf(op, gradient).slot);
+  checked(op, native.clipGradients(slots, limit, norm ? inputOf(op, norm).slot : 0));
 }
 
 /**
@@ -104,17 +89,12 @@ function clipGradNorm(params, maxNorm, options = {}) {
 
   const gradients = gradientsOf(op, params);
   if (gradients.length === 0) return Tensor.zeros([]);
-  return noGrad(() => {
-    const norm = totalNorm(gradients, normType);
-    if (errorIfNonfinite && !Number.isFinite(norm.val())) {
-      throw failure("VALUE", op, `the gradients' norm is ${norm.val()}, so they cannot be scaled.`);
-    }
-    const scale = norm.add(NORM_EPS).reciprocal().mul(maxNorm).minimum(1);
-    rewrite(gradients, (gradient) =>
-      gradient.mul(onDevice(scale, gradient.device).cast(computeDtype(gradient))),
-    );
-    return norm;
-  });
+  const norm = jointNorm(op, gradients, normType);
+  if (errorIfNonfinite && !Number.isFinite(norm.val())) {
+    throw failure("VALUE", op, `the gradients' norm is ${norm.val()}, so they cannot be scaled.`);
+  }
+  clip(op, gradients, maxNorm, norm);
+  return norm;
 }
 
 /**
@@ -124,8 +104,7 @@ function clipGradNorm(params, maxNorm, options = {}) {
  */
 function clipGradValue(params, value) {
   requireLimit("clipGradValue", "value", value);
-  const gradients = gradientsOf("clipGradValue", params);
-  noGrad(() => rewrite(gradients, (gradient) => gradient.clip(-value, value)));
+  clip("clipGradValue", gradientsOf("clipGradValue", params), value);
 }
 
 module.exports = { clipGradNorm, clipGradValue };

@@ -33,7 +33,7 @@ type OpName =
   | "flip" | "roll" | "repeat" | "isNaN" | "isFinite"
   | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "linearPair" | "tensordot" | "conv2d"
   | "layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm" | "batchNorm"
-  | "attention" | "attentionWeights"
+  | "frozenBatchNorm" | "jointNorm" | "attention" | "attentionWeights"
   | "conv1d" | "convTranspose2d" | "maxPool2d" | "avgPool2d" | "adaptiveAvgPool2d"
   | "cumsum" | "padEdges"
   | "empty" | "bernoulli" | "copyArray" | "shareArray" | "full" | "eye" | "sequence" | "uniform" | "normal" | "randint"
@@ -76,6 +76,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   setTangent(slot: Slot, tangent: Slot, level: number): Status;
   closeLevel(level: number): Status;
 
+  clipGradients(gradients: Slot[], limit: number, norm: Slot): Status;
   stepSgd(table: Float64Array, rows: number): Status;
   stepAdam(table: Float64Array, rows: number): Status;
   stepAdamW(table: Float64Array, rows: number): Status;

@@ -1,6 +1,7 @@
 #include "autograd/anomaly.h"
 
 #include "ops/ops.h"
+#include "ops/rules/parts.h"
 
 static bool has_nan(cn_ctx *cx, cn_tensor *x) {
   if (cn_failed(cx) || !x || !cn_is_float(x->dtype) || x->numel == 0 || !cn_has_elements(cx, x))
@@ -35,7 +36,9 @@ void cn_check_result(cn_ctx *cx, cn_tensor *result, cn_scope scope) {
 
 void cn_check_gradients(cn_ctx *cx, const cn_vjp_call *vjp) {
   for (int i = 0; i < vjp->node->input_count; i++) {
-    if (!cn_wants(vjp, i) || !has_nan(cx, vjp->sums[i]->total)) continue;
+    if (!cn_wants(vjp, i)) continue;
+    cn_settle_parts(cx, vjp->sums[i]);
+    if (!has_nan(cx, vjp->sums[i]->total)) continue;
     cn_report(cx, CN_ERR_ANOMALY,
               "the derivative of %s made a NaN in the gradient of its operand of shape %s.",
               vjp->node->op ? vjp->node->op : "an op", CN_SHAPE(cn_input(vjp, i)));

@@ -5,6 +5,7 @@
 #include "autograd/anomaly.h"
 #include "ops/ops.h"
 #include "ops/rules/backlog.h"
+#include "ops/rules/parts.h"
 #include "platform/platform.h"
 
 enum { NO_ENTRY = -1, INLINE_INPUTS = 8 };
@@ -78,6 +79,7 @@ cn_pass *cn_pass_open(cn_ctx *cx, cn_tensor *root, cn_tensor *grad, bool create_
 void cn_pass_close(cn_ctx *cx, cn_pass *pass) {
   for (size_t i = 0; i < pass->entry_count; i++) {
     cn_drop_backlog(cx, &pass->entries[i].grad);
+    cn_drop_parts(cx, &pass->entries[i].grad);
     cn_release(cx, pass->entries[i].grad.total);
     cn_release_for_edge(cx, pass->entries[i].tensor);
   }
@@ -188,6 +190,7 @@ cn_tensor *cn_pass_current(const cn_pass *pass) {
 
 /* Moves an entry's gradient into the innermost scope. */
 static cn_tensor *withdraw(cn_ctx *cx, entry *it) {
+  cn_settle_parts(cx, &it->grad);
   cn_settle_backlog(cx, &it->grad);
   cn_tensor *grad = cn_hold(cx, it->grad.total);
   cn_release(cx, it->grad.total);
@@ -247,6 +250,8 @@ void cn_pass_step(cn_ctx *cx, cn_pass *pass, cn_tensor *grad) {
   cn_scope scope = cn_scope_open(cx);
   bool was_recording = cx->tracking.recording;
   cx->tracking.recording = pass->create_graph;
+  if (!grad && it->grad.parts && it->follows_node && pass->edges[it->first_edge] != NO_ENTRY)
+    cn_forward_parts(cx, &it->grad, &pass->entries[pass->edges[it->first_edge]].grad);
   cn_tensor *arrived = withdraw(cx, it);
   /* A `.grad` would be a node of its own. With the same node here, the next pass adds in the same
    * order whether or not this tensor's handle was collected. */

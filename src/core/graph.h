@@ -6,11 +6,13 @@
 #include "core/saved.h"
 
 typedef struct cn_backlog cn_backlog;
+typedef struct cn_parts cn_parts;
 
 /* One tensor's gradient, while a pass gathers it. */
 typedef struct cn_gradient_sum {
   cn_tensor *total;    /* NULL until something arrives. */
-  cn_backlog *backlog; /* What is yet to be added; see ops/backlog.h. */
+  cn_backlog *backlog; /* Products that are yet to be added; see ops/rules/backlog.h. */
+  cn_parts *parts;     /* Gradients for slices, likewise; see ops/rules/parts.h. */
 } cn_gradient_sum;
 
 /* One node's turn in a backward pass. */
@@ -45,12 +47,20 @@ enum { CN_MOST_SAVED_INPUTS = 8, CN_OUT = 1 << CN_MOST_SAVED_INPUTS };
 /* The operands whose elements `vjp` reads, when it gives gradients to the `tracked` inputs. */
 typedef cn_operands cn_reads(const void *attrs, cn_operands tracked);
 
+/* Where a view's elements would lie in a row-major tensor. */
+typedef struct cn_region {
+  int64_t offset, strides[CN_MAX_RANK];
+} cn_region;
+/* For a rule whose result shows each of some elements of input 0 once: which ones. */
+typedef cn_region cn_locate(const cn_tensor *out);
+
 /* Both halves are written in ops, so they are themselves differentiable. They may use a fused
  * kernel instead, or write in place, only while cn_is_tracking is false. */
 typedef struct cn_rule {
   cn_vjp *vjp;
   cn_jvp *jvp;
-  cn_reads *reads; /* NULL if `vjp` needs only shapes. */
+  cn_reads *reads;   /* NULL if `vjp` needs only shapes. */
+  cn_locate *locate; /* NULL unless it is such a view. */
 } cn_rule;
 
 /* Each defines NAME_rule from the functions NAME_vjp and so on, which may come later. */
@@ -63,6 +73,11 @@ typedef struct cn_rule {
   static cn_jvp name##_jvp;     \
   static cn_reads name##_reads; \
   static const cn_rule name##_rule = {name##_vjp, name##_jvp, name##_reads}
+#define CN_VIEW_RULE(name)        \
+  static cn_vjp name##_vjp;       \
+  static cn_jvp name##_jvp;       \
+  static cn_locate name##_locate; \
+  static const cn_rule name##_rule = {name##_vjp, name##_jvp, NULL, name##_locate}
 
 typedef struct cn_edge {
   cn_tensor *tensor; /* NULL for an optional input that was left out. */

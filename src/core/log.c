@@ -68,7 +68,8 @@ void cn_log_command(cn_ctx *cx, const cn_pool *pool, const cn_command *command, 
   };
   const cn_command_info *info = cn_info_of(command->kind);
   const char *breach = breach_in(command, info);
-  if (breach) cn_report(cx, CN_ERR_DEVICE, "%s %s, which commands.def forbids.", info->name, breach);
+  if (breach)
+    cn_report(cx, CN_ERR_DEVICE, "%s %s, which commands.def forbids.", info->name, breach);
   append(cx, "", info->name);
   if (command->kind == CN_MAP) {
     append(cx, ":", rows[command->attrs.map.op]);

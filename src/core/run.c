@@ -65,7 +65,8 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
   view->data = cn_data(cx, tensor);
 }
 
-static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, cn_view *in, cn_view *out) {
+static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, cn_view *in,
+                     cn_view *out) {
   bool uploads = cn_info_of(launch->kind)->traits & CN_FROM_HOST;
   const cn_tensor *there = uploads ? launch->out[0] : launch->in[0];
   const cn_tensor *here = uploads ? launch->in[0] : launch->out[0];
@@ -89,7 +90,8 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
     has_work = has_work || launch->out[i]->numel > 0;
   }
   for (int i = 0; i < CN_MAX_INPUTS; i++) describe(cx, pool ? launch->in[i] : NULL, pool, &in[i]);
-  for (int i = 0; i < CN_MAX_OUTPUTS; i++) describe(cx, pool ? launch->out[i] : NULL, pool, &out[i]);
+  for (int i = 0; i < CN_MAX_OUTPUTS; i++)
+    describe(cx, pool ? launch->out[i] : NULL, pool, &out[i]);
   if (is_transfer) transfer(cx, launch, &command, in, out);
   if (has_work) submit(cx, pool, &command);
   return cn_failed(cx) ? NULL : launch->out[0];

@@ -16,7 +16,8 @@ typedef struct cn_launch {
 
 /* Runs a launch on its operands' device, and returns its first output. */
 cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch);
-/* Runs a variadic command, with a launch for each group of operands. The first has the attributes. */
+/* Runs a variadic command, with a launch for each group of operands. The first has the attributes.
+ */
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count);
 
 bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool);

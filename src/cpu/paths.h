@@ -18,7 +18,8 @@ typedef enum cn_path { CN_FOR_EACH_PATH(CN_PATH_CONSTANT) } cn_path;
 /* One bit for each path. It belongs to the process, so only one thread should log at a time. */
 extern atomic_uint cn_paths_taken;
 
-/* From any thread. Unless a log clears the bits, each is written only once, and so costs nothing. */
+/* From any thread. Unless a log clears the bits, each is written only once, and so costs nothing.
+ */
 static inline void cn_note_path(cn_path path) {
   if (!(atomic_load_explicit(&cn_paths_taken, memory_order_relaxed) & (1U << path)))
     atomic_fetch_or(&cn_paths_taken, 1U << path);

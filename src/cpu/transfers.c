@@ -3,7 +3,8 @@
 #include "device/transport.h"
 
 void cn_cpu_upload(const cn_command *command, cn_workspace *workspace) {
-  if (command->out->numel > 0) memcpy(command->out->data, command->in->data, cn_view_bytes(command->out));
+  if (command->out->numel > 0)
+    memcpy(command->out->data, command->in->data, cn_view_bytes(command->out));
 }
 
 void cn_cpu_download(const cn_command *command, cn_workspace *workspace) {
@@ -22,6 +23,7 @@ void cn_cpu_collective(const cn_command *command, cn_workspace *workspace) {
     case CN_ALL_TO_ALL:
       transport->all_to_all(in->data, out->data, cn_view_bytes(out) / (size_t)out->shape[0], error);
       break;
-    default: cn_error_set(error, CN_ERR_DEVICE, "the CPU has no %s.", cn_info_of(command->kind)->name);
+    default:
+      cn_error_set(error, CN_ERR_DEVICE, "the CPU has no %s.", cn_info_of(command->kind)->name);
   }
 }

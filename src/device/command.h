@@ -29,7 +29,7 @@ enum {
   CN_PURE = 0,
   CN_UPDATES = 1 << 0,        /* It reads its first output too. */
   CN_MAY_ACCUMULATE = 1 << 1, /* It adds to its first output if the command says `accumulates`. */
-  CN_VARIADIC = 1 << 2,           /* Its operands come in any number of groups of that size. */
+  CN_VARIADIC = 1 << 2,       /* Its operands come in any number of groups of that size. */
   CN_CHECKS = 1 << 3,         /* Its inputs' values may make it fail. */
   CN_FROM_HOST = 1 << 4,      /* Its input is in the host's memory. */
   CN_TO_HOST = 1 << 5,        /* Its output is. */
@@ -58,7 +58,8 @@ static inline const cn_command_info *cn_info_of(cn_command_kind kind) {
   };
   static const cn_command_info table[CN_COMMAND_COUNT] = {
 #define ALIAS CN_ALIAS
-#define COMMAND(KIND, kernel, dtypes, inputs, outputs, traits) {#KIND, CN_TAKES_##dtypes, inputs, outputs, traits},
+#define COMMAND(KIND, kernel, dtypes, inputs, outputs, traits) \
+  {#KIND, CN_TAKES_##dtypes, inputs, outputs, traits},
 #include "device/commands.def"
 #undef ALIAS
   };

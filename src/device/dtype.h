@@ -65,7 +65,7 @@ CN_SHARED uint16_t cn_half_from_double(double value) {
 
 /* A column of the table is packed into one constant, which a GPU can read as well as the host. */
 #define CN_IN_COLUMN(ID, value) ((uint64_t)(value) << 4 * CN_##ID)
-#define CN_ROW_OF(column, dtype) ((column) >> 4 * (dtype) & 15)
+#define CN_ROW_OF(column, dtype) ((column) >> 4 * (dtype)&15)
 
 /* clang-format off */
 CN_SHARED size_t cn_dtype_size(cn_dtype dtype) {

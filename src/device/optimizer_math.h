@@ -27,9 +27,12 @@ static inline step_rates rates_for(cn_optimizer optimizer, const cn_step_entry *
   /* A mean square is a divisor, so it may be dropped only if eps hides its root. Dropping a centred
    * one could leave it below the square of the mean. */
   bool drops_velocity = (real)entry->options->eps >= (real)1e-10 && !entry->after[CN_STEP_MEAN];
-  step_rates narrowed = {(real)rates.step_size, (real)rates.decay, (real)rates.shrink, (real)rates.beta1,
-                         (real)rates.intake1, (real)rates.beta2, (real)rates.intake2, (real)rates.unbias,
-                         (real)entry->options->eps, drops_velocity ? CN_LEAST_NORMAL : 0, entry->options->nesterov};
+  step_rates narrowed = {(real)rates.step_size,     (real)rates.decay,
+                         (real)rates.shrink,        (real)rates.beta1,
+                         (real)rates.intake1,       (real)rates.beta2,
+                         (real)rates.intake2,       (real)rates.unbias,
+                         (real)entry->options->eps, drops_velocity ? CN_LEAST_NORMAL : 0,
+                         entry->options->nesterov};
   return narrowed;
 }
 
@@ -45,11 +48,13 @@ CN_SHARED step_state stepped(step_form form, step_rates rates, step_state was, r
   next.velocity = rates.beta2 * was.velocity + rates.intake2 * (grad * grad);
   next.momentum = rates.beta1 * was.momentum + rates.intake1 * grad;
   if (form.optimizer == CN_SGD) {
-    if (form.has_momentum) grad = rates.nesterov ? grad + rates.beta1 * next.momentum : next.momentum;
+    if (form.has_momentum)
+      grad = rates.nesterov ? grad + rates.beta1 * next.momentum : next.momentum;
     next.param -= rates.step_size * grad;
   } else if (form.optimizer == CN_ADAM || form.optimizer == CN_ADAMW) {
     real kept = rates.shrink != 0 ? was.param - rates.shrink * was.param : was.param;
-    next.param = kept - rates.step_size * next.momentum / (LIBM(sqrt)(next.velocity * rates.unbias) + rates.eps);
+    next.param = kept - rates.step_size * next.momentum /
+                            (LIBM(sqrt)(next.velocity * rates.unbias) + rates.eps);
   } else {
     real spread = next.velocity;
     if (form.is_centred) {

@@ -6,9 +6,9 @@
 /* One collective, on which the ranks have agreed. */
 typedef struct exchange {
   cn_job *job;
-  bool is_linked; /* Or else it goes through the host. */
-  cn_pool *home;           /* Where the result belongs. */
-  cn_tensor *flat;         /* This rank's elements, dense, in the memory that they travel from. */
+  bool is_linked;  /* Or else it goes through the host. */
+  cn_pool *home;   /* Where the result belongs. */
+  cn_tensor *flat; /* This rank's elements, dense, in the memory that they travel from. */
 } exchange;
 
 static bool begin(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x, exchange *out) {
@@ -32,7 +32,8 @@ static cn_tensor *finish(cn_ctx *cx, const exchange *it, cn_tensor *result, cn_d
 
 static cn_tensor *communicate(cn_ctx *cx, const exchange *it, cn_command_kind kind, cn_tensor *in,
                               cn_tensor *out, int root) {
-  return cn_run(cx, &(cn_launch){kind, .in = {in}, .out = {out}, .attrs.collective = {it->job->transport, root}});
+  return cn_run(cx, &(cn_launch){kind, .in = {in}, .out = {out},
+                                 .attrs.collective = {it->job->transport, root}});
 }
 
 static cn_tensor *row_for_each_rank(cn_ctx *cx, const cn_job *job, const cn_tensor *model,
@@ -43,7 +44,8 @@ static cn_tensor *row_for_each_rank(cn_ctx *cx, const cn_job *job, const cn_tens
 /* [length] to [ranks, length] */
 static cn_tensor *gather(cn_ctx *cx, const exchange *it, cn_tensor *mine) {
   if (cn_failed(cx)) return NULL;
-  return communicate(cx, it, CN_ALL_GATHER, mine, row_for_each_rank(cx, it->job, mine, mine->numel), 0);
+  return communicate(cx, it, CN_ALL_GATHER, mine, row_for_each_rank(cx, it->job, mine, mine->numel),
+                     0);
 }
 
 /* As for a reduction within one tensor. */
@@ -70,7 +72,8 @@ static cn_tensor *reduce_by_slices(cn_ctx *cx, const exchange *it, cn_tensor *mi
   int64_t slice = cn_ceil_div(mine->numel, it->job->place.size);
   int64_t padding = slice * it->job->place.size - mine->numel;
   cn_tensor *sent = padding ? cn_pad(cx, mine, (int64_t[]){0, padding}, 2, 0) : mine;
-  cn_tensor *received = communicate(cx, it, CN_ALL_TO_ALL, sent, row_for_each_rank(cx, it->job, mine, slice), 0);
+  cn_tensor *received =
+      communicate(cx, it, CN_ALL_TO_ALL, sent, row_for_each_rank(cx, it->job, mine, slice), 0);
   return gather(cx, it, combine_rows(cx, received, how));
 }
 
@@ -113,7 +116,8 @@ cn_tensor *cn_all_reduce(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x
   if (cn_failed(cx) || (job->place.size > 1 && !begin(cx, job, call, x, &it))) return NULL;
   if (job->place.size <= 1 || x->numel == 0)
     return cn_cast(cx, copy_of(cx, x), combined_dtype(x->dtype, how));
-  return finish(cx, &it, it.is_linked ? reduce_over_links(cx, &it, how) : reduce_on_host(cx, &it, how),
+  return finish(cx, &it,
+                it.is_linked ? reduce_over_links(cx, &it, how) : reduce_on_host(cx, &it, how),
                 cn_shape_of(x));
 }
 

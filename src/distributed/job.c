@@ -34,7 +34,8 @@ static void compare_with_first(cn_ctx *cx, const cn_intent *first, const cn_inte
   } else if (first->dtype != other->dtype) {
     cn_report(cx, CN_ERR_DISTRIBUTED,
               "the ranks disagree on the dtype in %s: rank 0 has %s, and rank %d has %s.",
-              first->call, cn_dtype_name((cn_dtype)first->dtype), rank, cn_dtype_name((cn_dtype)other->dtype));
+              first->call, cn_dtype_name((cn_dtype)first->dtype), rank,
+              cn_dtype_name((cn_dtype)other->dtype));
   }
 }
 

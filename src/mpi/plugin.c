@@ -1,7 +1,7 @@
 /* The plugin's entry point, and how a rank joins its job and leaves it. MPI belongs to the whole
  * process, and so does the state here. */
-#include "abi.h"
 #include "mpi/plugin.h"
+#include "abi.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

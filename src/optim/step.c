@@ -23,7 +23,8 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
   cn_tensor *param = item->buffers[CN_STEP_PARAM];
   cn_dims shape = cn_shape_of(param);
   if (!cn_broadcasts_to(item->grad, &shape)) {
-    return cn_fail(cx, CN_ERR_SHAPE, "a gradient of shape %s does not fit its parameter of shape %s.",
+    return cn_fail(cx, CN_ERR_SHAPE,
+                   "a gradient of shape %s does not fit its parameter of shape %s.",
                    CN_SHAPE(item->grad), CN_SHAPE(param));
   }
   launch->in[CN_STEP_BUFFERS] = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
@@ -54,7 +55,8 @@ typedef struct step_plan {
 } step_plan;
 
 /* One command for each run of parameters that share a device and a precision. */
-static void run_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items, step_plan plan, int64_t count) {
+static void run_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items, step_plan plan,
+                    int64_t count) {
   for (int64_t first = 0, end = 0; first < count; first = end) {
     const cn_step_item *item = &items[first];
     while (end < count && step_pool(&items[end]) == step_pool(item) &&
@@ -93,8 +95,10 @@ void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *i
     plan.params[i] = prepare(cx, &items[i], &plan.launches[i]);
   }
   if (!cn_failed(cx)) run_all(cx, optimizer, items, plan, count);
-  for (int64_t i = 0; i < count && !cn_failed(cx); i++) finish_param(cx, &plan.launches[i], plan.params[i]);
-  for (int64_t i = 0; i < count && !cn_failed(cx); i++) adopt_results(cx, &items[i], &plan.launches[i]);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++)
+    finish_param(cx, &plan.launches[i], plan.params[i]);
+  for (int64_t i = 0; i < count && !cn_failed(cx); i++)
+    adopt_results(cx, &items[i], &plan.launches[i]);
   cx->tracking = tracking;
   free(plan.launches);
   free(plan.options);

@@ -1,22 +1,21 @@
 "use strict";
 
-const fs = require("node:fs");
-const path = require("node:path");
-const { Tensor, cuda } = require("catniff-native");
-const { ROOT, emulatedEvents } = require("./child");
+const { Tensor } = require("catniff-native");
+const { KINDS, commandsOf } = require("../support/commands");
 const { compareDevices, expectClose } = require("./compare");
 const { dtypesOf, groups } = require("./samples");
 
-const header = fs.readFileSync(path.join(ROOT, "src", "core", "command.h"), "utf8");
-const kindList = /enum cn_command_kind \{(.*)CN_COMMAND_COUNT/s.exec(header)[1];
-const KINDS = [...kindList.matchAll(/^ {2}CN_(\w+),/gm)].map((match) => match[1]);
+/** Every sample makes transfers, and test/mpi/cuda has the collectives. */
+const TESTED_ELSEWHERE = ["UPLOAD", "DOWNLOAD", "BROADCAST", "ALL_GATHER", "ALL_TO_ALL", "ALL_SUM"];
 
 // A sample runs on both devices, so a command with no kernel on either one fails it.
 test("every command has samples", () => {
-  expect(groups.flatMap((group) => group.commands).sort()).toEqual([...KINDS].sort());
+  expect([...groups.flatMap((group) => group.commands), ...TESTED_ELSEWHERE].sort()).toEqual(
+    [...KINDS].sort(),
+  );
 });
 
-groups.forEach(({ commands, samples }, groupNumber) => {
+groups.forEach(({ commands, samples }) => {
   describe(commands.join(", "), () => {
     for (const sample of samples) {
       for (const dtype of dtypesOf(sample)) {
@@ -24,13 +23,10 @@ groups.forEach(({ commands, samples }, groupNumber) => {
       }
     }
 
-    if (!cuda.isEmulated()) return;
     test("the first sample really sends these commands", () => {
-      const events = emulatedEvents((_, number) => {
-        const { groups } = require("./test/cuda/samples");
-        require("./test/cuda/compare").compareDevices(groups[number].samples[0], "float32");
-      }, groupNumber);
-      const sent = events.filter(([event]) => event === "command").map(([, kind]) => KINDS[kind]);
+      const sent = commandsOf(() => compareDevices(samples[0], "float32"))
+        .filter(({ device }) => device !== "cpu")
+        .map(({ name }) => name.split(":")[0]);
       expect(sent).toEqual(expect.arrayContaining(commands));
     });
   });

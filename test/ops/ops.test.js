@@ -2,6 +2,7 @@
 // Every op at small sizes. TEST_SEED picks other samples, and TEST_EFFORT multiplies their number.
 
 const { Tensor } = require("../../lib");
+const { commandsOf } = require("../support/commands");
 const { forAll } = require("./draw");
 const properties = require("./properties");
 const records = require("./records");
@@ -28,9 +29,12 @@ test("every method has a record, or is an alias of one that has", () => {
 });
 
 describe.each(records)("$name", (record) => {
+  // With the log on, each command is also checked against the table of commands.
   const holds = (title, property, runs, sample = record.sample) =>
     test(title, () =>
-      forAll(record.name + title, runs, (draw) => property(record, draw, sample(draw))),
+      forAll(record.name + title, runs, (draw) =>
+        commandsOf(() => property(record, draw, sample(draw))),
+      ),
     );
 
   holds("matches its reference", properties.matchesReference, 60);

@@ -5,8 +5,16 @@
 // be very slow on Intel's processors.
 
 const assert = require("node:assert/strict");
-const { Tensor, autograd, getNumThreads, manualSeed, setNumThreads } = require("catniff-native");
+const {
+  Tensor,
+  autograd,
+  getNumThreads,
+  info,
+  manualSeed,
+  setNumThreads,
+} = require("catniff-native");
 
+const { pathsOf } = require("../support/commands");
 const { forAll } = require("./draw");
 
 const SMALLEST = { float32: 2 ** -126, float64: 2 ** -1022 };
@@ -109,6 +117,10 @@ function convolutionInputGradient(draw) {
 module.exports = {
   checks: [product, summedGradient, convolution, convolutionInputGradient].map((check) => ({
     name: check.name,
-    run: () => forAll(check.name, check === product ? 60 : 20, check),
+    run() {
+      const paths = pathsOf(() => forAll(check.name, check === product ? 60 : 20, check));
+      // OpenBLAS takes the large products, which are those that have enough zeros to skip.
+      if (info().blas === "builtin") assert.ok(paths.includes("SPARSE"), "no zeros were skipped");
+    },
   })),
 };

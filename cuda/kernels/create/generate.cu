@@ -1,6 +1,6 @@
 /* Tensors made from nothing: sequences and random numbers. */
 #include "kernels.cuh"
-#include "kernels/numbers.cuh"
+#include "kernels/create/uniform.cuh"
 
 template <class real>
 KERNEL fill_sequence(real *out, int64_t count, double start, double step, double last) {
@@ -25,25 +25,6 @@ struct Draw {
   cn_distribution distribution;
   real a, b, ceiling;
 };
-
-/* One Philox block fills exactly one pack. */
-template <class real>
-constexpr int PER_BLOCK = PACK_BYTES / sizeof(real);
-
-template <class real>
-DEVICE_INLINE Pack<real> draw_uniform(cn_random_key key, int64_t number) {
-  cn_random_block block = cn_philox(key, (uint64_t)number);
-  Pack<real> units;
-#pragma unroll
-  for (int i = 0; i < PER_BLOCK<real>; i++) {
-    if constexpr (std::is_same_v<real, float>) {
-      units.at[i] = cn_unit_float(block.word[i]);
-    } else {
-      units.at[i] = cn_unit_double(block.word[2 * i], block.word[2 * i + 1]);
-    }
-  }
-  return units;
-}
 
 template <class real>
 DEVICE_INLINE void uniform_to_normal(real &first, real &second) {

@@ -92,8 +92,10 @@ DEVICE_INLINE real load_any(const Operand &operand, int64_t offset) {
   if (!operand.data) return (real)operand.constant;
   switch (operand.dtype) {
 #define LOAD_CASE(dtype, type, load, store) \
-  case dtype: return (real)load(static_cast<const type *>(operand.data)[offset]);
-#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) LOAD_CASE(CN_##ID, type, load, store)
+  case dtype:                               \
+    return (real)load(static_cast<const type *>(operand.data)[offset]);
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) \
+  LOAD_CASE(CN_##ID, type, load, store)
 #include "device/dtypes.def"
 #undef LOAD_CASE
     default: return 0;
@@ -103,9 +105,12 @@ DEVICE_INLINE real load_any(const Operand &operand, int64_t offset) {
 template <class real>
 DEVICE_INLINE void store_any(const Operand &operand, int64_t offset, real number) {
   switch (operand.dtype) {
-#define STORE_CASE(dtype, type, load, store) \
-  case dtype: static_cast<type *>(operand.data)[offset] = store(number); break;
-#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) STORE_CASE(CN_##ID, type, load, store)
+#define STORE_CASE(dtype, type, load, store)                   \
+  case dtype:                                                  \
+    static_cast<type *>(operand.data)[offset] = store(number); \
+    break;
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) \
+  STORE_CASE(CN_##ID, type, load, store)
 #include "device/dtypes.def"
 #undef STORE_CASE
     default: break;

@@ -1,6 +1,7 @@
 /* Attention in pieces: some heads and some of their queries at a time, so that the scores never
  * outgrow the workspace. The backward pass computes the weights again. */
 #include "kernels.cuh"
+#include "kernels/create/uniform.cuh"
 #include "kernels/math/softmax.cuh"
 #include "kernels/products/gemm.cuh"
 
@@ -73,6 +74,28 @@ KERNEL scores_to_weights(Rows rows, const __grid_constant__ Piece piece,
   }
 }
 
+/* `queries` and `keys` are those of the whole, which the draws are numbered through. */
+template <class real>
+KERNEL drop_scores(const __grid_constant__ Piece piece, int64_t queries, int64_t keys,
+                   cn_dropping dropout, real *scores) {
+  FOR_EACH_ITEM(i, piece.heads.count * piece.queries * piece.keys) {
+    int64_t row = i / piece.keys, head = piece.heads.first + row / piece.queries;
+    int64_t query = piece.first_query + row % piece.queries;
+    int64_t number = (head * queries + query) * keys + i % piece.keys;
+    real draw =
+        draw_uniform<real>(dropout.key, number / PER_BLOCK<real>).at[number % PER_BLOCK<real>];
+    scores[i] *= draw < (real)dropout.keep ? (real)dropout.gain : 0;
+  }
+}
+
+template <class real>
+static void drop(const Call &call, const Attention &plan, const Piece &piece, real *scores) {
+  const cn_dropping &dropout = call.command.attrs.attention.dropout;
+  if (!dropout.is_on) return;
+  call.launch(drop_scores<real>, piece.heads.count * piece.queries * piece.keys, piece,
+              plan.queries, plan.keys, dropout, scores);
+}
+
 static Matrices query_rows(const cn_view &view, const Piece &piece) {
   return matrices_of(view).starting_at(piece.first_query, 0);
 }
@@ -98,6 +121,7 @@ void run_attention(const Call &call) {
   real *scores = call.borrow<real>(plan.piece_scores());
   for_each_piece(call, plan, [&](const Piece &piece) {
     Matrices weights = compute_weights(call, plan, piece, scores);
+    drop(call, plan, piece, scores);
     gemm(call, piece.heads,
          {query_rows(call.command.out[0], piece), weights, matrices_of(call.command.in[VALUE]),
           piece.queries, plan.value_depth, piece.keys, false});
@@ -118,9 +142,11 @@ void run_attention_backward(const Call &call) {
     gemm(call, piece.heads,
          {x_grads, grad, matrices_of(in[VALUE]).transposed(), piece.queries, piece.keys,
           plan.value_depth, false});
+    drop(call, plan, piece, score_grads);
     Rows rows = plan_rows(piece.heads.count * piece.queries, piece.keys);
     call.launch_blocks(softmax_backward_rows<real>, rows.blocks, rows, score_grads, scores,
                        score_grads, /*took_log=*/false, (real)call.command.attrs.attention.scale);
+    drop(call, plan, piece, scores);
 
     gemm(call, piece.heads,
          {query_rows(out[QUERY], piece), x_grads, matrices_of(in[KEY]), piece.queries, plan.depth,

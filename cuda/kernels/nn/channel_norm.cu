@@ -65,10 +65,12 @@ template <class real>
 void run_channel_norm(const Call &call) {
   const auto &attrs = call.command.attrs.norm;
   real *stats = call.out<real>(1);
-  Channels<real> channels = {attrs.extent, call.in<real>(0), call.in<real>(1), stats,
-                             (real)attrs.eps};
-  fold(call, channels.fold_extent(), ChannelMoment<real>{{}, channels, stats, false});
-  fold(call, channels.fold_extent(), ChannelMoment<real>{{}, channels, stats, true});
+  Channels<real> channels = {attrs.extent, call.in<real>(0), call.in<real>(1),
+                             stats ? stats : call.in<real>(3), (real)attrs.eps};
+  if (stats) {
+    fold(call, channels.fold_extent(), ChannelMoment<real>{{}, channels, stats, false});
+    fold(call, channels.fold_extent(), ChannelMoment<real>{{}, channels, stats, true});
+  }
   int64_t count = call.command.out[0].numel;
   call.launch(normalize_channels<real>, count, channels, call.in<real>(2), call.out<real>(0),
               count);

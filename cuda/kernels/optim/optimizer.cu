@@ -21,7 +21,8 @@ using real = double;
 }  // namespace float64
 
 template <class real>
-using StepRates = std::conditional_t<std::is_same_v<real, float>, float32::step_rates, float64::step_rates>;
+using StepRates =
+    std::conditional_t<std::is_same_v<real, float>, float32::step_rates, float64::step_rates>;
 
 template <class real>
 struct StepTensor {
@@ -64,7 +65,8 @@ DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optim
     if (is_void) continue;
     real &param = state[CN_STEP_PARAM].at[i], &momentum = state[CN_STEP_MOMENTUM].at[i];
     real &velocity = state[CN_STEP_VELOCITY].at[i], &mean = state[CN_STEP_MEAN].at[i];
-    auto next = stepped({optimizer, tensor.after[CN_STEP_MOMENTUM] != nullptr, tensor.after[CN_STEP_MEAN] != nullptr},
+    auto next = stepped({optimizer, tensor.after[CN_STEP_MOMENTUM] != nullptr,
+                         tensor.after[CN_STEP_MEAN] != nullptr},
                         tensor.rates, {param, momentum, velocity, mean}, grad.at[i]);
     param = next.param;
     momentum = next.momentum;

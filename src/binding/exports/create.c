@@ -46,11 +46,6 @@ static cn_blueprint blueprint(cn_call *call) {
                         CN_DIMS_ARG(0, "the shape")};
 }
 
-static cn_random_key key_arg(cn_call *call, int index) {
-  return (cn_random_key){(uint64_t)CN_INTEGER_ARG(index, "the seed"),
-                         (uint64_t)CN_INTEGER_ARG(index + 1, "the stream")};
-}
-
 OP(empty) {
   /* Left-over bits may spell a NaN, which no op made. */
   return CX->detects_nan ? cn_full(CX, blueprint(call), 0) : cn_allocate(CX, blueprint(call));
@@ -93,7 +88,7 @@ OP(randperm) {
 }
 
 OP(dropout) {
-  return cn_dropout(CX, X, key_arg(call, 1), CN_NUMBER_ARG(3, "the rate"));
+  return cn_dropout(CX, X, cn_dropping_at(CX, key_arg(call, 1), CN_NUMBER_ARG(3, "the rate")));
 }
 
 OP(multinomial) {

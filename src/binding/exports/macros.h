@@ -16,4 +16,9 @@ static inline const cn_dims *optional_dims(cn_call *call, int index, cn_dims *di
   return dims;
 }
 
+static inline cn_random_key key_arg(cn_call *call, int index) {
+  return (cn_random_key){(uint64_t)CN_INTEGER_ARG(index, "the seed"),
+                         (uint64_t)CN_INTEGER_ARG(index + 1, "the stream")};
+}
+
 #endif

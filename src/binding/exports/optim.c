@@ -1,7 +1,8 @@
-/* Optimizer steps. */
+/* Optimizer steps and gradient clipping. */
 #include <stdlib.h>
 
 #include "binding/call.h"
+#include "optim/clip.h"
 #include "optim/step.h"
 
 /* One parameter's numbers in the table that lib/optim/step.js fills. */
@@ -48,7 +49,34 @@ static napi_value step(cn_call *call) {
   return NULL;
 }
 
+/* (grads, p) */
+static cn_tensor *joint_norm(cn_call *call) {
+  int count;
+  cn_tensor **grads = cn_tensor_list_arg(call, 0, &count);
+  if (count == 0) cn_report(call->cx, CN_ERR_VALUE, "there are no gradients.");
+  cn_tensor *norm = cn_joint_norm(call->cx, grads, count, CN_NUMBER_ARG(1, "normType"));
+  free(grads);
+  return norm;
+}
+
+/* (grads, limit, norm?): with no norm, the limit is on each element. */
+static napi_value clip_gradients(cn_call *call) {
+  int count;
+  cn_tensor **grads = cn_tensor_list_arg(call, 0, &count);
+  double limit = CN_NUMBER_ARG(1, "the limit");
+  cn_tensor *norm = cn_optional_tensor_arg(call, 2);
+  if (norm) {
+    cn_clip_to_norm(call->cx, grads, count, norm, limit);
+  } else {
+    cn_clip_to_value(call->cx, grads, count, limit);
+  }
+  free(grads);
+  return NULL;
+}
+
 const cn_export cn_step_exports[] = {
+    {"jointNorm", joint_norm, .profiled_as = "gradient norm"},
+    {"clipGradients", .function = clip_gradients, .profiled_as = "gradient clipping"},
     {"stepSgd", .function = step, .variant = CN_SGD, .profiled_as = "SGD step"},
     {"stepAdam", .function = step, .variant = CN_ADAM, .profiled_as = "Adam step"},
     {"stepAdamW", .function = step, .variant = CN_ADAMW, .profiled_as = "AdamW step"},

@@ -2,8 +2,8 @@
 #include "binding/call.h"
 #include "core/log.h"
 
-/* (number, Float64Array): that dtype's name, with its class, rank, size and arithmetic in the array,
- * followed by its promotion with each dtype; nothing past the last. */
+/* (number, Float64Array): that dtype's name, with its class, rank, size and arithmetic in the
+ * array, followed by its promotion with each dtype; nothing past the last. */
 static napi_value dtype_row(cn_call *call) {
   enum { FACTS = 4 };
   int64_t number = CN_INTEGER_ARG(0, "the dtype");

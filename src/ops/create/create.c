@@ -61,14 +61,18 @@ cn_tensor *cn_randperm(cn_ctx *cx, cn_blueprint plan, cn_random_key key) {
              : NULL;
 }
 
-cn_tensor *cn_dropout(cn_ctx *cx, cn_tensor *x, cn_random_key key, double rate) {
-  if (cn_failed(cx)) return NULL;
+cn_dropping cn_dropping_at(cn_ctx *cx, cn_random_key key, double rate) {
   if (!(rate >= 0 && rate <= 1))
-    return cn_fail(cx, CN_ERR_VALUE, "the rate must be from 0 to 1, not %s.",
-                   cn_number_text(rate).text);
+    cn_report(cx, CN_ERR_VALUE, "the rate must be from 0 to 1, not %s.", cn_number_text(rate).text);
+  return (cn_dropping){rate > 0, key, 1 - rate, rate < 1 ? 1 / (1 - rate) : 0};
+}
+
+cn_tensor *cn_dropout(cn_ctx *cx, cn_tensor *x, cn_dropping dropping) {
+  if (cn_failed(cx)) return NULL;
+  if (!dropping.is_on) return x;
   cn_blueprint plan = {x->pool, cn_compute_dtype(x->dtype), cn_shape_of(x)};
   cn_tensor *scaled_mask =
-      cn_random(cx, plan, key, CN_BERNOULLI, 1 - rate, rate < 1 ? 1 / (1 - rate) : 0);
+      cn_random(cx, plan, dropping.key, CN_BERNOULLI, dropping.keep, dropping.gain);
   return cn_cast(cx, cn_mul(cx, x, scaled_mask), cn_real_dtype(x->dtype));
 }
 

@@ -32,7 +32,9 @@ cn_tensor *cn_random(cn_ctx *cx, cn_blueprint plan, cn_random_key key, cn_distri
                      double a, double b);
 cn_tensor *cn_randint(cn_ctx *cx, cn_blueprint plan, cn_random_key key, double low, double high);
 cn_tensor *cn_randperm(cn_ctx *cx, cn_blueprint plan, cn_random_key key);
-cn_tensor *cn_dropout(cn_ctx *cx, cn_tensor *x, cn_random_key key, double rate);
+cn_dropping cn_dropping_at(cn_ctx *cx, cn_random_key key, double rate);
+/* x itself, unless the dropping is on. */
+cn_tensor *cn_dropout(cn_ctx *cx, cn_tensor *x, cn_dropping dropping);
 cn_tensor *cn_multinomial(cn_ctx *cx, cn_tensor *weights, cn_random_key key, int64_t count,
                           bool replacement);
 

@@ -8,6 +8,7 @@ enum { QUERY, KEY, VALUE, MASK };
 typedef struct attention_attrs {
   double divisor;
   bool causal;
+  cn_dropping dropout;
 } attention_attrs;
 
 static double divisor_of(cn_attention_params params, const cn_tensor *query) {
@@ -46,8 +47,10 @@ static void composed_gradients(cn_ctx *cx, const cn_vjp_call *vjp, const attenti
       cx, query, key,
       (cn_attention_params){cn_saved_input(cx, vjp, MASK), attrs->causal, attrs->divisor});
   cn_tensor *grad = cn_dense_grad(cx, vjp);
-  CN_GIVE(cx, vjp, VALUE, cn_matmul(cx, cn_flipped(cx, weights), grad));
+  CN_GIVE(cx, vjp, VALUE,
+          cn_matmul(cx, cn_flipped(cx, cn_dropout(cx, weights, attrs->dropout)), grad));
   cn_tensor *weight_grads = cn_matmul(cx, grad, cn_flipped(cx, cn_saved_input(cx, vjp, VALUE)));
+  weight_grads = cn_dropout(cx, weight_grads, attrs->dropout);
   cn_tensor *score_grads = cn_with_number(
       cx, CN_MAP_div, cn_softmax_gradient(cx, weights, weight_grads, 1U << (query->rank - 1)),
       attrs->divisor);
@@ -88,7 +91,7 @@ static void attention_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   }
   cn_dtype dtype = vjp->node->dtype;
   cn_launch launch = {CN_ATTENTION_BACKWARD,
-                      .attrs.attention = {1 / attrs->divisor, attrs->causal}};
+                      .attrs.attention = {1 / attrs->divisor, attrs->causal, attrs->dropout}};
   for (int i = QUERY; i <= VALUE; i++) {
     launch.in[i] = row_major(cx, cn_saved_input(cx, vjp, i), dtype);
     launch.out[i] = empty_in_order_of(cx, launch.in[i]);
@@ -108,11 +111,12 @@ static cn_tensor *attention_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
             *of_value = cn_tangent(jvp, VALUE);
   if (of_query) of_query = cn_matmul(cx, of_query, cn_flipped(cx, key));
   if (of_key) of_key = cn_matmul(cx, query, cn_flipped(cx, of_key));
-  if (of_value) of_value = cn_matmul(cx, weights, of_value);
+  if (of_value) of_value = cn_matmul(cx, cn_dropout(cx, weights, attrs->dropout), of_value);
   cn_tensor *of_scores = cn_add_tangents(cx, of_query, of_key);
   if (!of_scores) return of_value;
   of_scores = cn_with_number(cx, CN_MAP_div, of_scores, attrs->divisor);
   cn_tensor *of_weights = cn_softmax_gradient(cx, weights, of_scores, 1U << (query->rank - 1));
+  of_weights = cn_dropout(cx, of_weights, attrs->dropout);
   return cn_add_tangents(cx, cn_matmul(cx, of_weights, jvp->inputs[VALUE]), of_value);
 }
 
@@ -133,7 +137,7 @@ static bool is_fusable(cn_tensor *const *operands, const cn_tensor *mask, cn_dim
 }
 
 cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor *value,
-                        cn_attention_params params) {
+                        cn_attention_params params, cn_dropping dropout) {
   if (!check_query_and_key(cx, query, key) ||
       !cn_require_rank(cx, value, "the value", 2, CN_MAX_RANK))
     return NULL;
@@ -146,9 +150,10 @@ cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor 
   cn_launch launch = {CN_ATTENTION, .in = {query, key, value}};
   cn_dims batch = {0};
   if (!is_fusable(launch.in, mask, &batch))
-    return cn_matmul(cx, cn_attention_weights(cx, query, key, params), value);
+    return cn_matmul(cx, cn_dropout(cx, cn_attention_weights(cx, query, key, params), dropout),
+                     value);
 
-  attention_attrs attrs = {divisor_of(params, query), params.causal};
+  attention_attrs attrs = {divisor_of(params, query), params.causal, dropout};
   cn_dtype dtype = cn_kernel_dtype(query->pool, CN_ATTENTION, query->dtype);
   for (int i = QUERY; i <= VALUE; i++)
     launch.in[i] = cn_expand_batch(cx, row_major(cx, launch.in[i], dtype), batch);
@@ -160,6 +165,7 @@ cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor 
                          cn_batched_shape(batch, queries, value->shape[value->rank - 1])});
   launch.attrs.attention.scale = 1 / attrs.divisor;
   launch.attrs.attention.causal = attrs.causal;
+  launch.attrs.attention.dropout = dropout;
   return cn_cast(
       cx, cn_record(cx, cn_run(cx, &launch), &attention_rule, launch.in, MASK + 1, CN_ATTRS(attrs)),
       query->dtype);

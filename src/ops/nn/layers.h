@@ -19,6 +19,9 @@ cn_tensor *cn_instance_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params);
 /* Uses the batch's statistics, and rebinds the running ones, if given, to their next values. */
 cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *running_mean,
                          cn_tensor *running_variance, double momentum);
+/* Uses the given statistics, which get no gradient. */
+cn_tensor *cn_frozen_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *mean,
+                                cn_tensor *variance);
 
 /* ---- attention.c */
 
@@ -31,7 +34,7 @@ typedef struct cn_attention_params {
 cn_tensor *cn_attention_weights(cn_ctx *cx, cn_tensor *query, cn_tensor *key,
                                 cn_attention_params params);
 cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor *value,
-                        cn_attention_params params);
+                        cn_attention_params params, cn_dropping dropout);
 
 /* ---- lstm.c */
 

@@ -10,6 +10,7 @@ typedef struct norm_attrs {
   cn_dim_set dims; /* The statistics run over these. */
   double eps;
   bool centered, by_channel;
+  bool frozen; /* The statistics are given, and do not depend on the input. */
 } norm_attrs;
 
 /* [channels, 1, ...], which broadcasts along dimension 1 of x. */
@@ -30,6 +31,16 @@ typedef struct composed_norm {
   cn_tensor *normalized, *scale;
 } composed_norm;
 
+/* x may be NULL, if only the scale is needed. `model` has its shape. */
+static composed_norm compose_frozen(cn_ctx *cx, cn_tensor *x, const cn_tensor *model,
+                                    cn_tensor *stats, double eps) {
+  cn_tensor *variance = along_channels(cx, cn_narrow(cx, stats, 1, 1, 1, 1), model);
+  cn_tensor *scale = CN_F(cx, rsqrt, cn_with_number(cx, CN_MAP_add, variance, eps));
+  if (!x) return (composed_norm){NULL, scale};
+  cn_tensor *mean = along_channels(cx, cn_narrow(cx, stats, 1, 0, 1, 1), model);
+  return (composed_norm){cn_mul(cx, cn_sub(cx, x, mean), scale), scale};
+}
+
 static composed_norm compose(cn_ctx *cx, cn_tensor *x, const norm_attrs *attrs) {
   cn_tensor *deviation = attrs->centered ? cn_sub(cx, x, cn_mean(cx, x, attrs->dims, true)) : x;
   cn_tensor *variance = cn_mean(cx, CN_F(cx, square, deviation), attrs->dims, true);
@@ -40,6 +51,7 @@ static composed_norm compose(cn_ctx *cx, cn_tensor *x, const norm_attrs *attrs) 
 /* The Jacobian is symmetric, so this serves both modes. */
 static cn_tensor *times_jacobian(cn_ctx *cx, composed_norm norm, cn_tensor *vector,
                                  const norm_attrs *attrs) {
+  if (attrs->frozen) return cn_mul(cx, vector, norm.scale);
   cn_tensor *overlap = cn_mean(cx, cn_mul(cx, vector, norm.normalized), attrs->dims, true);
   cn_tensor *rest = cn_sub(cx, vector, cn_mul(cx, norm.normalized, overlap));
   if (attrs->centered) rest = cn_sub(cx, rest, cn_mean(cx, vector, attrs->dims, true));
@@ -48,7 +60,10 @@ static cn_tensor *times_jacobian(cn_ctx *cx, composed_norm norm, cn_tensor *vect
 
 static void composed_gradients(cn_ctx *cx, const cn_vjp_call *vjp, const norm_attrs *attrs) {
   cn_tensor *weight = cn_saved_input(cx, vjp, WEIGHT), *grad = vjp->grad;
-  composed_norm norm = compose(cx, cn_saved_input(cx, vjp, INPUT), attrs);
+  cn_tensor *x = cn_saved_input(cx, vjp, INPUT);
+  composed_norm norm =
+      attrs->frozen ? compose_frozen(cx, x, vjp->out, cn_saved_input(cx, vjp, STATS), attrs->eps)
+                    : compose(cx, x, attrs);
   CN_GIVE(cx, vjp, WEIGHT, cn_mul(cx, grad, norm.normalized));
   CN_GIVE(cx, vjp, BIAS, grad);
   CN_GIVE(cx, vjp, INPUT,
@@ -56,12 +71,13 @@ static void composed_gradients(cn_ctx *cx, const cn_vjp_call *vjp, const norm_at
 }
 
 static cn_operands norm_reads(const void *attrs, cn_operands tracked) {
-  return CN_IN(INPUT) | CN_IN(WEIGHT) | CN_IN(STATS);
+  bool reads_input = !((const norm_attrs *)attrs)->frozen || (tracked & CN_IN(WEIGHT));
+  return (reads_input ? CN_IN(INPUT) : 0) | CN_IN(WEIGHT) | CN_IN(STATS);
 }
 
 static void norm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   const norm_attrs *attrs = vjp->node->attrs;
-  if (cn_is_tracking(cx) || vjp->out->numel == 0) {
+  if (cn_is_tracking(cx) || attrs->frozen || vjp->out->numel == 0) {
     composed_gradients(cx, vjp, attrs);
     return;
   }
@@ -87,14 +103,18 @@ static void norm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
 static cn_tensor *norm_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   cn_tensor *weight = jvp->inputs[WEIGHT], *of_input = cn_tangent(jvp, INPUT),
             *of_weight = cn_tangent(jvp, WEIGHT);
-  composed_norm norm = compose(cx, jvp->inputs[INPUT], jvp->attrs);
-  if (of_input) of_input = times_jacobian(cx, norm, of_input, jvp->attrs);
+  const norm_attrs *attrs = jvp->attrs;
+  cn_tensor *x = jvp->inputs[INPUT];
+  composed_norm norm = attrs->frozen ? compose_frozen(cx, x, x, jvp->inputs[STATS], attrs->eps)
+                                     : compose(cx, x, attrs);
+  if (of_input) of_input = times_jacobian(cx, norm, of_input, attrs);
   if (of_input && weight) of_input = cn_mul(cx, of_input, weight);
   if (of_weight) of_weight = cn_mul(cx, of_weight, norm.normalized);
   return cn_add_tangents(cx, cn_add_tangents(cx, of_input, of_weight), cn_tangent(jvp, BIAS));
 }
 
-/* The parameters hold one value for each position of `extent.size`. */
+/* The parameters hold one value for each position of `extent.size`. `stats` is read if the norm is
+ * frozen, and otherwise set unless it is NULL. */
 static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
                              norm_attrs attrs, cn_tensor **stats) {
   if (cn_failed(cx)) return NULL;
@@ -104,14 +124,15 @@ static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_ten
       attrs.by_channel ? CN_CHANNEL_NORM : CN_ROW_NORM,
       .in = {cn_dense_as(cx, x, dtype), cn_dense_as(cx, weight, dtype),
              cn_dense_as(cx, bias, dtype)},
-      .out = {cn_empty(cx, x->pool, dtype, x->rank, x->shape),
-              cn_empty(cx, x->pool, dtype, 2, stats_shape)},
+      .out = {cn_empty(cx, x->pool, dtype, x->rank, x->shape)},
       .attrs.norm = {attrs.extent, attrs.eps, attrs.centered},
   };
-  if (stats) *stats = launch.out[1];
-  cn_tensor *y = cn_record(cx, cn_run(cx, &launch), &norm_rule,
-                           CN_INPUTS(launch.in[0], launch.in[1], launch.in[2], launch.out[1]),
-                           CN_ATTRS(attrs));
+  cn_tensor *used = attrs.frozen ? (launch.in[STATS] = cn_dense_as(cx, *stats, dtype))
+                                 : (launch.out[1] = cn_empty(cx, x->pool, dtype, 2, stats_shape));
+  if (stats) *stats = used;
+  cn_tensor *y =
+      cn_record(cx, cn_run(cx, &launch), &norm_rule,
+                CN_INPUTS(launch.in[0], launch.in[1], launch.in[2], used), CN_ATTRS(attrs));
   return cn_cast(cx, y, cn_real_dtype(x->dtype));
 }
 
@@ -180,22 +201,45 @@ static cn_tensor *blend(cn_ctx *cx, cn_tensor *running, cn_tensor *stats, int co
   return cn_cast(cx, next, cn_promote(running->dtype, CN_FLOAT32));
 }
 
-cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *running_mean,
-                         cn_tensor *running_variance, double momentum) {
-  if (!cn_require_rank(cx, x, "the input [batch, channels, ...]", 2, CN_MAX_RANK)) return NULL;
-  norm_attrs attrs = {cn_extent_around(x, 1), cn_dim_range(0, x->rank) & ~2U, params.eps, true,
-                      true};
+/* `stats` is [channels, 2]: given if it is not NULL, and otherwise set to the batch's. */
+static cn_tensor *channel_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor **stats) {
+  if (cn_failed(cx)) return NULL;
+  norm_attrs attrs = {
+      cn_extent_around(x, 1), cn_dim_range(0, x->rank) & ~2U, params.eps, .centered = true,
+      .by_channel = true,     .frozen = *stats != NULL};
   if (x->numel == 0) attrs.extent.outer = 0; /* Or the kernel visits each empty sample. */
   cn_tensor *weight = along_channels(cx, params.weight, x),
             *bias = along_channels(cx, params.bias, x);
-  cn_tensor *stats = NULL;
-  bool fusable = keeps_dtype(x, weight) && keeps_dtype(x, bias);
-  cn_tensor *y =
-      fusable ? fused_norm(cx, x, weight, bias, attrs, &stats)
-              : scale_and_shift(cx, fused_norm(cx, x, NULL, NULL, attrs, &stats), weight, bias);
+  cn_dtype dtype = cn_real_dtype(x->dtype);
+  if (weight) dtype = cn_promote(dtype, weight->dtype);
+  if (bias) dtype = cn_promote(dtype, bias->dtype);
+  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(dtype));
+  return cn_cast(cx, fused_norm(cx, wide, weight, bias, attrs, stats), dtype);
+}
+
+static bool require_channels(cn_ctx *cx, const cn_tensor *x) {
+  return cn_require_rank(cx, x, "the input [batch, channels, ...]", 2, CN_MAX_RANK);
+}
+
+cn_tensor *cn_frozen_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *mean,
+                                cn_tensor *variance) {
+  if (!require_channels(cx, x)) return NULL;
+  cn_tensor *columns[] = {mean, variance};
+  for (int i = 0; i < 2; i++) {
+    columns[i] = along_channels(cx, cn_detach(cx, columns[i]), x);
+    columns[i] = cn_reshape(cx, columns[i], CN_DIMS(x->shape[1], 1));
+  }
+  cn_tensor *stats = cn_cat(cx, columns, 2, 1);
+  return channel_norm(cx, x, params, &stats);
+}
+
+cn_tensor *cn_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, cn_tensor *running_mean,
+                         cn_tensor *running_variance, double momentum) {
+  if (!require_channels(cx, x)) return NULL;
+  cn_tensor *stats = NULL, *y = channel_norm(cx, x, params, &stats);
   if (!running_mean || !running_variance || x->numel == 0) return y;
 
-  double samples = (double)(attrs.extent.outer * attrs.extent.inner);
+  double samples = (double)x->numel / (double)x->shape[1];
   double unbiasing = samples > 1 ? samples / (samples - 1) : 1;
   cn_tensor *mean = blend(cx, running_mean, stats, 0, momentum, momentum);
   cn_tensor *variance = blend(cx, running_variance, stats, 1, momentum, momentum * unbiasing);

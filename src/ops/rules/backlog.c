@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ops/ops.h"
+#include "ops/rules/parts.h"
 
 /* A deeper product is efficient by itself. */
 enum { MOST_ROWS_EACH = CN_MOST_TERM_ROWS / 3, MOST_TERMS = 64 };
@@ -47,6 +48,7 @@ bool cn_give_later(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_tensor *lef
                    cn_tensor *right) {
   /* An input that is used only once never gets here with a total. */
   cn_gradient_sum *sum = vjp->sums[input];
+  cn_settle_parts(cx, sum);
   const cn_tensor *model = sum->total;
   if (cn_failed(cx) || !vjp->can_wait || cn_is_tracking(cx) || !model || model->rank != 2 ||
       model->dtype != cn_gradient_dtype(model) || !is_term_for(left, model, 0) ||

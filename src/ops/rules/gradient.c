@@ -1,5 +1,6 @@
 /* How derivative rules hand over their results. */
 #include "ops/ops.h"
+#include "ops/rules/parts.h"
 
 cn_tensor *cn_fit_gradient(cn_ctx *cx, cn_tensor *grad, const cn_tensor *model, cn_dtype dtype) {
   if (cn_failed(cx)) return NULL;
@@ -40,6 +41,7 @@ void cn_replace_total(cn_ctx *cx, cn_gradient_sum *sum, cn_tensor *total) {
 cn_tensor *cn_accumulator(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_dtype dtype) {
   if (!cn_wants(vjp, input) || cn_is_tracking(cx)) return NULL;
   cn_gradient_sum *sum = vjp->sums[input];
+  cn_settle_parts(cx, sum);
   if (!sum->total || cn_gradient_dtype(cn_input(vjp, input)) != dtype ||
       sum->total->pool != vjp->node->pool)
     return NULL;
@@ -54,6 +56,7 @@ cn_tensor *cn_accumulator(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_dtyp
 void cn_give(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_tensor *grad) {
   if (cn_failed(cx) || !cn_wants(vjp, input)) return;
   cn_gradient_sum *sum = vjp->sums[input];
+  cn_settle_parts(cx, sum);
   bool adds_nothing = !grad->storage && grad->constant == 0;
   if (sum->total && adds_nothing) return;
 

@@ -50,7 +50,8 @@ cn_tensor *cn_identity(cn_ctx *cx, cn_tensor *x) {
 }
 
 void cn_read(cn_ctx *cx, cn_tensor *x, cn_dtype dtype, void *host) {
-  cn_run(cx, &(cn_launch){CN_DOWNLOAD, .in = {cn_dense_as(cx, cn_detach(cx, x), dtype)}, .host = host});
+  cn_run(cx,
+         &(cn_launch){CN_DOWNLOAD, .in = {cn_dense_as(cx, cn_detach(cx, x), dtype)}, .host = host});
 }
 
 /* Between two accelerators, the elements go by way of the host. */

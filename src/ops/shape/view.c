@@ -1,8 +1,9 @@
 /* Ops that show all of a tensor's elements under another shape. */
 #include "ops/ops.h"
+#include "ops/rules/parts.h"
 
-CN_RULE(reshape);
-CN_RULE(permute);
+CN_VIEW_RULE(reshape);
+CN_VIEW_RULE(permute);
 
 static void reshape_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   cn_give(cx, vjp, 0, cn_reshape(cx, vjp->grad, cn_shape_of(cn_input(vjp, 0))));
@@ -10,6 +11,10 @@ static void reshape_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
 
 static cn_tensor *reshape_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   return cn_reshape(cx, cn_tangent(jvp, 0), cn_shape_of(jvp->out));
+}
+
+static cn_region reshape_locate(const cn_tensor *out) {
+  return cn_whole_region(out);
 }
 
 static cn_tensor *regrouped(cn_ctx *cx, cn_tensor *x, const cn_dims *shape,
@@ -95,6 +100,13 @@ static void permute_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
 
 static cn_tensor *permute_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   return cn_permute(cx, cn_tangent(jvp, 0), cn_dims_from(jvp->attrs, jvp->out->rank));
+}
+
+static cn_region permute_locate(const cn_tensor *out) {
+  const int64_t *order = out->node->attrs;
+  cn_region whole = cn_whole_region(out->node->inputs[0].tensor), region = {0};
+  for (int dim = 0; dim < out->rank; dim++) region.strides[dim] = whole.strides[order[dim]];
+  return region;
 }
 
 cn_tensor *cn_permute(cn_ctx *cx, cn_tensor *x, cn_dims order) {

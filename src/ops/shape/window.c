@@ -1,7 +1,8 @@
 /* Ops that show part of a tensor, and their adjoints, which lay a part into a larger one. */
 #include "ops/ops.h"
+#include "ops/rules/parts.h"
 
-CN_RULE(cut);
+CN_VIEW_RULE(cut);
 CN_RULE(embed);
 CN_RULE(fold);
 CN_RULE(unfold);
@@ -19,17 +20,23 @@ static void place_at_origin(placement *at) {
   for (int dim = 0; dim < CN_MAX_RANK; dim++) at[dim] = (placement){0, 1};
 }
 
+/* `whole` is the layout that the part is placed in. */
+static cn_region placed(cn_region whole, int rank, const int64_t *shape, const placement *at) {
+  for (int dim = 0; dim < rank; dim++) {
+    if (shape[dim] > 0) whole.offset += at[dim].start * whole.strides[dim];
+    /* A step that is never taken may be large enough to overflow. */
+    if (shape[dim] > 1) whole.strides[dim] *= at[dim].step;
+  }
+  return whole;
+}
+
 static cn_tensor *window_on(cn_ctx *cx, cn_tensor *whole, const int64_t *shape,
                             const placement *at) {
   if (cn_failed(cx)) return NULL;
-  int64_t strides[CN_MAX_RANK];
-  int64_t offset = whole->offset;
-  for (int dim = 0; dim < whole->rank; dim++) {
-    /* A step that is never taken may be large enough to overflow. */
-    strides[dim] = whole->strides[dim] * (shape[dim] > 1 ? at[dim].step : 1);
-    if (shape[dim] > 0) offset += at[dim].start * whole->strides[dim];
-  }
-  return cn_alias(cx, whole, whole->rank, shape, strides, offset);
+  cn_region region = {whole->offset};
+  for (int dim = 0; dim < whole->rank; dim++) region.strides[dim] = whole->strides[dim];
+  region = placed(region, whole->rank, shape, at);
+  return cn_alias(cx, whole, whole->rank, shape, region.strides, region.offset);
 }
 
 static cn_tensor *cut(cn_ctx *cx, cn_tensor *whole, const int64_t *shape, const placement *at) {
@@ -45,14 +52,14 @@ static cn_tensor *embed(cn_ctx *cx, cn_tensor *part, cn_dims shape, const placem
   return cn_record(cx, whole, &embed_rule, CN_INPUTS(part), at, placement_bytes(part));
 }
 
+static cn_region cut_locate(const cn_tensor *out) {
+  return placed(cn_whole_region(out->node->inputs[0].tensor), out->rank, out->shape,
+                out->node->attrs);
+}
+
 static void cut_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
-  const placement *at = vjp->node->attrs;
-  cn_tensor *sum = cn_accumulator(cx, vjp, 0, cn_gradient_dtype(vjp->grad));
-  if (sum) {
-    cn_add_into(cx, window_on(cx, sum, vjp->grad->shape, at), vjp->grad);
-  } else {
-    cn_give(cx, vjp, 0, embed(cx, vjp->grad, cn_shape_of(cn_input(vjp, 0)), at, 0));
-  }
+  cn_region region = cut_locate(vjp->out);
+  cn_give_part(cx, vjp, vjp->grad, &region);
 }
 
 static cn_tensor *cut_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {

@@ -1,5 +1,6 @@
 "use strict";
 
+const { Tensor } = require("catniff-native");
 const { ALL_DTYPES, REALS, sample } = require("./common");
 
 const matmul = (a, b) => a.matmul(b);
@@ -124,6 +125,15 @@ const causal = (q, k, v) => q.scaledDotProductAttention(k, v, undefined, 0, true
 const masked = (q, k, v, noise) => q.scaledDotProductAttention(k, v, noise.detach().gt(0));
 const splitHeads = (...operands) => causal(...operands.slice(0, 3).map((x) => x.transpose(1, 2)));
 
+function dropping(q, k, v) {
+  Tensor.training = true;
+  try {
+    return q.scaledDotProductAttention(k, v, undefined, 0.3, true);
+  } finally {
+    Tensor.training = false;
+  }
+}
+
 // Heads of 100 by 100 go a few at a time in the tests' workspace, and one of 300 by 300 in parts.
 const attentions = [
   sample(
@@ -134,6 +144,25 @@ const attentions = [
       [2, 3, 13, 5],
     ],
     attend,
+  ),
+  sample(
+    "dropout",
+    [
+      [2, 3, 9, 8],
+      [2, 3, 13, 8],
+      [2, 3, 13, 5],
+    ],
+    dropping,
+  ),
+  sample(
+    "dropout in pieces",
+    [
+      [2, 290, 4],
+      [2, 301, 4],
+      [2, 301, 3],
+    ],
+    dropping,
+    { dtypes: REALS },
   ),
   sample(
     "shared keys",

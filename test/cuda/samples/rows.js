@@ -87,7 +87,9 @@ function batchNorm(x, weight, bias, { device, dtype }) {
   Object.assign(layer, { weight, bias });
   Tensor.training = true;
   try {
-    return [layer.forward(x), layer.runningMean, layer.runningVar];
+    const trained = layer.forward(x);
+    Tensor.training = false;
+    return [trained, layer.forward(x), layer.runningMean, layer.runningVar];
   } finally {
     Tensor.training = false;
   }

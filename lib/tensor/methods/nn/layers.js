@@ -3,11 +3,14 @@
 
 const { native } = require("../../../engine/native");
 const { nextKey } = require("../../../runtime/random");
-const { callOn, callOnPair, callWith, operand, optionalOperand } = require("../../../engine/call");
+const { callOn, callWith, operand, optionalOperand } = require("../../../engine/call");
 const { requireCallables } = require("../../../compat/callables");
 const { handleOf, inputOf } = require("../../../engine/handle");
 
 /** @import { Tensor } from "../../../types" */
+
+/** A key, and a rate of 0. */
+const NO_DROPOUT = [0, 0, 0];
 
 /**
  * @param {"layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm"} op
@@ -73,10 +76,6 @@ const layerMethods = {
   },
   scaledDotProductAttention(key, value, attnMask, dropout = 0, isCausal = false, scale) {
     const op = "scaledDotProductAttention";
-    if (dropsAnything(op, this, dropout)) {
-      const weights = attentionWeights(op, this, key, attnMask, isCausal, scale).dropout(dropout);
-      return callOnPair(op, native.matmul, weights, value);
-    }
     const self = inputOf(op, this);
     return callWith(
       op,
@@ -84,6 +83,7 @@ const layerMethods = {
       [self, operand(op, self, key), operand(op, self, value), optionalOperand(op, self, attnMask)],
       isCausal,
       scale,
+      ...(dropsAnything(op, this, dropout) ? [...nextKey(), dropout] : NO_DROPOUT),
     );
   },
   dropout(rate) {

@@ -20,6 +20,9 @@ OP(batch_norm) {
   return cn_batch_norm(CX, X, norm_params(call, 5), OPTIONAL_ARG(3), OPTIONAL_ARG(4),
                        CN_NUMBER_ARG(6, "momentum"));
 }
+OP(frozen_batch_norm) {
+  return cn_frozen_batch_norm(CX, X, norm_params(call, 5), CN_TENSOR_ARG(3), CN_TENSOR_ARG(4));
+}
 
 OP(linear_pair) {
   return cn_linear_pair(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), OPTIONAL_ARG(3),
@@ -37,7 +40,9 @@ static cn_attention_params attention_params(cn_call *call, int first) {
 }
 
 OP(attention) {
-  return cn_attention(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), attention_params(call, 3));
+  cn_dropping dropout = cn_dropping_at(CX, key_arg(call, 6), CN_NUMBER_ARG(8, "the rate"));
+  return cn_attention(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), attention_params(call, 3),
+                      dropout);
 }
 OP(attention_weights) {
   return cn_attention_weights(CX, X, CN_TENSOR_ARG(1), attention_params(call, 2));
@@ -49,6 +54,7 @@ const cn_export cn_layer_exports[] = {
     {"groupNorm", group_norm},
     {"instanceNorm", instance_norm},
     {"batchNorm", batch_norm},
+    {"frozenBatchNorm", frozen_batch_norm, .profiled_as = "batchNorm"},
     {"linearPair", linear_pair, .profiled_as = "linear"},
     {"lstmMemory", lstm_gates, .variant = CN_LSTM_MEMORY},
     {"lstmHidden", lstm_gates, .variant = CN_LSTM_HIDDEN},

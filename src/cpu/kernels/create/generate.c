@@ -1,7 +1,8 @@
 /* Tensors made from nothing: sequences and random numbers. */
+#include "cpu/kernels/create/uniform.h"
 #include "cpu/kernels/simd/real_math.h"
 
-enum { BATCH = 512, PER_BLOCK = 16 / sizeof(real), RANDOM_CHUNK = 8 * BATCH };
+enum { BATCH = 512, RANDOM_CHUNK = 8 * BATCH };
 
 static void fill_sequence(const void *job, int64_t begin, int64_t end, int worker) {
   const cn_command *command = job;
@@ -16,20 +17,6 @@ static void fill_sequence(const void *job, int64_t begin, int64_t end, int worke
 
 void VARIANT(sequence)(const cn_command *command, cn_workspace *workspace) {
   cn_parallel(command->out[0].numel, CN_CHUNK_ELEMENTS, fill_sequence, command);
-}
-
-static void draw_uniform(real *restrict units, cn_random_key key, int64_t first_block,
-                         int64_t blocks) {
-  for (int64_t i = 0; i < blocks; i++) {
-    cn_random_block block = cn_philox(key, (uint64_t)(first_block + i));
-    for (int64_t j = 0; j < PER_BLOCK; j++) {
-#if CN_REAL_BITS == 32
-      units[i * PER_BLOCK + j] = cn_unit_float(block.word[j]);
-#else
-      units[i * PER_BLOCK + j] = cn_unit_double(block.word[2 * j], block.word[2 * j + 1]);
-#endif
-    }
-  }
 }
 
 static void uniform_to_normal(real *numbers, int64_t pairs) {

@@ -1,8 +1,10 @@
 /* Attention, one block of queries at a time, so that no score matrix is ever whole.
  *
  * A block's scores are held transposed, as [keys, BLOCK]. Each query is then one SIMD lane, and
- * softmax needs no sums across lanes. The backward pass computes the weights again.
+ * softmax needs no sums across lanes. The backward pass computes the weights, and what dropout kept
+ * of them, again.
  */
+#include "cpu/kernels/create/uniform.h"
 #include "cpu/kernels/products/gemm.h"
 #include "cpu/kernels/simd/real_math.h"
 #include "cpu/kernels/simd/transpose.h"
@@ -23,11 +25,20 @@ typedef struct block {
   /* Under a causal mask, the later keys are skipped altogether, and the first half of the queries
    * sees only the `early_keys`. */
   int64_t keys, early_keys;
-  real *weights, *score_grads, *columns, *gemm_scratch;
+  real *weights, *score_grads, *draws, *columns, *gemm_scratch;
 } block;
 
 static int64_t widest(const attention_job *job) {
   return cn_max(job->depth, job->value_depth);
+}
+
+/* A query's draws start and end anywhere within a Philox block, so their row has margins. */
+static int64_t padded_keys(const attention_job *job) {
+  return job->keys + 2 * PER_BLOCK;
+}
+
+static int64_t draw_reals(const attention_job *job) {
+  return job->command->attrs.attention.dropout.is_on ? job->keys * BLOCK : 0;
 }
 
 static block block_at(const attention_job *job, int64_t head, int64_t number, int worker) {
@@ -38,7 +49,8 @@ static block block_at(const attention_job *job, int64_t head, int64_t number, in
   b.early_keys = causal ? cn_min(b.keys, b.first + HALF) : b.keys;
   b.weights = cn_scratch_of(&job->scratch, worker);
   b.score_grads = b.weights + job->keys * BLOCK;
-  b.columns = b.score_grads + job->keys * BLOCK;
+  b.draws = b.score_grads + padded_keys(job) * BLOCK;
+  b.columns = b.draws + draw_reals(job);
   b.gemm_scratch = b.columns + widest(job) * BLOCK;
   return b;
 }
@@ -153,6 +165,33 @@ static void scores_to_weights(real *restrict weights, int64_t keys) {
   }
 }
 
+/* The uniform number for each weight. They are drawn by rows, where the score_grads will go. */
+static void draw_for_dropout(const block *b) {
+  const attention_job *job = b->job;
+  real *rows = b->score_grads + PER_BLOCK;
+  for (int64_t query = 0; query < b->queries; query++) {
+    int64_t first = (b->head * job->queries + b->first + query) * job->keys;
+    draw_uniform(rows + query * padded_keys(job) - first % PER_BLOCK,
+                 job->command->attrs.attention.dropout.key, first / PER_BLOCK,
+                 cn_ceil_div(first % PER_BLOCK + b->keys, PER_BLOCK));
+  }
+  if (b->queries < BLOCK) memset(b->draws, 0, (size_t)(b->keys * BLOCK) * sizeof(real));
+  transpose_block(b->draws, BLOCK, rows, padded_keys(job), b->queries, b->keys);
+}
+
+static void drop(const block *b, real *pairs) {
+  const cn_dropping *dropout = &b->job->command->attrs.attention.dropout;
+  if (!dropout->is_on) return;
+  vec keep = vec_splat((real)dropout->keep), gain = vec_splat((real)dropout->gain);
+  for (int64_t query = 0; query < b->queries; query += LANES) {
+    int64_t end = keys_seen(b, query / HALF * HALF) * BLOCK;
+    for (int64_t i = query; i < end; i += BLOCK) {
+      vec factor = vec_select(vec_load(b->draws + i) < keep, gain, (vec){0});
+      vec_store(pairs + i, vec_load(pairs + i) * factor);
+    }
+  }
+}
+
 static void compute_weights(const block *b) {
   const cn_command *command = b->job->command;
   pair_up(b, b->weights, input(b, KEY), input(b, QUERY), b->job->depth);
@@ -162,6 +201,7 @@ static void compute_weights(const block *b) {
       hide_future(b->weights + half, b->first + half, keys_seen(b, half));
     scores_to_weights(b->weights + half, keys_seen(b, half));
   }
+  if (command->attrs.attention.dropout.is_on) draw_for_dropout(b);
 }
 
 static void attend_blocks(const void *job_address, int64_t begin, int64_t end, int worker) {
@@ -169,6 +209,7 @@ static void attend_blocks(const void *job_address, int64_t begin, int64_t end, i
   for (int64_t task = begin; task < end; task++) {
     block b = block_at(job, task / job->blocks, task % job->blocks, worker);
     compute_weights(&b);
+    drop(&b, b.weights);
     sum_over_keys(&b, output(&b, 0), b.weights, input(&b, VALUE), job->value_depth);
   }
 }
@@ -176,6 +217,7 @@ static void attend_blocks(const void *job_address, int64_t begin, int64_t end, i
 /* The gradients for the products of queries and keys; pair_up has scaled them. */
 static void compute_score_grads(const block *b) {
   pair_up(b, b->score_grads, input(b, VALUE), input(b, GRAD), b->job->value_depth);
+  drop(b, b->score_grads);
   for (int64_t half = 0; half < b->queries; half += HALF) {
     const real *weights = b->weights + half;
     real *grads = b->score_grads + half;
@@ -208,6 +250,7 @@ static void backward_heads(const void *job_address, int64_t begin, int64_t end, 
       bool adds = number < job->blocks - 1;
       compute_weights(&b);
       compute_score_grads(&b);
+      drop(&b, b.weights);
       sum_over_keys(&b, output(&b, QUERY), b.score_grads, input(&b, KEY), job->depth);
       sum_over_queries(&b, output(&b, KEY), b.score_grads, input(&b, QUERY), job->depth, adds);
       sum_over_queries(&b, output(&b, VALUE), b.weights, input(&b, GRAD), job->value_depth, adds);
@@ -232,7 +275,7 @@ static void run_attention(const cn_command *command, cn_workspace *workspace, cn
   int64_t tasks = whole_heads ? job.heads : job.heads * job.blocks;
   int64_t grain = cn_grain(job.keys * BLOCK * 4 * (whole_heads ? job.blocks : 1));
   int64_t longest = cn_max(cn_max(job.keys, BLOCK), widest(&job));
-  int64_t reals = (2 * job.keys + widest(&job)) * BLOCK +
+  int64_t reals = (job.keys + padded_keys(&job) + widest(&job)) * BLOCK + draw_reals(&job) +
                   gemm_scratch_reals(cn_max(widest(&job), BLOCK), longest);
   job.scratch =
       cn_borrow_scratch(workspace, cn_ceil_div(tasks, grain), (size_t)reals * sizeof(real));

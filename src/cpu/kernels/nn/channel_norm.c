@@ -187,14 +187,18 @@ void VARIANT(channel_norm)(const cn_command *command, cn_workspace *workspace) {
   norm_job job = {command->attrs.norm.extent, .x = command->in[0].data,
                   .out = command->out[0].data};
   if (!plan(&job, workspace)) return;
-  for_each_block(&job, sum_moments);
   const real *weight = command->in[1].data, *bias = command->in[2].data;
+  const real *given = command->in[3].data;
+  if (!given) for_each_block(&job, sum_moments);
   real *stats = command->out[1].data;
   double samples = (double)(job.extent.outer * job.extent.inner);
   for (int64_t c = 0; c < job.extent.size; c++) {
-    stats[2 * c] = job.f.mean[c] = (real)(total_of(&job, job.sums, c) / samples);
-    double variance = squares_around(&job, c, job.f.mean[c]) / samples;
-    stats[2 * c + 1] = (real)variance;
+    job.f.mean[c] = given ? given[2 * c] : (real)(total_of(&job, job.sums, c) / samples);
+    double variance = given ? given[2 * c + 1] : squares_around(&job, c, job.f.mean[c]) / samples;
+    if (stats) {
+      stats[2 * c] = job.f.mean[c];
+      stats[2 * c + 1] = (real)variance;
+    }
     job.f.slope[c] = (real)((weight ? weight[c] : 1) / sqrt(variance + command->attrs.norm.eps));
     job.f.offset[c] = bias ? bias[c] : 0;
   }

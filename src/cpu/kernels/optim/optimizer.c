@@ -5,16 +5,18 @@
 
 enum { STEP_CHUNK = 8192, LEAST_PART = 512, SHARES_PER_THREAD = 4 };
 
-CN_SHARED void step_loop(step_form form, const cn_step_entry *entry, step_rates rates, int64_t first, int64_t end) {
+CN_SHARED void step_loop(step_form form, const cn_step_entry *entry, step_rates rates,
+                         int64_t first, int64_t end) {
   const real *grads = entry->grad, *params = entry->before[CN_STEP_PARAM];
-  const real *momenta = entry->before[CN_STEP_MOMENTUM], *velocities = entry->before[CN_STEP_VELOCITY],
-             *means = entry->before[CN_STEP_MEAN];
+  const real *momenta = entry->before[CN_STEP_MOMENTUM],
+             *velocities = entry->before[CN_STEP_VELOCITY], *means = entry->before[CN_STEP_MEAN];
   real *next_params = entry->after[CN_STEP_PARAM], *next_momenta = entry->after[CN_STEP_MOMENTUM];
   real *next_velocities = entry->after[CN_STEP_VELOCITY], *next_means = entry->after[CN_STEP_MEAN];
   bool has_velocity = form.optimizer != CN_SGD;
   INDEPENDENT
   for (int64_t i = first; i < end; i++) {
-    step_state was = {params[i], form.has_momentum ? momenta[i] : 0, has_velocity ? velocities[i] : 0, form.is_centred ? means[i] : 0};
+    step_state was = {params[i], form.has_momentum ? momenta[i] : 0,
+                      has_velocity ? velocities[i] : 0, form.is_centred ? means[i] : 0};
     step_state next = stepped(form, rates, was, grads[i]);
     next_params[i] = next.param;
     if (form.has_momentum) next_momenta[i] = next.momentum;
@@ -24,7 +26,8 @@ CN_SHARED void step_loop(step_form form, const cn_step_entry *entry, step_rates 
 }
 
 /* Each form gets a loop of its own. */
-static void step_part(cn_optimizer optimizer, const cn_step_entry *entry, int64_t first, int64_t end) {
+static void step_part(cn_optimizer optimizer, const cn_step_entry *entry, int64_t first,
+                      int64_t end) {
   step_rates rates = rates_for(optimizer, entry);
   bool has_momentum = entry->after[CN_STEP_MOMENTUM], is_centred = entry->after[CN_STEP_MEAN];
 #define STEP(...) step_loop((step_form){__VA_ARGS__}, entry, rates, first, end)

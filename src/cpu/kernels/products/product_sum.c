@@ -69,12 +69,8 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
 
 void VARIANT(product_sum)(const cn_command *command, cn_workspace *workspace) {
   const cn_view *out = &command->out[0];
-  sum_job job = {command->in,
-                 command->groups,
-                 command->accumulates,
-                 out->data,
-                 out->shape[0],
-                 out->shape[1]};
+  sum_job job = {command->in, command->groups, command->accumulates,
+                 out->data,   out->shape[0],   out->shape[1]};
   for (int64_t i = 0; i < job.term_count; i++) job.k += term_at(&job, i).rows;
   job.piece_columns = even_block(job.n, BLOCK_COLUMNS, TILE_COLUMNS);
   int64_t wanted =

@@ -39,7 +39,8 @@ static void load_run(real *to, const cn_view *view, int64_t offset, int64_t stri
     break;                                                                      \
   }
   switch (view->dtype) {
-#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) LOAD_CASE(CN_##ID, type, load, store)
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) \
+  LOAD_CASE(CN_##ID, type, load, store)
 #include "device/dtypes.def"
     default: break;
   }
@@ -62,7 +63,8 @@ static void store_run(const cn_view *view, int64_t offset, int64_t stride, const
       ((type *)view->data)[offset + i * stride] = store(from[i]); \
     break;
   switch (view->dtype) {
-#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) STORE_CASE(CN_##ID, type, load, store)
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic) \
+  STORE_CASE(CN_##ID, type, load, store)
 #include "device/dtypes.def"
     default: break;
   }

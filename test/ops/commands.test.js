@@ -1,0 +1,116 @@
+"use strict";
+// Each fast path is really taken. Results cannot show that, since the slow path gives them too.
+
+const { Optim, Tensor, clipGradNorm, clipGradValue, info, nn } = require("../../lib");
+const { commandsOf, namesOf, pathsOf } = require("../support/commands");
+
+const leaf = (...shape) => Tensor.randn(shape, { requiresGrad: true });
+
+afterEach(() => {
+  Tensor.training = false;
+});
+
+test("the log gives a command's name, device, dtype and shapes", () => {
+  const [a, b] = [Tensor.ones([2, 3], { dtype: "float64" }), Tensor.ones([3])];
+  expect(commandsOf(() => a.add(b))).toMatchObject([
+    { name: "MAP:add", device: "cpu", inputs: [[2, 3], [3]], outputs: [[2, 3]] },
+  ]);
+});
+
+test("views send nothing", () => {
+  const x = leaf(4, 6);
+  expect(
+    namesOf(() =>
+      x
+        .reshape([2, 12])
+        .transpose(0, 1)
+        .slice([[1, 5]])
+        .unsqueeze(0),
+    ),
+  ).toEqual([]);
+});
+
+describe("a layer is one command each way", () => {
+  const cases = {
+    softmax: ["SOFTMAX", (x) => x.softmax(-1)],
+    layerNorm: ["ROW_NORM", (x, w) => x.layerNorm([16], w, w)],
+    rmsNorm: ["ROW_NORM", (x, w) => x.rmsNorm([16], w)],
+    attention: ["ATTENTION", (x) => x.scaledDotProductAttention(x, x, undefined, 0, true)],
+    "attention with dropout": ["ATTENTION", (x) => x.scaledDotProductAttention(x, x, null, 0.5)],
+    maxPool2d: ["MAX_POOL", (x) => x.maxPool2d(2)],
+    avgPool2d: ["AVG_POOL", (x) => x.avgPool2d(2)],
+  };
+  test.each(Object.keys(cases))("%s", (name) => {
+    const [kind, layer] = cases[name];
+    const [x, w] = [leaf(2, 8, 16), leaf(16)];
+    Tensor.training = true;
+    let y;
+    expect(namesOf(() => (y = layer(x, w)))).toEqual([kind]);
+    expect(namesOf(() => y.backward())).toContain(`${kind}_BACKWARD`);
+  });
+});
+
+test.each([true, false])("batch norm reads its input in one command (training: %s)", (training) => {
+  const [layer, x] = [new nn.BatchNorm(3), leaf(4, 3, 5)];
+  Tensor.training = training;
+  const large = commandsOf(() => layer.forward(x)).filter(({ inputs }) => inputs[0]?.[0] === 4);
+  expect(large.map(({ name }) => name)).toEqual(["CHANNEL_NORM"]);
+});
+
+test("cross-entropy makes no softmax of its own", () => {
+  const [logits, classes] = [leaf(8, 5), new Tensor([0, 1, 2, 3, 4, 0, 1, 2])];
+  const names = namesOf(() => logits.crossEntropy(classes).backward());
+  expect(names).toEqual(expect.arrayContaining(["CROSS_ENTROPY", "CROSS_ENTROPY_BACKWARD"]));
+  expect(names).not.toContain("SOFTMAX");
+});
+
+test("an LSTM cell fuses its gates, and sums its weight's gradient over many steps at once", () => {
+  const [cell, x] = [new nn.LSTMCell(32, 32), Tensor.randn([4, 32])];
+  const names = namesOf(() => {
+    let state = [x, x];
+    for (let step = 0; step < 20; step++) state = cell.forward(x, ...state);
+    state[0].sum().backward();
+  });
+  expect(names).toEqual(
+    expect.arrayContaining(["LSTM_GATES", "LSTM_GATES_BACKWARD", "PRODUCT_SUM"]),
+  );
+  expect(names).not.toContain("MAP:sigmoid");
+});
+
+test.each(["SGD", "Adam", "AdamW", "RMSprop", "Adagrad"])("%s steps in one command", (name) => {
+  const params = [leaf(3), leaf(4, 5), leaf(2)];
+  const optimizer = new Optim[name](params);
+  for (const param of params) param.grad = Tensor.onesLike(param);
+  optimizer.step();
+  expect(namesOf(() => optimizer.step())).toEqual(["OPTIMIZER_STEP"]);
+});
+
+test("clipping writes each gradient once", () => {
+  const param = leaf(4, 5);
+  param.square().sum().backward();
+  const writes = (run) => commandsOf(run).filter(({ outputs }) => outputs[0].length === 2);
+  expect(writes(() => clipGradValue(param, 1))).toMatchObject([{ name: "MAP:clip" }]);
+  expect(writes(() => clipGradNorm(param, 1)).at(-1)).toMatchObject({ name: "MAP:mul" });
+});
+
+describe("the CPU chooses the algorithm that is meant for the shape", () => {
+  const randn = (...shape) => Tensor.randn(shape);
+  const cases = [
+    ["GEMV", () => randn(1, 256).linear(randn(256, 256))],
+    ["GEMV", () => randn(256, 256).mv(randn(256))],
+    ["FEW_ROWS", () => randn(16, 256).linear(randn(256, 256))],
+    ["DIRECT", () => randn(8, 32, 16, 16).conv2d(randn(32, 32, 3, 3))],
+    ["UNFOLDED", () => randn(1, 1, 6, 6).conv2d(randn(2, 1, 3, 3))],
+    ["TRANSPOSED", () => randn(64, 64).t().contiguous()],
+  ];
+  if (info().blas === "builtin")
+    cases.push(["SPARSE", () => randn(256, 256).sub(1).relu().linear(randn(256, 256))]);
+
+  test.each(cases)("%s: %p", (path, run) => {
+    expect(pathsOf(run)).toContain(path);
+  });
+
+  test("a dense product skips nothing", () => {
+    expect(pathsOf(() => randn(256, 256).linear(randn(256, 256)))).not.toContain("SPARSE");
+  });
+});

@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const ROOT = path.join(__dirname, "..");
+const { ROOT, layersInCycles, readSources } = require("./support/sources");
 
 /** Each layer, with the others that it may include. */
 const MAY_INCLUDE = {
@@ -82,14 +82,13 @@ function offencesIn(file, text) {
 }
 
 test("no C or CUDA file reaches outside its layer", () => {
-  const files = ["src", "cuda"]
-    .flatMap((top) =>
-      fs.readdirSync(path.join(ROOT, top), { recursive: true }).map((name) => path.join(top, name)),
-    )
-    .filter((file) => /\.(c|h|cu|cuh|def)$/.test(file));
-  expect(new Set(files.map(layerOf)).size).toBeGreaterThan(7);
-  const read = (file) => fs.readFileSync(path.join(ROOT, file), "utf8");
-  expect(files.flatMap((file) => offencesIn(file, read(file)))).toEqual([]);
+  const sources = readSources(["src", "cuda"], /\.(c|h|cu|cuh|def)$/);
+  expect(new Set(sources.map(([file]) => layerOf(file))).size).toBeGreaterThan(7);
+  expect(sources.flatMap(([file, text]) => offencesIn(file, text))).toEqual([]);
+});
+
+test("the layers form no cycle", () => {
+  expect(layersInCycles(MAY_INCLUDE)).toEqual([]);
 });
 
 test.each([

@@ -6,7 +6,6 @@ const { requireOptions } = require("../engine/options");
 const { failure, show, showShape } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { callOn, callWith } = require("../engine/call");
-const { join } = require("../tensor/methods/shape/shapes");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
 const { gradientsFor } = require("./pass");
@@ -164,7 +163,7 @@ function jacobianBlocks({ variables, gradients }, output) {
   return variables.map((variable, i) => {
     const shape = [...output.shape, ...variable.shape];
     const [first, ...others] = rows.map((row) => row[i]);
-    return first ? join("stack", first, others, 0).reshape(shape) : variable.newZeros(shape);
+    return first ? first.stack(others).reshape(shape) : variable.newZeros(shape);
   });
 }
 

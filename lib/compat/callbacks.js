@@ -3,12 +3,12 @@
 
 const { attachRule } = require("../autograd/custom");
 const { levelBits } = require("../autograd/tracking");
-const { requireFunction } = require("../engine/checks");
+const { normalizeDim, requireFunction } = require("../engine/checks");
 const { allocateArray } = require("../engine/dtype");
 const { native } = require("../engine/native");
 const { callOn, loadBeside, resultLike } = require("../engine/call");
 const { handleOf, inputOf } = require("../engine/handle");
-const { helpers, normalizeDim } = require("./helpers");
+const { helpers } = require("./helpers");
 const { sizeOf } = require("../engine/input");
 const { readFlat } = require("../engine/output");
 

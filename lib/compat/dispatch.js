@@ -3,7 +3,6 @@
 // registers a backend, so until then no op pays for them.
 
 const { backendOf } = require("../engine/devices");
-const { BINARY, UNARY } = require("../tensor/methods/math/elementwise");
 const { handleOf } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
@@ -19,11 +18,7 @@ const ALWAYS_BUILT_IN = [
   "floorDiv",
   "truncDiv",
 ];
-const OPS = [
-  ...REDUCTIONS,
-  ...["softmax", "dot", "mm", "bmm", "mv", "matmul", "clip"],
-  ...[...UNARY, ...BINARY].filter((name) => !ALWAYS_BUILT_IN.includes(name)),
-];
+const OTHER_OPS = [...REDUCTIONS, "softmax", "dot", "mm", "bmm", "mv", "matmul", "clip"];
 
 /**
  * @param {string} name
@@ -45,10 +40,12 @@ function dispatching(name, builtIn) {
 
 /**
  * @param {any} prototype
+ * @param {string[]} elementwise
  * @param {Readonly<Record<string, string>>} aliases
  */
-function dispatchingMethods(prototype, aliases) {
-  const methods = Object.fromEntries(OPS.map((name) => [name, dispatching(name, prototype[name])]));
+function dispatchingMethods(prototype, elementwise, aliases) {
+  const ops = [...OTHER_OPS, ...elementwise.filter((name) => !ALWAYS_BUILT_IN.includes(name))];
+  const methods = Object.fromEntries(ops.map((name) => [name, dispatching(name, prototype[name])]));
   for (const [alias, name] of Object.entries(aliases)) {
     if (name in methods && prototype[alias] === prototype[name]) methods[alias] = methods[name];
   }

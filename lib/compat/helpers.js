@@ -1,20 +1,10 @@
 "use strict";
 // catniff's static helpers for shapes and indices, which scripts use to write ops of their own.
 
-const { requireArray, wholeNumber } = require("../engine/checks");
+const { normalizeDim, requireArray, wholeNumber } = require("../engine/checks");
 const { DTYPES, dtypeNumber, dtypeOfArray } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { flattenInto, isList, shapeOf, sizeOf } = require("../engine/input");
-
-/**
- * @param {string} op
- * @param {number} dim
- * @param {number} rank
- */
-function normalizeDim(op, dim, rank) {
-  if (Number.isInteger(dim) && dim >= -rank && dim < rank) return dim < 0 ? dim + rank : dim;
-  throw failure("DIM", op, `dimension ${show(dim)} does not exist in a tensor that has ${rank}.`);
-}
 
 /**
  * @param {string} op
@@ -121,4 +111,4 @@ const helpers = {
   },
 };
 
-module.exports = { helpers, normalizeDim };
+module.exports = { helpers };

@@ -82,6 +82,16 @@ function wholeNumber(op, name, value, least) {
 }
 
 /**
+ * @param {string} op
+ * @param {number} dim
+ * @param {number} rank
+ */
+function normalizeDim(op, dim, rank) {
+  if (Number.isInteger(dim) && dim >= -rank && dim < rank) return dim < 0 ? dim + rank : dim;
+  throw failure("DIM", op, `dimension ${show(dim)} does not exist in a tensor that has ${rank}.`);
+}
+
+/**
  * @template {string} T
  * @param {string} op
  * @param {string} name
@@ -189,6 +199,7 @@ module.exports = {
   flag,
   isCount,
   isRecord,
+  normalizeDim,
   numberInRange,
   oneOf,
   positiveNumber,

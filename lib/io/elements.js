@@ -1,7 +1,7 @@
 "use strict";
 // Moves a tensor's elements to and from a file, a chunk at a time.
 
-const { deviceNumberFor, placeNew } = require("../compat/backends");
+const { deviceNumberFor, placeNew } = require("../tensor/devices");
 const { isCount, requireDeviceName } = require("../engine/checks");
 const { requireOptions } = require("../engine/options");
 const { CPU } = require("../engine/devices");

@@ -3,11 +3,12 @@
 
 const { addGrad } = require("../autograd/graph");
 const { autogradMethods } = require("../autograd/pass");
-const { Registry, deviceMethods, onFirstBackend } = require("../compat/backends");
+const { onFirstBackend } = require("../compat/backends");
+const { defaultBackends, deviceMethods } = require("./devices");
 const { callbackMethods, callbackStatics } = require("../compat/callbacks");
 const { applyOptions, checkOptions, creationStatics } = require("./methods/create/statics");
 const { dispatchingMethods } = require("../compat/dispatch");
-const { elementwiseMethods } = require("./methods/math/elementwise");
+const { BINARY, UNARY, elementwiseMethods } = require("./methods/math/elementwise");
 const { formatMethods } = require("./format");
 const { HANDLE, Handle } = require("../engine/handle");
 const { helpers } = require("../compat/helpers");
@@ -116,7 +117,7 @@ function defineFlavor(Class, defaults) {
     training: false,
     noGrad: false,
     createGraph: false,
-    backends: new Registry(),
+    backends: defaultBackends(),
   });
   return flavor.Tensor;
 }
@@ -147,7 +148,9 @@ for (const [alias, name] of Object.entries(ALIASES))
   define(prototype, { [alias]: Reflect.get(prototype, name) });
 if (Symbol.dispose) define(prototype, { [Symbol.dispose]: storageMethods.dispose });
 define(Tensor, { ...helpers, ...callbackStatics, addGrad });
-onFirstBackend(() => define(prototype, dispatchingMethods(prototype, ALIASES)));
+onFirstBackend(() =>
+  define(prototype, dispatchingMethods(prototype, [...UNARY, ...BINARY], ALIASES)),
+);
 
 module.exports = {
   ALIASES,

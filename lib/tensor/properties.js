@@ -3,7 +3,7 @@
 
 const { takeTangents } = require("../autograd/forward");
 const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd/graph");
-const { assignDevice } = require("../compat/backends");
+const { assignDevice } = require("./devices");
 const { flag } = require("../engine/checks");
 const { deviceOf } = require("../engine/devices");
 const { dtypeNumber } = require("../engine/dtype");

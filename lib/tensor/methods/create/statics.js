@@ -1,7 +1,7 @@
 "use strict";
 // Tensor.zeros and its kin.
 
-const { deviceNumberFor, placeNew } = require("../../../compat/backends");
+const { deviceNumberFor, placeNew } = require("../../devices");
 const { finiteNumber, flag, wholeNumber } = require("../../../engine/checks");
 const { refuseNearMisses, requireOptions } = require("../../../engine/options");
 const { CPU_NUMBER, deviceOf } = require("../../../engine/devices");

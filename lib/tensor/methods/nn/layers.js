@@ -4,7 +4,7 @@
 const { native } = require("../../../engine/native");
 const { nextKey } = require("../../../runtime/random");
 const { callOn, callOnPair, callWith, operand, optionalOperand } = require("../../../engine/call");
-const { requireCallables } = require("../../../compat/callables");
+const { requireCallables } = require("../../../engine/callables");
 const { handleOf, inputOf } = require("../../../engine/handle");
 
 /** @import { Tensor } from "../../../types" */

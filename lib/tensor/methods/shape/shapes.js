@@ -1,12 +1,11 @@
 "use strict";
 // Methods that view, cut, join or reorder a tensor.
 
-const { oneOf, requireArray, wholeNumber } = require("../../../engine/checks");
+const { normalizeDim, oneOf, requireArray, wholeNumber } = require("../../../engine/checks");
 const { failure, show, showShape } = require("../../../engine/errors");
 const { native } = require("../../../engine/native");
 const { callOn, finish, operand } = require("../../../engine/call");
 const { blankHandle, handleOf, inputOf } = require("../../../engine/handle");
-const { normalizeDim } = require("../../../compat/helpers");
 
 /** @import { Tensor } from "../../../types" */
 

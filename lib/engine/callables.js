@@ -1,8 +1,8 @@
 "use strict";
 
-const { requireArray } = require("../engine/checks");
-const { failure, show } = require("../engine/errors");
-const { findHandle } = require("../engine/handle");
+const { requireArray } = require("./checks");
+const { failure, show } = require("./errors");
+const { findHandle } = require("./handle");
 
 /**
  * What is wrong with an entry. Scripts write `useNorm && layer`, so a falsy one is only passed over.

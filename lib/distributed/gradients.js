@@ -45,10 +45,7 @@ function average(op, due) {
   const meanSlots = means.map((mean) => handleOf(op, mean).slot);
   const gradientSlots = gradients.map((gradient) => (gradient ? inputOf(op, gradient).slot : 0));
   checked(op, native.averageGradients(meanSlots, gradientSlots));
-  for (const [i, { param }] of due.entries()) {
-    handleOf(op, means[i]).forgetStorage();
-    param.grad = means[i];
-  }
+  for (const [i, { param }] of due.entries()) param.grad = means[i];
 }
 
 /**

@@ -43,9 +43,7 @@ function requireSameDevice(op, self, other) {
 function loadBeside(op, self, value, dtype, shape) {
   const handle = loadData(op, self.flavor, value, dtype, { shape });
   const { deviceNumber } = self.layout(op);
-  if (deviceNumber === CPU_NUMBER) return handle;
-  checked(op, native.transferInPlace(handle.slot, deviceNumber));
-  handle.forgetStorage();
+  if (deviceNumber !== CPU_NUMBER) checked(op, native.transferInPlace(handle.slot, deviceNumber));
   return handle;
 }
 

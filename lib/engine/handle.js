@@ -124,13 +124,6 @@ class Handle {
     });
   }
 
-  /** Call this after the engine has put the tensor on other storage. */
-  forgetStorage() {
-    this.knownLayout = null;
-    this.array = null;
-    this.mirror = null;
-  }
-
   /** Keeps this handle alive for as long as any result computed from it. */
   pin() {
     this.link ??= new Link(0, []);
@@ -147,13 +140,25 @@ class Handle {
       this.link = null;
     }
     this.slot = DISPOSED_SLOT;
-    this.forgetStorage();
+    forgetStorage(this);
   }
 
   get disposed() {
     return this.slot === DISPOSED_SLOT;
   }
 }
+
+/** @param {Handle} handle */
+function forgetStorage(handle) {
+  handle.knownLayout = null;
+  handle.array = null;
+  handle.mirror = null;
+}
+
+// Before a native call returns, the engine names the tensors that it gave other elements.
+native.onRebound((...handles) => {
+  for (let i = 0; i < handles.length; i++) forgetStorage(handles[i]);
+});
 
 /**
  * A handle for the next result. Any collection happens first, so that it does not age the handle.

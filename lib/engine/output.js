@@ -147,7 +147,6 @@ function assignArray(op, handle, value) {
   const mirror = usable ? null : { source, storage: allocateArray(op, dtype, source.length) };
   if (mirror) refreshMirror(op, mirror);
   checked(op, native.assignArray(handle.slot, mirror?.storage ?? source, shownAs(dtype) !== dtype));
-  handle.forgetStorage();
   if (deviceNumber === CPU_NUMBER) handle.mirror = mirror;
 }
 

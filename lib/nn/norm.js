@@ -4,7 +4,7 @@ const { failure, showShape } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
 const { callWith, optionalOperand } = require("../engine/call");
-const { handleOf, inputOf } = require("../engine/handle");
+const { inputOf } = require("../engine/handle");
 const { checkArguments } = require("./arguments");
 const { filledParameter, inputTensor } = require("./parameters");
 
@@ -102,7 +102,6 @@ function byBatchStatistics(input, statistics, [weight, bias], eps, momentum) {
   );
   const output = callWith("BatchNorm", native.batchNorm, [self, ...operands], eps, momentum);
   for (const [i, moved] of next.entries()) {
-    handleOf("BatchNorm", moved).forgetStorage();
     statistics[i].replace(moved);
     moved.dispose();
   }

@@ -135,11 +135,7 @@ class StepPlan {
     for (let row = 0; row < this.#rows; row++) {
       const first = row * SLOTS_PER_ROW;
       // Emptied, so that the plan keeps no gradient or state alive that the script drops.
-      handles[first] = null;
-      for (let i = 1; i < SLOTS_PER_ROW; i++) {
-        handles[first + i]?.forgetStorage();
-        handles[first + i] = null;
-      }
+      for (let i = 0; i < SLOTS_PER_ROW; i++) handles[first + i] = null;
       stepCounts?.set(this.#params[row], this.#table[row * ROW_LENGTH + STEP]);
     }
     for (const [map, param, state] of this.#newState) StateMap.store(map, param, state);

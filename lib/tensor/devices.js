@@ -30,7 +30,6 @@ class BuiltInBackend {
     const handle = inputOf(op, tensor);
     if (handle.layout(op).deviceNumber !== number) {
       checked(op, native.transferInPlace(handle.slot, number));
-      handle.forgetStorage();
       takeTangents(op, tensor, tensor);
       if (tensor.grad && findHandle(tensor.grad)) this.create(tensor.grad, op);
     }

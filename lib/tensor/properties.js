@@ -183,7 +183,6 @@ const storageMethods = {
     }
     const { mirror } = source;
     checked("replace", native.replace(self.slot, source.slot));
-    self.forgetStorage();
     self.mirror = mirror;
     takeTangents("replace", this, source.owner);
     return this;

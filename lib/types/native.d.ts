@@ -49,6 +49,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   expose(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
   assignArray(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
   replace(target: Slot, source: Slot): Status;
+  onRebound(listener: (...handles: Handle[]) => void): Status;
   sharesStorage(a: Slot, b: Slot): number;
   isView(slot: Slot): number;
   writeThrough(target: Slot, source: Slot): Status;

@@ -44,6 +44,7 @@ static napi_value dispatch(napi_env env, napi_callback_info info) {
   cn_scope scope = cn_scope_open(cx);
   napi_value answer = export->op ? call_op(&call, export, args[0]) : export->function(&call);
   cn_scope_close(cx, scope, NULL);
+  if (instance->rebinding.count > 0) cn_report_rebound(cx);
   if (cx->profile.active && profiled_as) cn_profile_event(cx, profiled_as, false, start);
   if (!cn_failed(cx)) return answer;
   instance->last_error = cx->error;
@@ -59,6 +60,7 @@ static void destroy_instance(napi_env env, void *data, void *hint) {
   for (int level = 0; level < CN_MAX_LEVELS; level++) cn_close_level(&instance->cx, level);
   cn_handles_destroy(instance);
   if (instance->collector.v8) napi_delete_reference(env, instance->collector.v8);
+  if (instance->rebinding.listener) napi_delete_reference(env, instance->rebinding.listener);
   cn_ctx_destroy(&instance->cx);
   for (int i = 0; i < CN_COUNT_OF(instance->plugin_devices); i++) {
     if (instance->plugin_devices[i]) instance->plugin->close(instance->plugin_devices[i]);
@@ -95,7 +97,7 @@ NAPI_MODULE_INIT() {
     instance->env = env;
     cn_collector_init(&instance->collector);
     cn_host host = {cn_refresh_exposure, cn_forget_exposure, cn_hold_exposure,
-                    cn_collect_for_allocation};
+                    cn_collect_for_allocation, cn_note_rebound};
     if (cn_ctx_init(&instance->cx, host, cn_cpu_device()) && define_exports(instance, exports))
       return exports;
   } else {

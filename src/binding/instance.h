@@ -7,6 +7,7 @@
 #include "autograd/pass.h"
 #include "binding/collector.h"
 #include "binding/handles.h"
+#include "binding/rebinding.h"
 #include "device/plugin.h"
 #include "distributed/job.h"
 
@@ -20,6 +21,7 @@ typedef struct cn_instance {
   napi_env env;
   cn_error last_error;
   cn_handles handles;
+  cn_rebinding rebinding;
   cn_collector collector;
   cn_open_pass *passes; /* A stack: a gradFn may call backward() itself. */
   size_t pass_count, pass_capacity;

@@ -139,6 +139,7 @@ void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source) {
   target->offset = source->offset;
   target->is_view = false;
   for (int dim = 0; dim < target->rank; dim++) target->strides[dim] = source->strides[dim];
+  if (target->slot) cx->host.rebound(cx, target);
 }
 
 static void free_elements(cn_ctx *cx, cn_tensor *tensor) {

@@ -50,7 +50,8 @@ cn_tensor *cn_alias(cn_ctx *cx, const cn_tensor *base, int rank, const int64_t *
 cn_tensor *cn_tensor_over(cn_ctx *cx, cn_storage *storage, cn_dtype dtype);
 /* Fails if an element of the view would lie outside its storage. */
 cn_tensor *cn_check_bounds(cn_ctx *cx, cn_tensor *view);
-/* Points `target` at the elements of `source`, which has the same shape. */
+/* Points `target` at the elements of `source`, which has the same shape, and tells the host. A
+ * tensor that was overwritten in place is its own source. */
 void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source);
 
 static inline cn_tensor *cn_retain(cn_tensor *tensor) {

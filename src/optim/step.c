@@ -83,7 +83,7 @@ static void finish_param(cn_ctx *cx, results *after) {
 /* State stays in the step's dtype, since a squared gradient is mostly too small for float16. */
 static void adopt_results(cn_ctx *cx, const cn_step_item *item, const results *after) {
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    if (after->of[i] != item->buffers[i]) cn_rebind(cx, item->buffers[i], after->of[i]);
+    if (item->buffers[i]) cn_rebind(cx, item->buffers[i], after->of[i]);
   }
 }
 

@@ -97,6 +97,13 @@ static napi_value replace(cn_call *call) {
   return NULL;
 }
 
+static napi_value on_rebound(cn_call *call) {
+  napi_ref *listener = &call->instance->rebinding.listener;
+  if (*listener) napi_delete_reference(call->env, *listener);
+  if (napi_create_reference(call->env, call->args[0], 1, listener) != napi_ok) *listener = NULL;
+  return NULL;
+}
+
 static napi_value is_view(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
   return cn_js_number(call, x && x->is_view);
@@ -142,6 +149,7 @@ const cn_export cn_data_exports[] = {
     {"expose", .function = expose, .profiled_as = "value"},
     {"assignArray", .function = assign_array},
     {"replace", .function = replace},
+    {"onRebound", .function = on_rebound},
     {"sharesStorage", .function = shares_storage},
     {"isView", .function = is_view},
     {"writeThrough", .function = write_through},

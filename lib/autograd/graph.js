@@ -16,6 +16,7 @@ const { hasTangent, visibleLevels } = require("./tracking");
  * @param {boolean} wanted
  */
 function setRequiresGrad(handle, wanted) {
+  if (handle.isBuffer) return;
   checked("requiresGrad", native.setRequiresGrad(handle.slot, wanted));
   handle.requiresGrad = wanted;
   if (wanted) handle.pin();

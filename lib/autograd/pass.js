@@ -7,6 +7,7 @@ const { checked, native } = require("../engine/native");
 const { refuseNearMisses } = require("../engine/options");
 const { resultLike } = require("../engine/call");
 const { Handle, SAME, findHandle, handleOf, inputOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { Link } = require("../engine/link");
 const { noteDiscarded, noteGradient } = require("./accumulation");
 const { childHandle, scriptOf, sumOf } = require("./graph");
@@ -119,34 +120,47 @@ function checkOptions(options) {
   flag(OP, "createGraph", options.createGraph);
 }
 
+/**
+ * @param {Handle} root
+ * @param {import("../types/methods").BackwardOptions} options
+ */
+function runBackward(root, options) {
+  const { Tensor } = root.flavor;
+  if (!root.requiresGrad || Tensor.noGrad) {
+    root.owner.grad = Tensor.onesLike(root.owner);
+    return;
+  }
+
+  /** @type {Map<Tensor, Tensor> | null} */
+  const earlier = (options.zeroGrad ?? true) ? null : new Map();
+  const wasCreatingGraph = Tensor.createGraph;
+  const createGraph = Boolean(options.createGraph ?? wasCreatingGraph);
+  checked(OP, native.openPass(root.slot, NO_GRAD, createGraph));
+  try {
+    if (options.createGraph != null) Tensor.createGraph = createGraph;
+    planPass();
+    clearGradients(earlier, options.zeroGrad == null && !createGraph);
+    earlier?.delete(root.owner);
+    native.collectBeforePass();
+    // A hook on a leaf sees the accumulated gradient, since nothing flows on from there.
+    runPass([root.link], (leaf) => addBack(leaf, earlier));
+  } finally {
+    native.closePass();
+    if (options.createGraph != null) Tensor.createGraph = wasCreatingGraph;
+    for (const tensor of earlier?.keys() ?? []) addBack(tensor, earlier);
+  }
+}
+
 /** @type {import("../types/methods").AutogradMethods & ThisType<Tensor>} */
 const autogradMethods = {
   backward(options = NO_OPTIONS) {
     if (options !== NO_OPTIONS) checkOptions(options);
     const root = handleOf(OP, this);
-    const { Tensor } = root.flavor;
-    if (!root.requiresGrad || Tensor.noGrad) {
-      this.grad = Tensor.onesLike(this);
-      return;
-    }
-
-    /** @type {Map<Tensor, Tensor> | null} */
-    const earlier = (options.zeroGrad ?? true) ? null : new Map();
-    const wasCreatingGraph = Tensor.createGraph;
-    const createGraph = Boolean(options.createGraph ?? wasCreatingGraph);
-    checked(OP, native.openPass(root.slot, NO_GRAD, createGraph));
+    hooks.beforeBackward?.();
     try {
-      if (options.createGraph != null) Tensor.createGraph = createGraph;
-      planPass();
-      clearGradients(earlier, options.zeroGrad == null && !createGraph);
-      earlier?.delete(root.owner);
-      native.collectBeforePass();
-      // A hook on a leaf sees the accumulated gradient, since nothing flows on from there.
-      runPass([root.link], (leaf) => addBack(leaf, earlier));
+      runBackward(root, options);
     } finally {
-      native.closePass();
-      if (options.createGraph != null) Tensor.createGraph = wasCreatingGraph;
-      for (const tensor of earlier?.keys() ?? []) addBack(tensor, earlier);
+      hooks.afterBackward?.(!(options.zeroGrad ?? true));
     }
   },
 };

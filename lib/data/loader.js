@@ -8,6 +8,8 @@ const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
 const { createIn } = require("../tensor/methods/create/statics");
 const { findHandle, handleOf } = require("../engine/handle");
+const collectives = require("../distributed/collectives");
+const { hooks } = require("../engine/hooks");
 const { world } = require("../runtime/world");
 
 /** @import { DataLoaderOptions, DataLoaderState, Dataset, Tensor as PublicTensor } from "../types" */
@@ -194,14 +196,15 @@ class DataLoader {
   #team() {
     if (!this.#shard) return { rank: 0, size: 1 };
     // Before init(), every rank would take all the samples.
-    world.join();
+    hooks.beforeSharding?.();
     return world;
   }
 
   /** @param {number} ranks */
   #startEpoch(ranks) {
     if (this.#seedIsPrivate && ranks > 1) {
-      this.#seed = world.agreeOn(/** @type {number} */ (this.#seed));
+      const seed = /** @type {number} */ (this.#seed);
+      this.#seed = collectives.broadcastNumber(OP, "a DataLoader's first epoch", seed);
       this.#seedIsPrivate = false;
     }
     const { epoch, position, started } = this.#progress;

@@ -3,6 +3,7 @@
 // and the `call` that ranks compare.
 
 const { checked, native } = require("../engine/native");
+const { world } = require("../runtime/world");
 const { Tensor } = require("../tensor");
 const { callOn } = require("../engine/call");
 
@@ -30,4 +31,14 @@ function largestOfAll(op, call, numbers) {
   );
 }
 
-module.exports = { REDUCE_OPS, largestOfAll, meet };
+/**
+ * Rank 0's number, on every rank.
+ * @param {string} op
+ * @param {string} call
+ * @param {number} value
+ */
+function broadcastNumber(op, call, value) {
+  return largestOfAll(op, call, [world.rank === 0 ? value : -Infinity])[0];
+}
+
+module.exports = { REDUCE_OPS, broadcastNumber, largestOfAll, meet };

@@ -3,21 +3,20 @@
 const { requireArray, requireFunction } = require("../engine/checks");
 const { native } = require("../engine/native");
 const { namedTensors } = require("../nn/state");
+const { callsHooks, hooksOf, setHooks } = require("../optim/hooks");
 const { requireTensors } = require("../optim/options");
 const { callOn } = require("../engine/call");
 const { tidy } = require("../runtime/tidy");
 const { world } = require("../runtime/world");
 const { meet } = require("./collectives");
 const { synchronize } = require("./gradients");
-const ledger = require("./ledger");
+const history = require("./history");
 
 /** @import { Tensor } from "../types" */
+/** @import { OptimizerHooks } from "../optim/hooks" */
 /** @import { Steppable } from "../types/distributed" */
 
 const OP = "dataParallel";
-
-/** @type {WeakSet<Steppable>} */
-const augmented = new WeakSet();
 
 /**
  * Read afresh each time, since a script may add a group later.
@@ -62,21 +61,40 @@ function setMethod(optimizer, name, method) {
   Object.defineProperty(optimizer, name, { value: method, writable: true, configurable: true });
 }
 
-/** @param {Steppable} optimizer */
-function wrapMethods(optimizer) {
+/**
+ * A step() or zeroGrad() that the script wrote calls no hook, so it has to be wrapped.
+ * @param {Steppable} optimizer
+ * @param {Required<OptimizerHooks>} hooks
+ * @returns {OptimizerHooks} Those that are left for the built-in methods to call.
+ */
+function wrapScriptMethods(optimizer, { beforeStep, afterStep, afterZeroGrad }) {
   const { step, zeroGrad } = optimizer;
+  if (zeroGrad && !callsHooks(zeroGrad)) {
+    setMethod(optimizer, "zeroGrad", (/** @type {[boolean?]} */ ...args) => {
+      zeroGrad.apply(optimizer, args);
+      afterZeroGrad();
+    });
+  }
+  if (callsHooks(step)) return { beforeStep, afterStep, afterZeroGrad };
   setMethod(optimizer, "step", (/** @type {unknown[]} */ ...args) => {
-    const params = parametersOf("step", optimizer);
-    synchronize("step", params, digestOfRates(optimizer));
+    beforeStep();
     const result = step.apply(optimizer, args);
-    ledger.restart(params, { areAveraged: false });
+    afterStep();
     return result;
   });
-  if (!zeroGrad) return;
-  setMethod(optimizer, "zeroGrad", (/** @type {[boolean?]} */ ...args) => {
-    zeroGrad.apply(optimizer, args);
-    ledger.restart(parametersOf("zeroGrad", optimizer), { areAveraged: false });
-  });
+  return { afterZeroGrad };
+}
+
+/** @param {Steppable} optimizer */
+function averagingHooks(optimizer) {
+  const restart = (/** @type {string} */ op) =>
+    history.restart(parametersOf(op, optimizer), { areAveraged: false });
+  return {
+    beforeStep: () =>
+      synchronize("step", parametersOf("step", optimizer), digestOfRates(optimizer)),
+    afterStep: () => restart("step"),
+    afterZeroGrad: () => restart("zeroGrad"),
+  };
 }
 
 /**
@@ -99,10 +117,10 @@ function makeDataParallel(model, optimizer) {
     const learnable = [...names.keys()].filter((tensor) => tensor.requiresGrad);
     return [...new Set([...parametersOf("synchronize", optimizer), ...learnable])];
   };
-  ledger.restart([...names.keys()], { areAveraged: false });
+  history.restart([...names.keys()], { areAveraged: false });
   setMethod(optimizer, "synchronize", () => synchronize("synchronize", inReach()));
-  if (!augmented.has(optimizer)) wrapMethods(optimizer);
-  augmented.add(optimizer);
+  if (!hooksOf(optimizer))
+    setHooks(optimizer, wrapScriptMethods(optimizer, averagingHooks(optimizer)));
 }
 
 module.exports = { makeDataParallel };

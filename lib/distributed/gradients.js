@@ -6,7 +6,7 @@ const { checked, native } = require("../engine/native");
 const { callOn } = require("../engine/call");
 const { handleOf, inputOf } = require("../engine/handle");
 const { largestOfAll } = require("./collectives");
-const ledger = require("./ledger");
+const history = require("./history");
 
 /** @import { Tensor } from "../types" */
 /** @typedef {{ param: Tensor, since: number }} Due */
@@ -22,9 +22,9 @@ function vote(op, params, rates, hasWaited) {
   const mine = [
     ...[op !== "step", hasWaited].map(Number),
     ...(rates === undefined ? [-Infinity, -Infinity] : [rates, -rates]),
-    ...params.map(ledger.awaitsAverage).map(Number),
+    ...params.map(history.awaitsAverage).map(Number),
     ...params.map((param) => (param.grad ? 1 : 0)),
-    ...params.map(ledger.lastReplacement),
+    ...params.map(history.lastReplacement),
   ];
   const all = largestOfAll(op, `synchronize() of ${params.length} parameters`, mine);
   const [anyIsOutsideStep, anyHasWaited, highest, negatedLowest] = all.splice(0, 4);
@@ -41,7 +41,7 @@ function vote(op, params, rates, hasWaited) {
  */
 function average(op, due) {
   const means = due.map(({ param }) => callOn(op, native.detach, param));
-  const gradients = due.map(({ param, since }) => ledger.contribution(param, since));
+  const gradients = due.map(({ param, since }) => history.contribution(param, since));
   const meanSlots = means.map((mean) => handleOf(op, mean).slot);
   const gradientSlots = gradients.map((gradient) => (gradient ? inputOf(op, gradient).slot : 0));
   checked(op, native.averageGradients(meanSlots, gradientSlots));
@@ -78,7 +78,7 @@ function synchronize(op, params, rates) {
       );
     }
     average(op, due);
-    ledger.restart(params, { areAveraged: true });
+    history.restart(params, { areAveraged: true });
     if (op !== "step" || !anyIsOutsideStep) return;
   }
 }
@@ -88,7 +88,7 @@ function synchronize(op, params, rates) {
  * @param {Tensor[]} params
  */
 function synchronizeWatched(params) {
-  const watched = params.filter(ledger.isWatched);
+  const watched = params.filter(history.isWatched);
   if (watched.length > 0) synchronize("synchronize", watched);
 }
 

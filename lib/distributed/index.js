@@ -10,23 +10,18 @@ const { isOptions } = require("../engine/options");
 const { callOn } = require("../engine/call");
 const { findHandle } = require("../engine/handle");
 const { world } = require("../runtime/world");
-const { REDUCE_OPS, largestOfAll, meet } = require("./collectives");
+const { REDUCE_OPS, meet } = require("./collectives");
 const { makeDataParallel } = require("./data-parallel");
 const { synchronizeWatched } = require("./gradients");
 const { joinJob } = require("./job");
 const { findLaunch } = require("./launcher");
-const { watchPasses } = require("./ledger");
+const { afterBackward, beforeBackward } = require("./history");
+const { hooks } = require("../engine/hooks");
 
 /** @import * as Public from "../types/distributed" */
 
 /** @type {Public.Place | undefined} */
 let place;
-
-/** @param {number} value */
-function agreeOn(value) {
-  const offer = world.rank === 0 ? value : -Infinity;
-  return largestOfAll("DataLoader", "a DataLoader's first epoch", [offer])[0];
-}
 
 /**
  * PyTorch's forms of these functions take options, which would do nothing here.
@@ -45,9 +40,11 @@ function init(...rest) {
   if (place) return place;
   const launch = findLaunch();
   if (launch) {
-    Object.assign(world, joinJob(launch), { agreeOn, synchronizeGradients: synchronizeWatched });
+    Object.assign(world, joinJob(launch));
     renameGpus();
-    watchPasses();
+    hooks.beforeBackward = beforeBackward;
+    hooks.afterBackward = afterBackward;
+    hooks.beforeClip = synchronizeWatched;
   }
   return (place = Object.freeze({
     rank: world.rank,
@@ -99,7 +96,7 @@ function dataParallel(model, optimizer, ...rest) {
   return /** @type {typeof optimizer & Public.Synchronizing} */ (optimizer);
 }
 
-world.join = init;
+hooks.beforeSharding = init;
 
 // Node finds the names for `import { ... }` by reading this literal, so it must stay a plain list.
 /** @type {typeof import("../types/distributed")} */

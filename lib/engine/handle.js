@@ -75,6 +75,8 @@ class Handle {
     this.flavor = flavor;
     this.owner = /** @type {Tensor} */ (/** @type {unknown} */ (null));
     this.requiresGrad = false;
+    /** State of a layer that is never trained, so it ignores `requiresGrad = true`. */
+    this.isBuffer = false;
     /** @type {Link | null} */
     this.link = null;
     /** @type {Script | null} */

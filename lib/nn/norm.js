@@ -4,7 +4,7 @@ const { failure, showShape } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
 const { callWith, optionalOperand } = require("../engine/call");
-const { inputOf } = require("../engine/handle");
+const { handleOf, inputOf } = require("../engine/handle");
 const { checkArguments } = require("./arguments");
 const { filledParameter, inputTensor } = require("./parameters");
 
@@ -64,9 +64,10 @@ function statistic(size, value, device, dtype) {
     device,
     dtype: dtype === "float64" ? dtype : "float32",
   });
-  // getParameters() lists it, so a script that unfreezes a model sets this too. Weight decay would
-  // then wear it down.
-  return Object.defineProperty(tensor, "requiresGrad", { get: () => false, set() {} });
+  // getParameters() lists it, so a script that unfreezes a model sets its requiresGrad too.
+  // Weight decay would then wear it down.
+  handleOf("BatchNorm", tensor).isBuffer = true;
+  return tensor;
 }
 
 /**

@@ -8,7 +8,7 @@ const { requireOptions } = require("../engine/options");
 const { failure, show } = require("../engine/errors");
 const { Tensor } = require("../tensor");
 const { findHandle } = require("../engine/handle");
-const { world } = require("../runtime/world");
+const { hooks } = require("../engine/hooks");
 const { requireTensors } = require("./options");
 
 /** @import { ClipGradNormOptions, dtype } from "../types" */
@@ -41,7 +41,7 @@ function gradientsOf(op, params) {
   }
   const distinct = isSingle ? [params] : [...new Set(params)];
   requireTensors(op, distinct);
-  world.synchronizeGradients(distinct);
+  hooks.beforeClip?.(distinct);
   const gradients = distinct.map((param) => param.grad).filter(Boolean);
   for (const gradient of gradients) {
     if (!findHandle(gradient))

@@ -20,7 +20,8 @@ const {
 const { markOriginal, original } = require("./original");
 const { LAYOUT } = require("./state-dict");
 const { StateMap } = require("./state-map");
-const { planOf } = require("./step");
+const { declareHooked, hooksOf } = require("./hooks");
+const { UPDATE, planOf, runStep } = require("./step");
 
 /** @import { AdagradOptions, AdamOptions, BaseParamGroup, RMSpropOptions, SGDOptions, SavedState, Tensor } from "../types" */
 
@@ -76,6 +77,7 @@ class BaseOptimizer {
         watchGradient(handle);
       }
     }
+    hooksOf(this)?.afterZeroGrad?.();
   }
 }
 
@@ -100,6 +102,10 @@ class BuiltInOptimizer extends BaseOptimizer {
     return SGD_LAYOUT;
   }
 
+  step() {
+    runStep(this);
+  }
+
   stateDict() {
     return optimizerState(this);
   }
@@ -109,6 +115,8 @@ class BuiltInOptimizer extends BaseOptimizer {
     loadOptimizerState(this, state);
   }
 }
+
+declareHooked(BaseOptimizer.prototype.zeroGrad, BuiltInOptimizer.prototype.step);
 
 /**
  * @param {BuiltInOptimizer} self Not a Proxy.
@@ -149,7 +157,7 @@ class SGD extends BuiltInOptimizer {
     return SGD_LAYOUT;
   }
 
-  step() {
+  [UPDATE]() {
     const self = original(this);
     const plan = beginStep(self, self.momentumBuffers);
     for (const group of self.paramGroups) {
@@ -184,7 +192,7 @@ class AdamFamily extends BuiltInOptimizer {
     this.stepCounts = new Map();
   }
 
-  step() {
+  [UPDATE]() {
     const self = original(this);
     const { momentumBuffers, velocityBuffers, stepCounts } = self;
     const plan = beginStep(self, momentumBuffers, velocityBuffers);
@@ -253,7 +261,7 @@ class RMSprop extends BuiltInOptimizer {
     return RMSPROP_LAYOUT;
   }
 
-  step() {
+  [UPDATE]() {
     const self = original(this);
     const { momentumBuffers, squareAverages, gradAverages } = self;
     const plan = beginStep(self, momentumBuffers, squareAverages, gradAverages);
@@ -292,7 +300,7 @@ class Adagrad extends BuiltInOptimizer {
     return ADAGRAD_LAYOUT;
   }
 
-  step() {
+  [UPDATE]() {
     const self = original(this);
     const { squareSums, stepCounts } = self;
     const plan = beginStep(self, squareSums);

@@ -7,6 +7,7 @@ const { finiteNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
 const { checked, native } = require("../engine/native");
 const { handleOf, inputOf } = require("../engine/handle");
+const { hooksOf } = require("./hooks");
 const { StateMap, stateDtype } = require("./state-map");
 
 /** @import { Tensor } from "../types" */
@@ -173,4 +174,18 @@ function planOf(optimizer, kernel) {
   return plan;
 }
 
-module.exports = { planOf };
+/** The method in which a built-in optimizer fills its plan and runs it. */
+const UPDATE = Symbol("update");
+
+/**
+ * The step() of every built-in optimizer.
+ * @param {any} optimizer
+ */
+function runStep(optimizer) {
+  const hooks = hooksOf(optimizer);
+  hooks?.beforeStep?.();
+  optimizer[UPDATE]();
+  hooks?.afterStep?.();
+}
+
+module.exports = { UPDATE, planOf, runStep };

@@ -1,6 +1,7 @@
 "use strict";
 
 const { Tensor, data, manualSeed, memoryStats, tidy } = require("../../lib");
+const collectives = require("../../lib/distributed/collectives");
 const { world } = require("../../lib/runtime/world");
 const { failure } = require("../support/errors");
 
@@ -220,12 +221,13 @@ describe("sharding", () => {
   test("only a drawn seed is agreed on, and only once", () => {
     const make = (options) => new DataLoader(numbers(9), { shuffle: true, ...options });
     const loader = make();
-    Object.assign(world, { rank: 1, size: 2, agreeOn: jest.fn(() => 77) });
+    Object.assign(world, { rank: 1, size: 2 });
+    const broadcast = jest.spyOn(collectives, "broadcastNumber").mockReturnValue(77);
     const seeded = make({ seed: 77 });
     expect([epochOf(loader), epochOf(loader)]).toEqual([epochOf(seeded), epochOf(seeded)]);
     expect(epochOf(make({ shard: false }))).toHaveLength(9);
     expect(epochOf(make({ shuffle: false }))).toEqual([[1], [3], [5], [7], [0]]);
-    expect(world.agreeOn).toHaveBeenCalledTimes(1);
+    expect(broadcast).toHaveBeenCalledTimes(1);
   });
 });
 

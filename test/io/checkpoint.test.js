@@ -450,7 +450,7 @@ describe("saving", () => {
   });
 
   test("is left to rank 0, and waits for nobody", () => {
-    const waits = [jest.spyOn(native, "barrier"), jest.spyOn(world, "agreeOn")];
+    const waits = [jest.spyOn(native, "barrier"), jest.spyOn(native, "allReduce")];
     jest.replaceProperty(world, "size", 2);
     const rank = jest.replaceProperty(world, "rank", 1);
     save({ meta: 1 });

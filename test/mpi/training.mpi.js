@@ -48,6 +48,49 @@ test("gradients are averaged once a step, however many functions ask", () => {
   ]);
 });
 
+test("built-in methods are left in place, and a script's own step() sees averages too", () => {
+  const results = onRanks(2, ({ Optim, Tensor }, distributed) => {
+    const { backward } = Tensor.prototype;
+    const seen = [];
+    class Peeking extends Optim.SGD {
+      step() {
+        seen.push(this.paramGroups[0].params[0].grad.item());
+        super.step();
+      }
+    }
+    const makers = [
+      (params) => new Optim.SGD(params, { lr: 1 }),
+      (params) => new Proxy(new Optim.SGD(params, { lr: 1 }), {}),
+      (params) => new Peeking(params, { lr: 1 }),
+      (params) => ({
+        params,
+        step: () => params[0].replace(params[0].detach().sub(params[0].grad)),
+        zeroGrad: () => delete params[0].grad,
+      }),
+    ];
+    const runs = makers.map((make) => {
+      const weight = Tensor.zeros([1], { requiresGrad: true });
+      const optimizer = make([weight]);
+      const { step, zeroGrad } = optimizer;
+      distributed.dataParallel({ weight }, optimizer);
+      for (let i = 0; i < 2; i++) {
+        optimizer.zeroGrad();
+        weight.mul(2 * distributed.init().rank).backward();
+        optimizer.step();
+      }
+      return [weight.item(), optimizer.step === step, optimizer.zeroGrad === zeroGrad];
+    });
+    return { runs, seen, keptBackward: Tensor.prototype.backward === backward };
+  });
+  const runs = [
+    [-2, true, true],
+    [-2, true, true],
+    [-2, false, true],
+    [-2, false, false],
+  ];
+  expect(results).toEqual(new Array(2).fill({ runs, seen: [1, 1], keptBackward: true }));
+});
+
 test("a gradient that is assigned after a skipped step is averaged", () => {
   const results = onRanks(2, ({ Optim, Tensor }, { dataParallel, init }) => {
     const weight = Tensor.zeros([1], { requiresGrad: true });

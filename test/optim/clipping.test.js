@@ -1,7 +1,7 @@
 "use strict";
 
 const { Tensor, clipGradNorm, clipGradValue, memoryStats, tidy } = require("../../lib");
-const { world } = require("../../lib/runtime/world");
+const { hooks } = require("../../lib/engine/hooks");
 const recorded = require("../fixtures/training.json");
 const { failure } = require("../support/errors");
 const { assertClose } = require("../support/values");
@@ -86,10 +86,11 @@ describe.each([clipGradNorm, clipGradValue])("%p", (clip) => {
 
   test("clips the gradients that the ranks have agreed on", () => {
     const param = withGradient([1]);
-    jest.spyOn(world, "synchronizeGradients").mockImplementation(([only]) => {
+    const hook = jest.replaceProperty(hooks, "beforeClip", ([only]) => {
       only.grad = new Tensor([-9], { dtype: "float64" });
     });
     clip([param], 2);
+    hook.restore();
     expect(param.grad.val()[0]).toBeCloseTo(-2, 5);
   });
 

@@ -11,7 +11,8 @@ const {
 const { adamRates, requireTensors, sgdRates } = require("../../optim/options");
 const { markOriginal, original } = require("../../optim/original");
 const { LAYOUT } = require("../../optim/state-dict");
-const { planOf } = require("../../optim/step");
+const { declareHooked } = require("../../optim/hooks");
+const { UPDATE, planOf, runStep } = require("../../optim/step");
 
 /** @import { AdamOptions, SGDOptions, SavedState, Tensor } from "../../types" */
 
@@ -50,6 +51,10 @@ class FlatOptimizer {
     markOriginal(this);
   }
 
+  step() {
+    runStep(this);
+  }
+
   stateDict() {
     return optimizerState(this);
   }
@@ -59,6 +64,8 @@ class FlatOptimizer {
     loadOptimizerState(this, state);
   }
 }
+
+declareHooked(FlatOptimizer.prototype.step);
 
 class SGD extends FlatOptimizer {
   /**
@@ -80,7 +87,7 @@ class SGD extends FlatOptimizer {
     return SGD_LAYOUT;
   }
 
-  step() {
+  [UPDATE]() {
     const self = original(this);
     const plan = planOf(self, "stepSgd").begin(self.momentumBuffers);
     const rates = sgdRates({}, this);
@@ -111,7 +118,7 @@ class Adam extends FlatOptimizer {
     return ADAM_LAYOUT;
   }
 
-  step() {
+  [UPDATE]() {
     const self = original(this);
     const { momentumBuffers, velocityBuffers } = self;
     const plan = planOf(self, "stepAdam").begin(momentumBuffers, velocityBuffers);

@@ -7,7 +7,6 @@
 // So gradients have an age, in rounds: a round ends when a pass replaces gradients that were never
 // averaged, as it does after a skipped step.
 
-const { Tensor: TensorClass } = require("../tensor");
 const { findHandle, handleOf } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
@@ -21,6 +20,10 @@ const watched = new Set();
 /** @type {WeakSet<Tensor>} The gradients that were there after a pass or a restart. */
 const accountedFor = new WeakSet();
 let round = 0;
+/** A pass that a script's gradFn starts counts as part of the one around it. */
+let openPasses = 0;
+/** @type {Map<Tensor, Tensor | undefined>} The gradients that the outermost pass found. */
+const before = new Map();
 
 class Entry {
   /** Whether the gradient has been averaged in this step, and no pass has reached it since. */
@@ -39,15 +42,15 @@ class Entry {
   }
 
   /**
-   * @param {Tensor | undefined} before The gradient that the pass found.
+   * @param {Tensor | undefined} found The gradient that the pass found.
    * @param {boolean} accumulates
    */
-  notePass(before, accumulates) {
+  notePass(found, accumulates) {
     if (!accumulates) {
       this.replacedIn = round;
       this.leftover = null;
     } else if (this.reachedIn < round) {
-      this.leftover = before ? { gradient: before, round: this.reachedIn } : null;
+      this.leftover = found ? { gradient: found, round: this.reachedIn } : null;
     }
     this.reachedIn = round;
     this.isAveraged = false;
@@ -63,46 +66,25 @@ function entryOf(param) {
   return entry;
 }
 
-/** @returns {Map<Tensor, Tensor | undefined>} */
-function presentGradients() {
-  const gradients = new Map();
+function beforeBackward() {
+  if (openPasses++ > 0) return;
   for (const reference of watched) {
     const param = reference.deref();
-    if (param) gradients.set(param, param.grad);
+    if (param) before.set(param, param.grad);
     else watched.delete(reference);
   }
-  return gradients;
 }
 
-/**
- * @param {Map<Tensor, Tensor | undefined>} before
- * @param {boolean} accumulates
- */
-function notePass(before, accumulates) {
+/** @param {boolean} accumulates */
+function afterBackward(accumulates) {
+  if (--openPasses > 0) return;
   const reached = [...before.keys()].filter((param) => param.grad !== before.get(param));
   if (!accumulates && reached.some((param) => entryOf(param).reachedIn === round)) round++;
   for (const param of reached) {
     entryOf(param).notePass(before.get(param), accumulates);
     noteSeen(param);
   }
-}
-
-/** Wraps backward(), as backends wrap single ops, so that only a job of several ranks pays for it. */
-function watchPasses() {
-  const prototype = /** @type {Tensor} */ (TensorClass.prototype);
-  const builtIn = prototype.backward;
-  let isInPass = false;
-  prototype.backward = function backward(options) {
-    if (isInPass) return builtIn.call(this, options);
-    const before = presentGradients();
-    isInPass = true;
-    try {
-      return builtIn.call(this, options);
-    } finally {
-      isInPass = false;
-      notePass(before, !(options?.zeroGrad ?? true));
-    }
-  };
+  before.clear();
 }
 
 /** @param {Tensor} param */
@@ -168,10 +150,11 @@ function contribution(param, since) {
 }
 
 module.exports = {
+  afterBackward,
   awaitsAverage,
+  beforeBackward,
   contribution,
   isWatched,
   lastReplacement,
   restart,
-  watchPasses,
 };

@@ -1,0 +1,22 @@
+"use strict";
+// The places where a higher layer may add work to a lower one. Each is null until then.
+
+/** @import { Tensor } from "../types" */
+
+/**
+ * @typedef {object} Hooks
+ * @property {(() => void) | null} beforeBackward Also runs for a backward() inside another.
+ * @property {((accumulates: boolean) => void) | null} afterBackward Also runs if the pass throws.
+ * @property {((params: Tensor[]) => void) | null} beforeClip
+ * @property {(() => void) | null} beforeSharding A DataLoader is about to ask for its rank.
+ */
+
+/** @type {Hooks} catniff-native/distributed sets them. */
+const hooks = Object.seal({
+  beforeBackward: null,
+  afterBackward: null,
+  beforeClip: null,
+  beforeSharding: null,
+});
+
+module.exports = { hooks };

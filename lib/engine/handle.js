@@ -91,6 +91,8 @@ class Handle {
     this.knownLayout = null;
     /** No tidy() disposes it. */
     this.kept = false;
+    /** @type {((grad: Tensor | undefined) => void) | null} Set if tidy() watches its `.grad`. */
+    this.restoreBarrier = null;
     /** @type {dtype | null} For plain data that was loaded wider: the dtype that it counts as. */
     this.countsAs = null;
     /** @type {import("../autograd/accumulation").Watch | null} Of a parameter, since zeroGrad(). */

@@ -6,6 +6,7 @@ const { requireFunction } = require("../engine/checks");
 const { failure } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { findHandle, scopes } = require("../engine/handle");
+const { addBarrier, remembered } = require("./grad-barrier");
 
 /** @import { Handle } from "../engine/handle" */
 
@@ -35,27 +36,31 @@ function handlesWithin(root) {
 
 /**
  * @param {Handle[]} made
+ * @param {Set<Handle>} assigned The tensors whose `.grad` may have been set in the scope.
  * @param {unknown} result
  */
-function closeScope(made, result) {
+function closeScope(made, assigned, result) {
   const spared = handlesWithin(result);
-  const doomed = new Set(made.filter((handle) => !handle.kept && !spared.has(handle)));
+  const garbage = new Set(made.filter((handle) => !handle.kept && !spared.has(handle)));
 
-  /** @type {Handle[]} */
-  const tracked = [];
-  if (doomed.size > 0) native.listGradientOwners(tracked);
-  const owners = [...spared, ...tracked.filter((owner) => !doomed.has(owner))];
+  /** @type {Handle[]} These have no barrier yet, so any of them may have been assigned to. */
+  const newOwners = [];
+  native.takeNewOwners(newOwners);
+  const survives = (/** @type {Handle} */ owner) => !owner.disposed && !garbage.has(owner);
+  const owners = [
+    ...spared,
+    ...[...assigned, ...newOwners].filter((owner) => owner.requiresGrad && survives(owner)),
+  ];
   for (const owner of owners) {
-    // A handle has no tensor if its op failed at the last moment.
     const gradient = findHandle(owner.owner?.grad);
-    if (gradient && doomed.delete(gradient)) owners.push(gradient);
+    if (gradient && garbage.delete(gradient)) owners.push(gradient);
   }
 
-  const enclosing = scopes.at(-1);
   for (const handle of made) {
-    if (doomed.has(handle)) handle.dispose();
-    else enclosing?.push(handle);
+    if (garbage.has(handle)) handle.dispose();
+    else scopes.at(-1)?.push(handle);
   }
+  for (const owner of newOwners) if (!owner.disposed) addBarrier(owner);
 }
 
 /**
@@ -69,18 +74,23 @@ function tidy(fn) {
   requireFunction("tidy", "fn", fn);
   /** @type {Handle[]} */
   const made = [];
+  /** @type {Set<Handle>} */
+  const assigned = new Set();
   let result;
   scopes.push(made);
+  remembered.push(assigned);
   try {
     result = fn();
   } finally {
     scopes.pop();
-    if (!types.isPromise(result)) closeScope(made, result);
+    remembered.pop();
+    for (const owner of assigned) remembered.at(-1)?.add(owner);
+    if (!types.isPromise(result)) closeScope(made, assigned, result);
   }
   if (types.isPromise(result)) {
     throw failure("TYPE", "tidy", "fn returned a promise, but a scope cannot span an await.");
   }
-  return result;
+  return /** @type {T} */ (result);
 }
 
 module.exports = { tidy };

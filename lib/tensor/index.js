@@ -64,6 +64,9 @@ function flavorOf(Class) {
 }
 
 class Tensor {
+  /** @type {PublicTensor | undefined} Its own, so that `delete t.grad` works and frees it. */
+  grad;
+
   /**
    * @param {TensorValue | Handle} value A handle, when an op wraps its result.
    * @param {TensorOptions} [options]
@@ -73,8 +76,6 @@ class Tensor {
     const handle = value instanceof Handle ? value : load(flavorOf(new.target), value, options);
     handle.owner = self;
     /** @type {any} */ (this)[HANDLE] = handle;
-    // An own property, so that `delete t.grad` works and nothing else holds the gradient.
-    self.grad = undefined;
     if (options !== undefined) applyOptions("Tensor", self, options);
   }
 }

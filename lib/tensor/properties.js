@@ -12,6 +12,7 @@ const { checked, native } = require("../engine/native");
 const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("../engine/call");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
 const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("../engine/output");
+const { deletedGrad } = require("../runtime/grad-barrier");
 
 /** @import { Tensor } from "../types" */
 
@@ -91,6 +92,7 @@ const properties = {
       setRequiresGrad(handleOf("requiresGrad", this), flag("requiresGrad", "its value", wanted));
     },
   },
+  grad: deletedGrad,
   gradFn: {
     get() {
       return scriptOf("gradFn", handleOf("gradFn", this)).gradFn;

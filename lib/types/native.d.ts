@@ -62,7 +62,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   firstSlot(slot: Slot): number;
   operandCount(slot: Slot): number;
   operand(out: Handle, slot: Slot, position: number): Handle | number;
-  listGradientOwners(list: Handle[]): Status;
+  takeNewOwners(list: Handle[]): Status;
   openPass(root: Slot, cotangent: Slot, createGraph: boolean): Status;
   restrictPass(targets: Slot[]): Status;
   planPass(children?: Slot[]): Handle | Status;

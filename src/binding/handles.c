@@ -31,10 +31,15 @@ int32_t cn_handle_open(cn_instance *instance, napi_value object, cn_tensor *tens
     return 0;
   }
   int32_t slot = table->free;
-  table->free = table->slots[slot].next;
-  table->slots[slot] = (cn_handle){.tensor = cn_retain(tensor), .object = reference};
+  cn_handle *handle = &table->slots[slot];
+  table->free = handle->next;
+  *handle = (cn_handle){.tensor = cn_retain(tensor),
+                        .object = reference,
+                        .next_owner = handle->next_owner,
+                        .is_new_owner = handle->is_new_owner};
   push(table, &table->young, slot);
   tensor->slot = slot;
+  cn_note_owner(instance, tensor);
   return slot;
 }
 
@@ -58,6 +63,26 @@ void cn_handle_demote(cn_instance *instance, int32_t slot) {
   if (handle->is_edge) return;
   handle->is_edge = true;
   cn_release(&instance->cx, cn_retain_for_edge(handle->tensor));
+}
+
+void cn_note_owner(cn_instance *instance, const cn_tensor *tensor) {
+  cn_handles *table = &instance->handles;
+  cn_handle *handle = &table->slots[tensor->slot];
+  if (!tensor->requires_grad || handle->is_new_owner) return;
+  handle->is_new_owner = true;
+  handle->next_owner = table->new_owners;
+  table->new_owners = tensor->slot;
+}
+
+cn_tensor *cn_take_new_owner(cn_instance *instance) {
+  cn_handles *table = &instance->handles;
+  while (table->new_owners) {
+    cn_handle *handle = &table->slots[table->new_owners];
+    table->new_owners = handle->next_owner;
+    handle->is_new_owner = false;
+    if (handle->tensor && handle->tensor->requires_grad) return handle->tensor;
+  }
+  return NULL;
 }
 
 static napi_value object_or_release(cn_instance *instance, int32_t slot) {

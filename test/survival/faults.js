@@ -73,11 +73,7 @@ function leaks(trial) {
 /** @param {Trial[]} trials */
 function runTrials(trials) {
   Error.stackTraceLimit = 0;
-  const reports = trials.map((trial, index) => {
-    // tidy() slows down as the garbage that it spares piles up.
-    if (index % 25 === 0) globalThis.gc();
-    return exhaust(trial);
-  });
+  const reports = trials.map((trial) => exhaust(trial));
   const left = held();
   return {
     trials: trials.length,

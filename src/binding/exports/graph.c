@@ -6,7 +6,9 @@
 
 static napi_value set_requires_grad(cn_call *call) {
   cn_tensor *x = CN_TENSOR_ARG(0);
-  if (x) x->requires_grad = CN_FLAG_ARG(1, "requiresGrad");
+  if (!x) return NULL;
+  x->requires_grad = CN_FLAG_ARG(1, "requiresGrad");
+  cn_note_owner(call->instance, x);
   return NULL;
 }
 
@@ -150,16 +152,11 @@ static napi_value list_pass_handles(cn_call *call) {
   return NULL;
 }
 
-/* (list): fills it with every handle that requires a gradient. */
-static napi_value list_gradient_owners(cn_call *call) {
-  const cn_handles *table = &call->instance->handles;
+/* (list): fills it with the handles that have come to require a gradient since the last call. */
+static napi_value take_new_owners(cn_call *call) {
   uint32_t length = 0;
-  for (int age = 0; age < 2; age++) {
-    for (int32_t slot = age ? table->old : table->young; slot; slot = table->slots[slot].next) {
-      cn_tensor *tensor = table->slots[slot].tensor;
-      if (tensor && tensor->requires_grad) append_handle(call, call->args[0], &length, tensor);
-    }
-  }
+  for (cn_tensor *tensor; (tensor = cn_take_new_owner(call->instance));)
+    append_handle(call, call->args[0], &length, tensor);
   return NULL;
 }
 
@@ -208,7 +205,7 @@ const cn_export cn_graph_exports[] = {
     {"operand", .function = operand},
     {"vjp", vjp, .profiled_as = "gradFn"},
     {"fitGradient", fit_gradient, .profiled_as = "addGrad"},
-    {"listGradientOwners", .function = list_gradient_owners},
+    {"takeNewOwners", .function = take_new_owners},
     {"openPass", .function = open_pass},
     {"planPass", .function = plan_pass},
     {"restrictPass", .function = restrict_pass},

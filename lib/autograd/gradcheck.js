@@ -19,7 +19,7 @@ function valuesOf(tensor) {
 }
 
 /**
- * The slopes of all outputs by one element of one input.
+ * The derivatives of all outputs by one element of one input.
  * @param {(...inputs: Tensor[]) => unknown} fn
  * @param {Tensor[]} inputs
  * @param {number} input
@@ -48,16 +48,17 @@ function findMismatch(fn, inputs, { eps, atol, rtol }) {
   for (const [input, { numel }] of inputs.entries()) {
     for (let element = 0; element < numel; element++) {
       const differences = centralDifferences(fn, inputs, input, element, eps);
-      for (const [output, slopes] of differences.entries()) {
+      for (const [output, estimates] of differences.entries()) {
         const computed = (/** @type {number} */ row) =>
           jacobians[output][input][row * numel + element];
-        const row = slopes.findIndex(
-          (slope, at) => !(Math.abs(computed(at) - slope) <= atol + rtol * Math.abs(slope)),
+        const row = estimates.findIndex(
+          (estimate, at) =>
+            !(Math.abs(computed(at) - estimate) <= atol + rtol * Math.abs(estimate)),
         );
         if (row < 0) continue;
         return (
           `the derivative of element ${row} of output ${output} by element ${element} of input ` +
-          `${input} is ${computed(row)}, but finite differences give ${slopes[row]}.`
+          `${input} is ${computed(row)}, but finite differences give ${estimates[row]}.`
         );
       }
     }

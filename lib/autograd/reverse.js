@@ -183,7 +183,7 @@ function jacobian(fn, inputs, options = {}) {
  * @param {string} op
  * @param {Trace} traced
  */
-function slopesOf(op, { outputs, result, gradients }) {
+function firstDerivatives(op, { outputs, result, gradients }) {
   if (!Array.isArray(result) && result.numel === 1) return gradients(outputs, [null], true);
   const found = Array.isArray(result) ? show(result) : `shape ${showShape(result.shape)}`;
   throw failure("SHAPE", op, `fn must return a tensor of one element, not ${found}.`);
@@ -196,10 +196,10 @@ function slopesOf(op, { outputs, result, gradients }) {
  */
 function hessian(fn, inputs, options = {}) {
   const traced = trace("hessian", fn, inputs, options);
-  const slopes = slopesOf("hessian", traced);
+  const grads = firstDerivatives("hessian", traced);
   return inKind(
     inputs,
-    slopes.map((slope) => inKind(inputs, jacobianBlocks(traced, slope))),
+    grads.map((gradient) => inKind(inputs, jacobianBlocks(traced, gradient))),
   );
 }
 
@@ -212,7 +212,10 @@ function hessian(fn, inputs, options = {}) {
 function hvp(fn, inputs, vectors, options = {}) {
   const traced = trace("hvp", fn, inputs, options);
   const outGrads = matchingList("hvp", "vectors", vectors, "input", traced.variables);
-  return [traced.result, inKind(inputs, traced.gradients(slopesOf("hvp", traced), outGrads))];
+  return [
+    traced.result,
+    inKind(inputs, traced.gradients(firstDerivatives("hvp", traced), outGrads)),
+  ];
 }
 
 module.exports = { grad, hessian, hvp, jacobian, jacobianBlocks, inputGradients, trace, vjp };

@@ -88,7 +88,7 @@ function reduceOneDim(tensor, dim, config) {
   });
   config.postProcess?.({ values: outputValue, dimSize });
 
-  const slopes = (/** @type {Tensor} */ model) => {
+  const derivatives = (/** @type {Tensor} */ model) => {
     const shareCounts = allocateArray(
       "reduce",
       "float64",
@@ -115,7 +115,7 @@ function reduceOneDim(tensor, dim, config) {
   return connect(
     tensorLike("reduce", tensor, outputValue.slice(), outShape),
     [tensor],
-    [(operand, outGrad) => outGrad.mul(slopes(operand))],
+    [(operand, outGrad) => outGrad.mul(derivatives(operand))],
   );
 }
 

@@ -123,7 +123,7 @@ class DataLoader {
   }
 
   get length() {
-    const steps = this.#samples / (this.#batchSize * this.#team().size);
+    const steps = this.#samples / (this.#batchSize * this.#replicas().size);
     return this.#dropLast ? Math.floor(steps) : Math.ceil(steps);
   }
 
@@ -159,7 +159,7 @@ class DataLoader {
   }
 
   *[Symbol.iterator]() {
-    const { rank, size } = this.#team();
+    const { rank, size } = this.#replicas();
     const progress = this.#startEpoch(size);
     const samples = this.#samples;
     const step = this.#batchSize * size;
@@ -193,7 +193,7 @@ class DataLoader {
       this.#progress = { epoch: progress.epoch + 1, position: 0, started: false };
   }
 
-  #team() {
+  #replicas() {
     if (!this.#shard) return { rank: 0, size: 1 };
     // Before init(), every rank would take all the samples.
     hooks.beforeSharding?.();

@@ -14,7 +14,7 @@ const REDUCE_OPS = ["sum", "mean", "max", "min"];
  * @param {string} op
  * @param {string} call
  */
-function meet(op, call) {
+function waitAtBarrier(op, call) {
   checked(op, native.barrier(call));
 }
 
@@ -24,7 +24,7 @@ function meet(op, call) {
  * @param {string} call
  * @param {number[]} numbers
  */
-function largestOfAll(op, call, numbers) {
+function allReduceMax(op, call, numbers) {
   const mine = new Tensor(numbers, { dtype: "float64" });
   return /** @type {number[]} */ (
     callOn(op, native.allReduce, mine, call, REDUCE_OPS.indexOf("max")).val()
@@ -38,7 +38,7 @@ function largestOfAll(op, call, numbers) {
  * @param {number} value
  */
 function broadcastNumber(op, call, value) {
-  return largestOfAll(op, call, [world.rank === 0 ? value : -Infinity])[0];
+  return allReduceMax(op, call, [world.rank === 0 ? value : -Infinity])[0];
 }
 
-module.exports = { REDUCE_OPS, broadcastNumber, largestOfAll, meet };
+module.exports = { REDUCE_OPS, broadcastNumber, allReduceMax, waitAtBarrier };

@@ -8,7 +8,7 @@ const { requireTensors } = require("../optim/options");
 const { callOn } = require("../engine/call");
 const { tidy } = require("../runtime/tidy");
 const { world } = require("../runtime/world");
-const { meet } = require("./collectives");
+const { waitAtBarrier } = require("./collectives");
 const { synchronize } = require("./gradients");
 const history = require("./history");
 
@@ -42,7 +42,7 @@ function digestOfRates(optimizer) {
 
 /** @param {Map<Tensor, string>} names */
 function copyFromRankZero(names) {
-  meet(OP, `dataParallel() of ${names.size} tensors`);
+  waitAtBarrier(OP, `dataParallel() of ${names.size} tensors`);
   for (const [tensor, name] of names) {
     tidy(() => {
       const copy = callOn(OP, native.broadcast, tensor, `dataParallel() at ${name}`, 0);

@@ -5,7 +5,7 @@ const { failure } = require("../engine/errors");
 const { checked, native } = require("../engine/native");
 const { callOn } = require("../engine/call");
 const { handleOf, inputOf } = require("../engine/handle");
-const { largestOfAll } = require("./collectives");
+const { allReduceMax } = require("./collectives");
 const history = require("./history");
 
 /** @import { Tensor } from "../types" */
@@ -26,7 +26,7 @@ function vote(op, params, rates, hasWaited) {
     ...params.map((param) => (param.grad ? 1 : 0)),
     ...params.map(history.lastReplacement),
   ];
-  const all = largestOfAll(op, `synchronize() of ${params.length} parameters`, mine);
+  const all = allReduceMax(op, `synchronize() of ${params.length} parameters`, mine);
   const [anyIsOutsideStep, anyHasWaited, highest, negatedLowest] = all.splice(0, 4);
   const [wanted, present] = [all.splice(0, params.length), all.splice(0, params.length)];
   const due = params

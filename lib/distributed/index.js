@@ -10,7 +10,7 @@ const { isOptions } = require("../engine/options");
 const { callOn } = require("../engine/call");
 const { findHandle } = require("../engine/handle");
 const { world } = require("../runtime/world");
-const { REDUCE_OPS, meet } = require("./collectives");
+const { REDUCE_OPS, waitAtBarrier } = require("./collectives");
 const { makeDataParallel } = require("./data-parallel");
 const { synchronizeWatched } = require("./gradients");
 const { joinJob } = require("./job");
@@ -85,7 +85,7 @@ function allGather(tensor, ...rest) {
 function barrier(...rest) {
   refuseOptions("barrier", rest);
   init();
-  meet("barrier", "barrier()");
+  waitAtBarrier("barrier", "barrier()");
 }
 
 /** @type {typeof Public.dataParallel} */

@@ -12,13 +12,13 @@ const { mpiStatus } = require("./status");
 const OP = "init";
 const MISMATCH_ADVICE =
   "Use that library's own mpirun, or build the plugin with the launcher's mpicc. Under Slurm, try srun --mpi=pmix.";
-const DEFAULT_PATIENCE_SECONDS = 60;
-const LONGEST_PATIENCE_SECONDS = 1e6;
+const DEFAULT_TIMEOUT_SECONDS = 60;
+const LONGEST_TIMEOUT_SECONDS = 1e6;
 
-function patience() {
+function timeoutSeconds() {
   const text = process.env.CATNIFF_INIT_TIMEOUT;
-  const seconds = text ? Number(text) : DEFAULT_PATIENCE_SECONDS;
-  if (seconds > 0) return Math.min(seconds, LONGEST_PATIENCE_SECONDS);
+  const seconds = text ? Number(text) : DEFAULT_TIMEOUT_SECONDS;
+  if (seconds > 0) return Math.min(seconds, LONGEST_TIMEOUT_SECONDS);
   throw failure(
     "VALUE",
     OP,
@@ -51,7 +51,7 @@ function joinJob(launch) {
   const library = loadPlugin(launch);
   const numbers = new Float64Array(4);
   markRankTaken();
-  checked(OP, native.joinJob(patience(), numbers));
+  checked(OP, native.joinJob(timeoutSeconds(), numbers));
   const [rank, size, localRank, shareOfCores] = numbers;
   // A library that cannot talk to the launcher makes each process a job of its own.
   if (rank !== launch.rank || size !== (launch.size ?? size) || size === 1) {

@@ -1,5 +1,5 @@
 "use strict";
-// A Tensor is only a public face. Its state is in a Handle, which the engine refers to weakly.
+// A Tensor is only a wrapper. Its state is in a Handle, which the engine refers to weakly.
 
 const { DTYPES } = require("./dtype");
 const { failure, show } = require("./errors");

@@ -12,11 +12,11 @@
  */
 
 /** @type {Hooks} catniff-native/distributed sets them. */
-const hooks = Object.seal({
+const hooks = {
   beforeBackward: null,
   afterBackward: null,
   beforeClip: null,
   beforeSharding: null,
-});
+};
 
 module.exports = { hooks };

@@ -2,7 +2,6 @@
 
 const { autograd } = require("./autograd");
 const { detectAnomaly, noGrad } = require("./autograd/tracking");
-const { cuda } = require("./runtime/cuda");
 const { data } = require("./data");
 const { TypedArray, dtypeHiearchy } = require("./engine/dtype");
 const { io } = require("./io");
@@ -10,11 +9,12 @@ const { nn } = require("./nn");
 const Optim = require("./optim");
 const { clipGradNorm, clipGradValue } = require("./optim/clip");
 const LRScheduler = require("./optim/schedulers");
+const { cuda } = require("./runtime/cuda");
 const { profile } = require("./runtime/profile");
 const { manualSeed } = require("./runtime/random");
 const { getNumThreads, info, memoryStats, setNumThreads } = require("./runtime/system");
-const { Tensor } = require("./tensor");
 const { tidy } = require("./runtime/tidy");
+const { Tensor } = require("./tensor");
 
 const { Linear, Sequential, Embedding, MultiheadAttention, Dropout, Flatten } = nn;
 const { RNNCell, GRUCell, LSTMCell, LSTM, GRU } = nn;

@@ -1,13 +1,13 @@
 "use strict";
 // Ops whose derivatives are a script's functions.
 
-const { requireFunction } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
-const { failure, show, showShape } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
 const { callOn, resultLike } = require("../engine/call");
+const { requireFunction } = require("../engine/checks");
+const { failure, show, showShape } = require("../engine/errors");
 const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/handle");
 const { Link } = require("../engine/link");
+const { checked, native } = require("../engine/native");
+const { requireOptions } = require("../engine/options");
 const { setTangent, tangentOf } = require("./forward");
 const { addGrad } = require("./graph");
 const { inputGradients } = require("./reverse");

@@ -1,11 +1,11 @@
 "use strict";
 // Forward mode. The engine carries the tangents through each op; this opens and closes the levels.
 
+const { callOn } = require("../engine/call");
 const { callSynchronously, requireFunction } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
-const { callOn } = require("../engine/call");
 const { handleOf, inputOf } = require("../engine/handle");
+const { checked, native } = require("../engine/native");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
 const {
   hasTangent,

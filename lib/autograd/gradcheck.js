@@ -2,9 +2,9 @@
 // Compares a function's gradients with central differences.
 
 const { flag, numberInRange, positiveNumber, requireFunction } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
 const { failure } = require("../engine/errors");
 const { inputOf } = require("../engine/handle");
+const { requireOptions } = require("../engine/options");
 const { readFlat } = require("../engine/output");
 const { tensorList } = require("./lists");
 const { jacobianBlocks, trace } = require("./reverse");

@@ -1,11 +1,11 @@
 "use strict";
 // The graph as scripts see it: `.grad`, `gradFn` and `children`. The derivatives are all in C.
 
+const { callWith, finish, resultLike } = require("../engine/call");
 const { requireArray, requireFunction } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
-const { callWith, finish, resultLike } = require("../engine/call");
 const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/handle");
+const { checked, native } = require("../engine/native");
 const { hasTangent, visibleLevels } = require("./tracking");
 
 /** @import { Tensor } from "../types" */

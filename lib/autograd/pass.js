@@ -1,14 +1,14 @@
 "use strict";
 // Steps the engine's backward pass, for backward() and for autograd.grad().
 
+const { resultLike } = require("../engine/call");
 const { flag } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
-const { refuseNearMisses } = require("../engine/options");
-const { resultLike } = require("../engine/call");
 const { Handle, SAME, findHandle, handleOf, inputOf } = require("../engine/handle");
 const { hooks } = require("../engine/hooks");
 const { Link } = require("../engine/link");
+const { checked, native } = require("../engine/native");
+const { refuseNearMisses } = require("../engine/options");
 const { noteDiscarded, noteGradient } = require("./accumulation");
 const { childHandle, scriptOf, sumOf } = require("./graph");
 const { withRecording } = require("./tracking");

@@ -1,12 +1,12 @@
 "use strict";
 // Reverse mode as functions that return gradients, and leave every `.grad` alone.
 
-const { callSynchronously, flag, requireFunction } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
-const { failure, show, showShape } = require("../engine/errors");
-const { native } = require("../engine/native");
 const { callOn, callWith } = require("../engine/call");
+const { callSynchronously, flag, requireFunction } = require("../engine/checks");
+const { failure, show, showShape } = require("../engine/errors");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { native } = require("../engine/native");
+const { requireOptions } = require("../engine/options");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
 const { gradientsFor } = require("./pass");
 const { withRecording } = require("./tracking");

@@ -3,14 +3,14 @@
 
 const { attachRule } = require("../autograd/custom");
 const { levelBits } = require("../autograd/tracking");
+const { callOn, loadBeside, resultLike } = require("../engine/call");
 const { normalizeDim, requireFunction } = require("../engine/checks");
 const { allocateArray } = require("../engine/dtype");
-const { native } = require("../engine/native");
-const { callOn, loadBeside, resultLike } = require("../engine/call");
 const { handleOf, inputOf } = require("../engine/handle");
-const { helpers } = require("./helpers");
 const { sizeOf } = require("../engine/input");
+const { native } = require("../engine/native");
 const { readFlat } = require("../engine/output");
+const { helpers } = require("./helpers");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
 /** @import { CallbackMethods, CallbackStatics, ReduceConfig } from "../types/methods" */

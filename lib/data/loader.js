@@ -1,16 +1,16 @@
 "use strict";
 // Batches of rows, in an order that depends only on a seed and the epoch.
 
+const collectives = require("../distributed/collectives");
 const { requireDeviceName, requireSeed, wholeNumber } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
 const { failure, show, showShape } = require("../engine/errors");
+const { findHandle, handleOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { native } = require("../engine/native");
+const { requireOptions } = require("../engine/options");
+const { world } = require("../runtime/world");
 const { Tensor } = require("../tensor");
 const { createIn } = require("../tensor/methods/create/statics");
-const { findHandle, handleOf } = require("../engine/handle");
-const collectives = require("../distributed/collectives");
-const { hooks } = require("../engine/hooks");
-const { world } = require("../runtime/world");
 
 /** @import { DataLoaderOptions, DataLoaderState, Dataset, Tensor as PublicTensor } from "../types" */
 

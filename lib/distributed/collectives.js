@@ -2,10 +2,10 @@
 // The collectives, for a job that has been joined. Each takes the `op` that errors are blamed on,
 // and the `call` that ranks compare.
 
+const { callOn } = require("../engine/call");
 const { checked, native } = require("../engine/native");
 const { world } = require("../runtime/world");
 const { Tensor } = require("../tensor");
-const { callOn } = require("../engine/call");
 
 /** In the order of cn_combination. */
 const REDUCE_OPS = ["sum", "mean", "max", "min"];

@@ -1,11 +1,11 @@
 "use strict";
 
+const { callOn } = require("../engine/call");
 const { requireArray, requireFunction } = require("../engine/checks");
 const { native } = require("../engine/native");
 const { namedTensors } = require("../nn/state");
 const { callsHooks, hooksOf, setHooks } = require("../optim/hooks");
 const { requireTensors } = require("../optim/options");
-const { callOn } = require("../engine/call");
 const { tidy } = require("../runtime/tidy");
 const { world } = require("../runtime/world");
 const { waitAtBarrier } = require("./collectives");

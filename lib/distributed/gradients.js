@@ -1,10 +1,10 @@
 "use strict";
 // Averaging gradients once a step. Ranks vote on what to average, so all of them decide alike.
 
-const { failure } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
 const { callOn } = require("../engine/call");
+const { failure } = require("../engine/errors");
 const { handleOf, inputOf } = require("../engine/handle");
+const { checked, native } = require("../engine/native");
 const { allReduceMax } = require("./collectives");
 const history = require("./history");
 

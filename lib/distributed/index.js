@@ -2,21 +2,21 @@
 // catniff-native/distributed. Every function joins the job first, so that a script which forgets
 // init() cannot run as several separate jobs.
 
+const { callOn } = require("../engine/call");
 const { oneOf, wholeNumber } = require("../engine/checks");
-const { renameGpus } = require("../runtime/cuda");
 const { failure, show } = require("../engine/errors");
+const { findHandle } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { native } = require("../engine/native");
 const { isOptions } = require("../engine/options");
-const { callOn } = require("../engine/call");
-const { findHandle } = require("../engine/handle");
+const { renameGpus } = require("../runtime/cuda");
 const { world } = require("../runtime/world");
 const { REDUCE_OPS, waitAtBarrier } = require("./collectives");
 const { makeDataParallel } = require("./data-parallel");
 const { synchronizeWatched } = require("./gradients");
+const { afterBackward, beforeBackward } = require("./history");
 const { joinJob } = require("./job");
 const { findLaunch } = require("./launcher");
-const { afterBackward, beforeBackward } = require("./history");
-const { hooks } = require("../engine/hooks");
 
 /** @import * as Public from "../types/distributed" */
 

@@ -4,10 +4,10 @@
 const { CPU_NUMBER, deviceOf, inheritBackend } = require("./devices");
 const { dtypeNumber, isFloat, promote } = require("./dtype");
 const { failure } = require("./errors");
-const { checked, native } = require("./native");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
 const { isWhole, loadData } = require("./input");
 const { Link } = require("./link");
+const { checked, native } = require("./native");
 
 /** @import { Tensor } from "../types" */
 /** @import { NativeOp } from "../types/native" */

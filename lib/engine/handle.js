@@ -3,8 +3,8 @@
 
 const { DTYPES } = require("./dtype");
 const { failure, show } = require("./errors");
-const { checked, native } = require("./native");
 const { Link } = require("./link");
+const { checked, native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
 

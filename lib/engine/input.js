@@ -3,8 +3,8 @@
 
 const { allocateArray, dtypeNumber, dtypeOfArray, shownAs } = require("./dtype");
 const { failure, show, showShape } = require("./errors");
-const { checked, native } = require("./native");
 const { MAX_RANK, blankHandle, findHandle } = require("./handle");
+const { checked, native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, TensorOptions } from "../types" */
 /** @import { Flavor } from "./handle" */

@@ -6,9 +6,9 @@ const v8 = require("node:v8");
 const { CPU_NUMBER } = require("./devices");
 const { allocateArray, dtypeNumber, dtypeOfArray, shownAs } = require("./dtype");
 const { failure, show, showShape } = require("./errors");
-const { checked, native } = require("./native");
 const { blankHandle, refreshMirror } = require("./handle");
 const { isList } = require("./input");
+const { checked, native } = require("./native");
 const { readOnly } = require("./read-only");
 const { writeCount } = require("./writing");
 

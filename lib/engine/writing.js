@@ -1,8 +1,8 @@
 "use strict";
 // Writing in place, through a view into the tensor that it shows.
 
-const { checked, native } = require("./native");
 const { inputOf } = require("./handle");
+const { checked, native } = require("./native");
 
 /** @import { Tensor } from "../types" */
 

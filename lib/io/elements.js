@@ -1,17 +1,17 @@
 "use strict";
 // Moves a tensor's elements to and from a file, a chunk at a time.
 
-const { deviceNumberFor, placeNew } = require("../tensor/devices");
+const { wrap } = require("../engine/call");
 const { isCount, requireDeviceName } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
 const { CPU } = require("../engine/devices");
 const { dtypeNumber } = require("../engine/dtype");
 const { showShape } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
-const { Tensor } = require("../tensor");
-const { wrap } = require("../engine/call");
 const { MAX_RANK, SAME, blankHandle, handleOf, inputOf } = require("../engine/handle");
 const { sizeOf } = require("../engine/input");
+const { checked, native } = require("../engine/native");
+const { requireOptions } = require("../engine/options");
+const { Tensor } = require("../tensor");
+const { deviceNumberFor, placeNew } = require("../tensor/devices");
 const { encodingOf } = require("./encodings");
 
 /** @import { LoadOptions, Tensor as T } from "../types" */

@@ -1,7 +1,7 @@
 "use strict";
 
-const { Tensor } = require("../tensor");
 const { requireCallables } = require("../engine/callables");
+const { Tensor } = require("../tensor");
 const { checkArguments } = require("./arguments");
 const { inputTensor, uniformParameters } = require("./parameters");
 const { PYTORCH_NAMES } = require("./spellings");

@@ -3,10 +3,10 @@
 
 const { anyNumber, finiteNumber, numberInRange } = require("../engine/checks");
 const { failure, show, showShape } = require("../engine/errors");
-const { Tensor } = require("../tensor");
 const { handleOf } = require("../engine/handle");
 const { sizeOf } = require("../engine/input");
 const { overwrite } = require("../engine/writing");
+const { Tensor } = require("../tensor");
 
 /** @import { Initializers, Tensor as T, TensorOptions } from "../types" */
 

@@ -5,8 +5,8 @@ const { types } = require("node:util");
 
 const { flag, isRecord, wholeNumber } = require("../engine/checks");
 const { failure, show, showName } = require("../engine/errors");
-const { requireOptions } = require("../engine/options");
 const { findHandle } = require("../engine/handle");
+const { requireOptions } = require("../engine/options");
 const { tidy } = require("../runtime/tidy");
 const { haveSameValues, replacementsFor } = require("./saved-values");
 const { finderFor } = require("./spellings");

@@ -1,7 +1,7 @@
 "use strict";
 
-const { native } = require("../engine/native");
 const { callOnPair } = require("../engine/call");
+const { native } = require("../engine/native");
 
 /** @import { Tensor } from "../types" */
 

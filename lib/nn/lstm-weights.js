@@ -3,11 +3,11 @@
 // joined inside the graph, so gradients reach the originals, and one join serves a whole sequence.
 
 const { isRecording, levelBits } = require("../autograd/tracking");
+const { handleOf, inputOf } = require("../engine/handle");
 const { native } = require("../engine/native");
+const { writeCount } = require("../engine/writing");
 const { Tensor } = require("../tensor");
 const { join } = require("../tensor/methods/shape/shapes");
-const { handleOf, inputOf } = require("../engine/handle");
-const { writeCount } = require("../engine/writing");
 
 /** @import { LSTMCell, Tensor as T } from "../types" */
 /** @typedef {{ weight: T, bias: T | undefined }} Joined */

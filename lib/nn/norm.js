@@ -1,10 +1,10 @@
 "use strict";
 
+const { callWith, optionalOperand } = require("../engine/call");
 const { failure, showShape } = require("../engine/errors");
+const { handleOf, inputOf } = require("../engine/handle");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { callWith, optionalOperand } = require("../engine/call");
-const { handleOf, inputOf } = require("../engine/handle");
 const { checkArguments } = require("./arguments");
 const { filledParameter, inputTensor } = require("./parameters");
 

@@ -4,8 +4,8 @@
 
 const { wholeNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { Tensor } = require("../tensor");
 const { handleOf } = require("../engine/handle");
+const { Tensor } = require("../tensor");
 
 /** @import { dtype } from "../types" */
 

@@ -1,10 +1,10 @@
 "use strict";
 // Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
 
-const { failure, showShape } = require("../engine/errors");
-const { native } = require("../engine/native");
 const { callWith, operand, optionalOperand } = require("../engine/call");
+const { failure, showShape } = require("../engine/errors");
 const { findHandle, inputOf } = require("../engine/handle");
+const { native } = require("../engine/native");
 const { checkArguments } = require("./arguments");
 const { lstmGates } = require("./lstm-gates");
 const { joinedWeights } = require("./lstm-weights");

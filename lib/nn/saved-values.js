@@ -1,9 +1,9 @@
 "use strict";
 // From one entry of a state dict to new storage for the tensors that it is meant for.
 
+const { wrap } = require("../engine/call");
 const { dtypeHiearchy, dtypeOfArray } = require("../engine/dtype");
 const { failure, showShape } = require("../engine/errors");
-const { wrap } = require("../engine/call");
 const { findHandle, handleOf } = require("../engine/handle");
 const { loadData } = require("../engine/input");
 

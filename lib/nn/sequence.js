@@ -1,11 +1,11 @@
 "use strict";
 // Recurrent layers that take a whole sequence, with PyTorch's parameters in PyTorch's order.
 
+const { callOnPair } = require("../engine/call");
 const { wholeNumber } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
 const { failure, show, showShape } = require("../engine/errors");
 const { native } = require("../engine/native");
-const { callOnPair } = require("../engine/call");
+const { requireOptions } = require("../engine/options");
 const { join } = require("../tensor/methods/shape/shapes");
 const { checkArguments } = require("./arguments");
 const { lstmGates } = require("./lstm-gates");

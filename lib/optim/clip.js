@@ -4,11 +4,11 @@
 const { noGrad } = require("../autograd/tracking");
 const { flag } = require("../engine/checks");
 const { onDevice } = require("../engine/devices");
-const { requireOptions } = require("../engine/options");
 const { failure, show } = require("../engine/errors");
-const { Tensor } = require("../tensor");
 const { findHandle } = require("../engine/handle");
 const { hooks } = require("../engine/hooks");
+const { requireOptions } = require("../engine/options");
+const { Tensor } = require("../tensor");
 const { requireTensors } = require("./options");
 
 /** @import { ClipGradNormOptions, dtype } from "../types" */

@@ -3,8 +3,9 @@
 const { watchGradient } = require("../autograd/accumulation");
 const { flag, requireArray } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { requireOptions } = require("../engine/options");
 const { findHandle, handleOf } = require("../engine/handle");
+const { requireOptions } = require("../engine/options");
+const { declareHooked, hooksOf } = require("./hooks");
 const { loadOptimizerState, optimizerLayout, optimizerState } = require("./optimizer-state");
 const {
   adagradRates,
@@ -20,7 +21,6 @@ const {
 const { markOriginal, original } = require("./original");
 const { LAYOUT } = require("./state-dict");
 const { StateMap } = require("./state-map");
-const { declareHooked, hooksOf } = require("./hooks");
 const { UPDATE, planOf, runStep } = require("./step");
 
 /** @import { AdagradOptions, AdamOptions, BaseParamGroup, RMSpropOptions, SGDOptions, SavedState, Tensor } from "../types" */

@@ -8,8 +8,8 @@ const {
   positiveNumber,
   wholeNumber,
 } = require("../engine/checks");
-const { isOptions, requireOptions } = require("../engine/options");
 const { failure } = require("../engine/errors");
+const { isOptions, requireOptions } = require("../engine/options");
 const { EagerSchedule } = require("./eager-schedule");
 const { forEachHolder, perGroup } = require("./groups");
 const { each, scheduleLayout } = require("./schedule");

@@ -4,8 +4,8 @@
 
 const { finiteNumber, flag, numberInRange, requireArray } = require("../engine/checks");
 const { failure, show } = require("../engine/errors");
-const { refuseNearMisses } = require("../engine/options");
 const { findHandle } = require("../engine/handle");
+const { refuseNearMisses } = require("../engine/options");
 
 /** @import { AdagradOptions, AdamOptions, BaseOptimizer, BaseParamGroup, RMSpropOptions, SGDOptions, Tensor } from "../types" */
 

@@ -1,9 +1,9 @@
 "use strict";
 
 const { anyNumber, finiteNumber, numberInRange, oneOf, wholeNumber } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
 const { failure, show, showShape } = require("../engine/errors");
 const { findHandle } = require("../engine/handle");
+const { requireOptions } = require("../engine/options");
 const { forEachHolder, perGroup } = require("./groups");
 const { Schedule, each, scheduleLayout } = require("./schedule");
 const { LAYOUT } = require("./state-dict");

@@ -5,8 +5,8 @@ const { warnOfLostGradients } = require("../autograd/accumulation");
 const { hasTangent, levelBits, visibleLevels } = require("../autograd/tracking");
 const { finiteNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
 const { handleOf, inputOf } = require("../engine/handle");
+const { checked, native } = require("../engine/native");
 const { hooksOf } = require("./hooks");
 const { StateMap, stateDtype } = require("./state-map");
 

@@ -4,8 +4,8 @@ const { types } = require("node:util");
 
 const { requireFunction } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { native } = require("../engine/native");
 const { findHandle, scopes } = require("../engine/handle");
+const { native } = require("../engine/native");
 const { addBarrier, remembered } = require("./grad-barrier");
 
 /** @import { Handle } from "../engine/handle" */

@@ -3,6 +3,7 @@
 
 const { failure, showShape } = require("../../engine/errors");
 const current = require("../../optim");
+const { declareHooked } = require("../../optim/hooks");
 const {
   loadOptimizerState,
   optimizerLayout,
@@ -11,7 +12,6 @@ const {
 const { adamRates, requireTensors, sgdRates } = require("../../optim/options");
 const { markOriginal, original } = require("../../optim/original");
 const { LAYOUT } = require("../../optim/state-dict");
-const { declareHooked } = require("../../optim/hooks");
 const { UPDATE, planOf, runStep } = require("../../optim/step");
 
 /** @import { AdamOptions, SGDOptions, SavedState, Tensor } from "../../types" */

@@ -1,9 +1,9 @@
 "use strict";
 
 const { requireArray, wholeNumber } = require("../../engine/checks");
-const { isOptions, requireOptions } = require("../../engine/options");
 const { dtypeNumber } = require("../../engine/dtype");
 const { failure, show } = require("../../engine/errors");
+const { isOptions, requireOptions } = require("../../engine/options");
 const { fits } = require("./numbers");
 
 /** @import { CsvOptions } from "../../types" */

@@ -4,10 +4,10 @@
 const { isRecord } = require("../../engine/checks");
 const { dtypeOfArray } = require("../../engine/dtype");
 const { failure } = require("../../engine/errors");
+const { findHandle } = require("../../engine/handle");
 const { original } = require("../../optim/original");
 const { isResumable, layoutOf } = require("../../optim/state-dict");
 const { Tensor } = require("../../tensor");
-const { findHandle } = require("../../engine/handle");
 const {
   MAX_DEPTH,
   className,

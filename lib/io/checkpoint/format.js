@@ -5,11 +5,11 @@
 const { noGrad } = require("../../autograd/tracking");
 const { isRecord, requireFunction } = require("../../engine/checks");
 const { failure, show, showName } = require("../../engine/errors");
+const { findHandle, handleOf } = require("../../engine/handle");
 const { namedTensors } = require("../../nn/state");
 const { BASE_NOTE } = require("../../optim/groups");
 const { original } = require("../../optim/original");
 const { layoutOf } = require("../../optim/state-dict");
-const { findHandle, handleOf } = require("../../engine/handle");
 
 /** @import { CheckpointContents, Tensor } from "../../types" */
 

@@ -5,10 +5,10 @@
 const { isRecord } = require("../../engine/checks");
 const { onDevice } = require("../../engine/devices");
 const { show, showName } = require("../../engine/errors");
+const { findHandle, handleOf } = require("../../engine/handle");
 const { BASE_NOTE, setOn } = require("../../optim/groups");
 const { original } = require("../../optim/original");
 const { isResumable, layoutOf } = require("../../optim/state-dict");
-const { findHandle, handleOf } = require("../../engine/handle");
 const { PROGRAM, SavedObject, define } = require("./decoder");
 const { className, fieldsOf, groupsIn, isMap, isProgram, isSet } = require("./format");
 

@@ -46,11 +46,10 @@ function closeScope(made, assigned, result) {
   /** @type {Handle[]} These have no barrier yet, so any of them may have been assigned to. */
   const newOwners = [];
   native.takeNewOwners(newOwners);
-  const survives = (/** @type {Handle} */ owner) => !owner.disposed && !garbage.has(owner);
-  const owners = [
-    ...spared,
-    ...[...assigned, ...newOwners].filter((owner) => owner.requiresGrad && survives(owner)),
-  ];
+  const owners = [...spared];
+  for (const owner of assigned)
+    if (owner.requiresGrad && !owner.disposed && !garbage.has(owner)) owners.push(owner);
+  for (const owner of newOwners) if (!owner.disposed && !garbage.has(owner)) owners.push(owner);
   for (const owner of owners) {
     const gradient = findHandle(owner.owner?.grad);
     if (gradient && garbage.delete(gradient)) owners.push(gradient);
@@ -84,7 +83,8 @@ function tidy(fn) {
   } finally {
     scopes.pop();
     remembered.pop();
-    for (const owner of assigned) remembered.at(-1)?.add(owner);
+    const enclosing = remembered.at(-1);
+    if (enclosing) for (const owner of assigned) enclosing.add(owner);
     if (!types.isPromise(result)) closeScope(made, assigned, result);
   }
   if (types.isPromise(result)) {

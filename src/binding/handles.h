@@ -19,7 +19,8 @@ typedef struct cn_handle {
   int32_t scavenges_survived;
   int32_t next_owner; /* In the list of new owners, which a slot stays in even if it is reused. */
   bool is_new_owner;
-  bool is_edge; /* It refers only to the tensor's place in the graph. */
+  bool is_described; /* JS has fetched the layout since the tensor was last rebound. */
+  bool is_edge;      /* It refers only to the tensor's place in the graph. */
 } cn_handle;
 
 typedef struct cn_handles {

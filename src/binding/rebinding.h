@@ -17,7 +17,7 @@ typedef struct cn_rebinding {
   size_t count;
 } cn_rebinding;
 
-/* The engine's cn_host.rebound. */
+/* The engine's cn_host.rebind. */
 void cn_note_rebound(cn_ctx *cx, cn_tensor *tensor);
 /* Passes on the gathered handles, which are valid only until the present call returns. */
 void cn_report_rebound(cn_ctx *cx);

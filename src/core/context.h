@@ -23,8 +23,8 @@ typedef struct cn_host {
   void (*hold)(cn_ctx *cx, cn_storage *storage);
   /* Memory is exhausted: release whatever tensors the script can no longer reach. */
   void (*collect)(cn_ctx *cx, bool thorough);
-  /* A tensor that the script has a handle on got other elements. It must not fail. */
-  void (*rebound)(cn_ctx *cx, cn_tensor *tensor);
+  /* A tensor that the script has a handle on is about to get other elements. */
+  void (*rebind)(cn_ctx *cx, cn_tensor *tensor);
 } cn_host;
 
 enum { CN_MAX_DEVICES = 33, CN_MAX_LEVELS = 30 };

@@ -129,6 +129,7 @@ cn_tensor *cn_check_bounds(cn_ctx *cx, cn_tensor *view) {
 }
 
 void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source) {
+  if (target->slot) cx->host.rebind(cx, target);
   cn_storage *previous = target->storage;
   target->storage = source->storage;
   if (target->storage) target->storage->refs++;
@@ -139,7 +140,6 @@ void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source) {
   target->offset = source->offset;
   target->is_view = false;
   for (int dim = 0; dim < target->rank; dim++) target->strides[dim] = source->strides[dim];
-  if (target->slot) cx->host.rebound(cx, target);
 }
 
 static void free_elements(cn_ctx *cx, cn_tensor *tensor) {

@@ -10,6 +10,7 @@ static napi_value describe(cn_call *call) {
   size_t length;
   double *out = cn_read_typed_array(call, call->args[1], &length);
   if (!x || length < DESCRIPTION_HEADER + 2 * CN_MAX_RANK) return NULL;
+  call->instance->handles.slots[x->slot].is_described = true;
   *out++ = x->dtype;
   *out++ = cn_pool_number(call->cx, x->pool);
   *out++ = (double)x->offset;

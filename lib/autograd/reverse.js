@@ -1,13 +1,12 @@
 "use strict";
 // Reverse mode as functions that return gradients, and leave every `.grad` alone.
 
-const { callSynchronously, flag, requireFunction } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
-const { failure, show, showShape } = require("../engine/errors");
-const { native } = require("../engine/native");
 const { callOn, callWith } = require("../engine/call");
-const { join } = require("../tensor/methods/shape/shapes");
+const { callSynchronously, flag, requireFunction } = require("../engine/checks");
+const { failure, show, showShape } = require("../engine/errors");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { native } = require("../engine/native");
+const { requireOptions } = require("../engine/options");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
 const { gradientsFor } = require("./pass");
 const { withRecording } = require("./tracking");
@@ -164,7 +163,7 @@ function jacobianBlocks({ variables, gradients }, output) {
   return variables.map((variable, i) => {
     const shape = [...output.shape, ...variable.shape];
     const [first, ...others] = rows.map((row) => row[i]);
-    return first ? join("stack", first, others, 0).reshape(shape) : variable.newZeros(shape);
+    return first ? first.stack(others).reshape(shape) : variable.newZeros(shape);
   });
 }
 
@@ -184,7 +183,7 @@ function jacobian(fn, inputs, options = {}) {
  * @param {string} op
  * @param {Trace} traced
  */
-function slopesOf(op, { outputs, result, gradients }) {
+function firstDerivatives(op, { outputs, result, gradients }) {
   if (!Array.isArray(result) && result.numel === 1) return gradients(outputs, [null], true);
   const found = Array.isArray(result) ? show(result) : `shape ${showShape(result.shape)}`;
   throw failure("SHAPE", op, `fn must return a tensor of one element, not ${found}.`);
@@ -197,10 +196,10 @@ function slopesOf(op, { outputs, result, gradients }) {
  */
 function hessian(fn, inputs, options = {}) {
   const traced = trace("hessian", fn, inputs, options);
-  const slopes = slopesOf("hessian", traced);
+  const grads = firstDerivatives("hessian", traced);
   return inKind(
     inputs,
-    slopes.map((slope) => inKind(inputs, jacobianBlocks(traced, slope))),
+    grads.map((gradient) => inKind(inputs, jacobianBlocks(traced, gradient))),
   );
 }
 
@@ -213,7 +212,10 @@ function hessian(fn, inputs, options = {}) {
 function hvp(fn, inputs, vectors, options = {}) {
   const traced = trace("hvp", fn, inputs, options);
   const outGrads = matchingList("hvp", "vectors", vectors, "input", traced.variables);
-  return [traced.result, inKind(inputs, traced.gradients(slopesOf("hvp", traced), outGrads))];
+  return [
+    traced.result,
+    inKind(inputs, traced.gradients(firstDerivatives("hvp", traced), outGrads)),
+  ];
 }
 
 module.exports = { grad, hessian, hvp, jacobian, jacobianBlocks, inputGradients, trace, vjp };

@@ -3,14 +3,14 @@
 
 const { attachRule } = require("../autograd/custom");
 const { levelBits } = require("../autograd/tracking");
-const { requireFunction } = require("../engine/checks");
-const { allocateArray } = require("../engine/dtype");
-const { native } = require("../engine/native");
 const { callOn, loadBeside, resultLike } = require("../engine/call");
+const { normalizeDim, requireFunction } = require("../engine/checks");
+const { allocateArray } = require("../engine/dtype");
 const { handleOf, inputOf } = require("../engine/handle");
-const { helpers, normalizeDim } = require("./helpers");
 const { sizeOf } = require("../engine/input");
+const { native } = require("../engine/native");
 const { readFlat } = require("../engine/output");
+const { helpers } = require("./helpers");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
 /** @import { CallbackMethods, CallbackStatics, ReduceConfig } from "../types/methods" */
@@ -88,7 +88,7 @@ function reduceOneDim(tensor, dim, config) {
   });
   config.postProcess?.({ values: outputValue, dimSize });
 
-  const slopes = (/** @type {Tensor} */ model) => {
+  const derivatives = (/** @type {Tensor} */ model) => {
     const shareCounts = allocateArray(
       "reduce",
       "float64",
@@ -115,7 +115,7 @@ function reduceOneDim(tensor, dim, config) {
   return connect(
     tensorLike("reduce", tensor, outputValue.slice(), outShape),
     [tensor],
-    [(operand, outGrad) => outGrad.mul(slopes(operand))],
+    [(operand, outGrad) => outGrad.mul(derivatives(operand))],
   );
 }
 

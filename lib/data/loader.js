@@ -1,14 +1,16 @@
 "use strict";
 // Batches of rows, in an order that depends only on a seed and the epoch.
 
+const collectives = require("../distributed/collectives");
 const { requireDeviceName, requireSeed, wholeNumber } = require("../engine/checks");
-const { requireOptions } = require("../engine/options");
 const { failure, show, showShape } = require("../engine/errors");
+const { findHandle, handleOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { native } = require("../engine/native");
+const { requireOptions } = require("../engine/options");
+const { world } = require("../runtime/world");
 const { Tensor } = require("../tensor");
 const { createIn } = require("../tensor/methods/create/statics");
-const { findHandle, handleOf } = require("../engine/handle");
-const { world } = require("../runtime/world");
 
 /** @import { DataLoaderOptions, DataLoaderState, Dataset, Tensor as PublicTensor } from "../types" */
 
@@ -121,7 +123,7 @@ class DataLoader {
   }
 
   get length() {
-    const steps = this.#samples / (this.#batchSize * this.#team().size);
+    const steps = this.#samples / (this.#batchSize * this.#replicas().size);
     return this.#dropLast ? Math.floor(steps) : Math.ceil(steps);
   }
 
@@ -157,7 +159,7 @@ class DataLoader {
   }
 
   *[Symbol.iterator]() {
-    const { rank, size } = this.#team();
+    const { rank, size } = this.#replicas();
     const progress = this.#startEpoch(size);
     const samples = this.#samples;
     const step = this.#batchSize * size;
@@ -191,17 +193,18 @@ class DataLoader {
       this.#progress = { epoch: progress.epoch + 1, position: 0, started: false };
   }
 
-  #team() {
+  #replicas() {
     if (!this.#shard) return { rank: 0, size: 1 };
     // Before init(), every rank would take all the samples.
-    world.join();
+    hooks.beforeSharding?.();
     return world;
   }
 
   /** @param {number} ranks */
   #startEpoch(ranks) {
     if (this.#seedIsPrivate && ranks > 1) {
-      this.#seed = world.agreeOn(/** @type {number} */ (this.#seed));
+      const seed = /** @type {number} */ (this.#seed);
+      this.#seed = collectives.broadcastNumber(OP, "a DataLoader's first epoch", seed);
       this.#seedIsPrivate = false;
     }
     const { epoch, position, started } = this.#progress;

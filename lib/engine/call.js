@@ -4,10 +4,10 @@
 const { CPU_NUMBER, deviceOf, inheritBackend } = require("./devices");
 const { dtypeNumber, isFloat, promote } = require("./dtype");
 const { failure } = require("./errors");
-const { checked, native } = require("./native");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
 const { isWhole, loadData } = require("./input");
 const { Link } = require("./link");
+const { checked, native } = require("./native");
 
 /** @import { Tensor } from "../types" */
 /** @import { NativeOp } from "../types/native" */
@@ -43,9 +43,7 @@ function requireSameDevice(op, self, other) {
 function loadBeside(op, self, value, dtype, shape) {
   const handle = loadData(op, self.flavor, value, dtype, { shape });
   const { deviceNumber } = self.layout(op);
-  if (deviceNumber === CPU_NUMBER) return handle;
-  checked(op, native.transferInPlace(handle.slot, deviceNumber));
-  handle.forgetStorage();
+  if (deviceNumber !== CPU_NUMBER) checked(op, native.transferInPlace(handle.slot, deviceNumber));
   return handle;
 }
 

@@ -1,10 +1,10 @@
 "use strict";
-// A Tensor is only a public face. Its state is in a Handle, which the engine refers to weakly.
+// A Tensor is only a wrapper. Its state is in a Handle, which the engine refers to weakly.
 
 const { DTYPES } = require("./dtype");
 const { failure, show } = require("./errors");
-const { checked, native } = require("./native");
 const { Link } = require("./link");
+const { checked, native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
 
@@ -75,6 +75,8 @@ class Handle {
     this.flavor = flavor;
     this.owner = /** @type {Tensor} */ (/** @type {unknown} */ (null));
     this.requiresGrad = false;
+    /** State of a layer that is never trained, so it ignores `requiresGrad = true`. */
+    this.isBuffer = false;
     /** @type {Link | null} */
     this.link = null;
     /** @type {Script | null} */
@@ -89,6 +91,8 @@ class Handle {
     this.knownLayout = null;
     /** No tidy() disposes it. */
     this.kept = false;
+    /** @type {((grad: Tensor | undefined) => void) | null} Set if tidy() watches its `.grad`. */
+    this.restoreBarrier = null;
     /** @type {dtype | null} For plain data that was loaded wider: the dtype that it counts as. */
     this.countsAs = null;
     /** @type {import("../autograd/accumulation").Watch | null} Of a parameter, since zeroGrad(). */
@@ -124,13 +128,6 @@ class Handle {
     });
   }
 
-  /** Call this after the engine has put the tensor on other storage. */
-  forgetStorage() {
-    this.knownLayout = null;
-    this.array = null;
-    this.mirror = null;
-  }
-
   /** Keeps this handle alive for as long as any result computed from it. */
   pin() {
     this.link ??= new Link(0, []);
@@ -147,13 +144,25 @@ class Handle {
       this.link = null;
     }
     this.slot = DISPOSED_SLOT;
-    this.forgetStorage();
+    forgetStorage(this);
   }
 
   get disposed() {
     return this.slot === DISPOSED_SLOT;
   }
 }
+
+/** @param {Handle} handle */
+function forgetStorage(handle) {
+  handle.knownLayout = null;
+  handle.array = null;
+  handle.mirror = null;
+}
+
+// Before a native call returns, the engine names the tensors that it gave other elements.
+native.onRebound((...handles) => {
+  for (let i = 0; i < handles.length; i++) forgetStorage(handles[i]);
+});
 
 /**
  * A handle for the next result. Any collection happens first, so that it does not age the handle.

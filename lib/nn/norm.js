@@ -1,10 +1,10 @@
 "use strict";
 
+const { callWith, optionalOperand } = require("../engine/call");
 const { failure, showShape } = require("../engine/errors");
+const { handleOf, inputOf } = require("../engine/handle");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { callWith, optionalOperand } = require("../engine/call");
-const { handleOf, inputOf } = require("../engine/handle");
 const { checkArguments } = require("./arguments");
 const { filledParameter, inputTensor } = require("./parameters");
 
@@ -65,9 +65,10 @@ function statistic(size, value, device, dtype) {
     device,
     dtype: dtype === "float64" ? dtype : "float32",
   });
-  // getParameters() lists it, so a script that unfreezes a model sets this too. Weight decay would
-  // then wear it down.
-  return Object.defineProperty(tensor, "requiresGrad", { get: () => false, set() {} });
+  // getParameters() lists it, so a script that unfreezes a model sets its requiresGrad too.
+  // Weight decay would then wear it down.
+  handleOf("BatchNorm", tensor).isBuffer = true;
+  return tensor;
 }
 
 /**
@@ -98,7 +99,6 @@ function byBatchStatistics(input, statistics, affine, eps, momentum) {
   const next = statistics.map((it) => it.detach());
   const output = batchNorm(native.batchNorm, input, affine, next, eps, momentum);
   for (const [i, moved] of next.entries()) {
-    handleOf("BatchNorm", moved).forgetStorage();
     statistics[i].replace(moved);
     moved.dispose();
   }

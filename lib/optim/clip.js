@@ -3,12 +3,12 @@
 
 const { finish } = require("../engine/call");
 const { flag } = require("../engine/checks");
+const { failure, show } = require("../engine/errors");
+const { blankHandle, findHandle, inputOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { checked, native } = require("../engine/native");
 const { requireOptions } = require("../engine/options");
-const { failure, show } = require("../engine/errors");
 const { Tensor } = require("../tensor");
-const { blankHandle, findHandle, inputOf } = require("../engine/handle");
-const { world } = require("../runtime/world");
 const { requireTensors } = require("./options");
 
 /** @import { ClipGradNormOptions } from "../types" */
@@ -38,7 +38,7 @@ function gradientsOf(op, params) {
   }
   const distinct = isSingle ? [params] : [...new Set(params)];
   requireTensors(op, distinct);
-  world.synchronizeGradients(distinct);
+  hooks.beforeClip?.(distinct);
   const gradients = distinct.map((param) => param.grad).filter(Boolean);
   for (const gradient of gradients) {
     if (!findHandle(gradient))

@@ -5,8 +5,9 @@ const { warnOfLostGradients } = require("../autograd/accumulation");
 const { hasTangent, levelBits, visibleLevels } = require("../autograd/tracking");
 const { finiteNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
 const { handleOf, inputOf } = require("../engine/handle");
+const { checked, native } = require("../engine/native");
+const { hooksOf } = require("./hooks");
 const { StateMap, stateDtype } = require("./state-map");
 
 /** @import { Tensor } from "../types" */
@@ -135,11 +136,7 @@ class StepPlan {
     for (let row = 0; row < this.#rows; row++) {
       const first = row * SLOTS_PER_ROW;
       // Emptied, so that the plan keeps no gradient or state alive that the script drops.
-      handles[first] = null;
-      for (let i = 1; i < SLOTS_PER_ROW; i++) {
-        handles[first + i]?.forgetStorage();
-        handles[first + i] = null;
-      }
+      for (let i = 0; i < SLOTS_PER_ROW; i++) handles[first + i] = null;
       stepCounts?.set(this.#params[row], this.#table[row * ROW_LENGTH + STEP]);
     }
     for (const [map, param, state] of this.#newState) StateMap.store(map, param, state);
@@ -177,4 +174,18 @@ function planOf(optimizer, kernel) {
   return plan;
 }
 
-module.exports = { planOf };
+/** The method in which a built-in optimizer fills its plan and runs it. */
+const UPDATE = Symbol("update");
+
+/**
+ * The step() of every built-in optimizer.
+ * @param {any} optimizer
+ */
+function runStep(optimizer) {
+  const hooks = hooksOf(optimizer);
+  hooks?.beforeStep?.();
+  optimizer[UPDATE]();
+  hooks?.afterStep?.();
+}
+
+module.exports = { UPDATE, planOf, runStep };

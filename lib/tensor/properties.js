@@ -3,7 +3,7 @@
 
 const { takeTangents } = require("../autograd/forward");
 const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd/graph");
-const { assignDevice } = require("../compat/backends");
+const { assignDevice } = require("./devices");
 const { flag } = require("../engine/checks");
 const { deviceOf } = require("../engine/devices");
 const { dtypeNumber } = require("../engine/dtype");
@@ -12,6 +12,7 @@ const { checked, native } = require("../engine/native");
 const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("../engine/call");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
 const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("../engine/output");
+const { deletedGrad } = require("../runtime/grad-barrier");
 
 /** @import { Tensor } from "../types" */
 
@@ -91,6 +92,7 @@ const properties = {
       setRequiresGrad(handleOf("requiresGrad", this), flag("requiresGrad", "its value", wanted));
     },
   },
+  grad: deletedGrad,
   gradFn: {
     get() {
       return scriptOf("gradFn", handleOf("gradFn", this)).gradFn;
@@ -183,7 +185,6 @@ const storageMethods = {
     }
     const { mirror } = source;
     checked("replace", native.replace(self.slot, source.slot));
-    self.forgetStorage();
     self.mirror = mirror;
     takeTangents("replace", this, source.owner);
     return this;

@@ -49,6 +49,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   expose(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
   assignArray(slot: Slot, array: MemoryBuffer, widened: boolean): Status;
   replace(target: Slot, source: Slot): Status;
+  onRebound(listener: (...handles: Handle[]) => void): Status;
   sharesStorage(a: Slot, b: Slot): number;
   isView(slot: Slot): number;
   writeThrough(target: Slot, source: Slot): Status;
@@ -61,7 +62,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   firstSlot(slot: Slot): number;
   operandCount(slot: Slot): number;
   operand(out: Handle, slot: Slot, position: number): Handle | number;
-  listGradientOwners(list: Handle[]): Status;
+  takeNewOwners(list: Handle[]): Status;
   openPass(root: Slot, cotangent: Slot, createGraph: boolean): Status;
   restrictPass(targets: Slot[]): Status;
   planPass(children?: Slot[]): Handle | Status;

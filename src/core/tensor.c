@@ -129,6 +129,7 @@ cn_tensor *cn_check_bounds(cn_ctx *cx, cn_tensor *view) {
 }
 
 void cn_rebind(cn_ctx *cx, cn_tensor *target, const cn_tensor *source) {
+  if (target->slot) cx->host.rebind(cx, target);
   cn_storage *previous = target->storage;
   target->storage = source->storage;
   if (target->storage) target->storage->refs++;

@@ -79,7 +79,7 @@ static void finish_param(cn_ctx *cx, cn_launch *launch, cn_tensor *param) {
 /* State stays in the step's dtype, since a squared gradient is mostly too small for float16. */
 static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch *launch) {
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    if (launch->out[i] != item->buffers[i]) cn_rebind(cx, item->buffers[i], launch->out[i]);
+    if (item->buffers[i]) cn_rebind(cx, item->buffers[i], launch->out[i]);
   }
 }
 

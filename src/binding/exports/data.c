@@ -10,6 +10,7 @@ static napi_value describe(cn_call *call) {
   size_t length;
   double *out = cn_read_typed_array(call, call->args[1], &length);
   if (!x || length < DESCRIPTION_HEADER + 2 * CN_MAX_RANK) return NULL;
+  call->instance->handles.slots[x->slot].is_described = true;
   *out++ = x->dtype;
   *out++ = cn_pool_number(call->cx, x->pool);
   *out++ = (double)x->offset;
@@ -95,6 +96,13 @@ static napi_value replace(cn_call *call) {
   return NULL;
 }
 
+static napi_value on_rebound(cn_call *call) {
+  napi_ref *listener = &call->instance->rebinding.listener;
+  if (*listener) napi_delete_reference(call->env, *listener);
+  if (napi_create_reference(call->env, call->args[0], 1, listener) != napi_ok) *listener = NULL;
+  return NULL;
+}
+
 static napi_value is_view(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
   return cn_js_number(call, x && x->is_view);
@@ -140,6 +148,7 @@ const cn_export cn_data_exports[] = {
     {"expose", .function = expose, .profiled_as = "value"},
     {"assignArray", .function = assign_array},
     {"replace", .function = replace},
+    {"onRebound", .function = on_rebound},
     {"sharesStorage", .function = shares_storage},
     {"isView", .function = is_view},
     {"writeThrough", .function = write_through},

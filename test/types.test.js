@@ -10,12 +10,12 @@ const { inTemporaryFolder } = require("./support/folders");
 const ROOT = path.join(__dirname, "..");
 
 const PROGRAM = `
-import { Adam, LRScheduler, Linear, Optim, Tensor, nn, tidy } from "catniff-native";
+import { Adam, LRScheduler, Linear, Optim, Tensor, data, nn, tidy } from "catniff-native";
 import type { AdamWParamGroup, Backend, Callable, OptimizerWithLR, SGDOptions, StateDict, TensorOptions, TensorValue, dtype } from "catniff-native";
 import { Optim as OldOptim, Tensor as OldTensor } from "catniff-native/v0.4";
 import { allReduce, dataParallel, init } from "catniff-native/distributed";
 import type { ReduceOp } from "catniff-native/distributed";
-import { add, allclose, matmul } from "catniff-native/functional";
+import { add, allclose, flip, matmul, negate, repeat, subtract } from "catniff-native/functional";
 
 class Parameter extends Tensor {
   constructor(value: TensorValue, options: TensorOptions) { super(value, options); }
@@ -38,6 +38,10 @@ const agrees: boolean = allclose(matmul(loss, loss), add([1, 2], loss, 2, 3).sum
 const op: ReduceOp = "mean";
 const share: Tensor = allReduce(loss, op).div(init().worldSize);
 dataParallel(layer, new Adam([loss])).synchronize();
+negate(subtract(flip(repeat(repeat(loss, 2, 3), [1, 1]), [0]), 1, 2, 3)).view(3, -1).view([-1]);
+const lstm = new nn.LSTM(2, 3, { numLayers: 2 });
+const [, [hidden]] = lstm.forward(lstm.weightIHL1);
+for (const [rows] of new data.DataLoader([hidden] as const)) rows.isNaN();
 export { agrees, backend, saved, share };
 
 // @ts-expect-error: not a dtype
@@ -48,6 +52,14 @@ loss.reshape("2");
 old.nothing();
 // @ts-expect-error: a product needs two operands
 matmul(loss);
+// @ts-expect-error: a row that is internal
+loss.cube();
+// @ts-expect-error: a method that is internal
+lstm.run(loss);
+// @ts-expect-error: one argument too many
+new nn.Flatten(1, 2, 3);
+// @ts-expect-error: an abstract class
+new Optim.BaseOptimizer([loss]);
 // @ts-expect-error: not a reduction
 allReduce(loss, "median");
 `;

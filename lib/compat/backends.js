@@ -10,23 +10,10 @@ const { failure, show } = require("../engine/errors");
 const { checked, native } = require("../engine/native");
 const { callOn } = require("../engine/call");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { noticeBackend } = require("./dispatch");
 
 /** @import { Backend, Tensor } from "../types" */
 /** @import { Flavor, Handle } from "../engine/handle" */
-
-/** @type {(() => void) | null} */
-let firstBackendListener = null;
-
-/** @param {() => void} listener Runs once, when a script first uses a backend of its own. */
-function onFirstBackend(listener) {
-  firstBackendListener = listener;
-}
-
-function noticeBackend() {
-  const listener = firstBackendListener;
-  firstBackendListener = null;
-  listener?.();
-}
 
 /** A device that the engine itself computes on. */
 class BuiltInBackend {
@@ -209,6 +196,5 @@ module.exports = {
   assignDevice,
   deviceMethods,
   deviceNumberFor,
-  onFirstBackend,
   placeNew,
 };

@@ -1,58 +1,45 @@
 "use strict";
-// Lets a backend take over single ops. These wrappers go on the prototype only once a script
-// registers a backend, so until then no op pays for them.
+// The hook through which a script's backend takes over single ops, as in catniff 0.4.0. A method
+// that allows it begins: `if (isTakenOver(name, this)) return runOnBackend(name, this, arguments)`.
 
 const { backendOf } = require("../engine/devices");
-const { BINARY, UNARY } = require("../tensor/methods/math/elementwise");
 const { handleOf } = require("../engine/handle");
+const { OPS } = require("../tensor/ops");
 
 /** @import { Tensor } from "../types" */
 
-const REDUCTIONS = ["sum", "prod", "mean", "max", "min"];
-// catniff never offers these to a backend.
-const ALWAYS_BUILT_IN = [
-  "selu",
-  "hardsigmoid",
-  "hardswish",
-  "copysign",
-  "logaddexp",
-  "floorDiv",
-  "truncDiv",
-];
-const OPS = [
-  ...REDUCTIONS,
-  ...["softmax", "dot", "mm", "bmm", "mv", "matmul", "clip"],
-  ...[...UNARY, ...BINARY].filter((name) => !ALWAYS_BUILT_IN.includes(name)),
-];
+/** Until a script has a backend of its own, the hook costs one test of this. */
+let hasBackends = false;
 
-/**
- * @param {string} name
- * @param {Function} builtIn
- */
-function dispatching(name, builtIn) {
-  const reduces = REDUCTIONS.includes(name);
-  /**
-   * @this {Tensor}
-   * @param {unknown[]} args
-   */
-  return function (...args) {
-    /** @type {any} */
-    const backend = backendOf(handleOf(name, this));
-    if (typeof backend?.[name] !== "function") return builtIn.apply(this, args);
-    return reduces ? backend[name](this, args[0], args[1] ?? false) : backend[name](this, ...args);
-  };
+function noticeBackend() {
+  hasBackends = true;
 }
 
 /**
- * @param {any} prototype
- * @param {Readonly<Record<string, string>>} aliases
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @returns {any}
  */
-function dispatchingMethods(prototype, aliases) {
-  const methods = Object.fromEntries(OPS.map((name) => [name, dispatching(name, prototype[name])]));
-  for (const [alias, name] of Object.entries(aliases)) {
-    if (name in methods && prototype[alias] === prototype[name]) methods[alias] = methods[name];
-  }
-  return methods;
+function backendFor(op, tensor) {
+  return backendOf(handleOf(op, tensor));
 }
 
-module.exports = { dispatchingMethods };
+/**
+ * @param {string} op
+ * @param {Tensor} tensor
+ */
+function isTakenOver(op, tensor) {
+  return hasBackends && OPS[op].backend && typeof backendFor(op, tensor)?.[op] === "function";
+}
+
+/**
+ * @param {string} op
+ * @param {Tensor} tensor
+ * @param {Iterable<unknown>} args
+ * @returns {Tensor}
+ */
+function runOnBackend(op, tensor, args) {
+  return backendFor(op, tensor)[op](tensor, ...args);
+}
+
+module.exports = { isTakenOver, noticeBackend, runOnBackend };

@@ -76,7 +76,10 @@ function permutation(length, seed, epoch) {
   return createIn(flavor, OP, native.randperm, [length], { dtype: "int32" }, [seed, epoch]);
 }
 
-/** @template {Dataset} Form */
+/**
+ * Each loop over it is one epoch. A batch has the form that the tensors were given in.
+ * @template {Dataset} [Form=Dataset]
+ */
 class DataLoader {
   #batchSize;
   #dropLast;
@@ -108,7 +111,8 @@ class DataLoader {
     if (device !== undefined) requireDeviceName(OP, device);
     if (seed !== undefined) requireSeed(OP, seed);
 
-    /** A plain property, so that a tidy() which returns the loader spares its tensors. */
+    // A plain property, so that a tidy() which returns the loader spares its tensors.
+    /** @readonly */
     this.tensors = mapDataset(tensors, (tensor) => tensor);
     this.#batchSize = wholeNumber(OP, "batchSize", batchSize, 1);
     this.#dropLast = dropLast;
@@ -120,11 +124,13 @@ class DataLoader {
     }
   }
 
+  /** The number of batches in a whole epoch. */
   get length() {
     const steps = this.#samples / (this.#batchSize * this.#team().size);
     return this.#dropLast ? Math.floor(steps) : Math.ceil(steps);
   }
 
+  /** Counts from 0, and goes up when a loop ends, or when one starts after a `break`. */
   get epoch() {
     return this.#progress.epoch;
   }
@@ -135,7 +141,10 @@ class DataLoader {
     return { samples: this.#samples, seed: this.#seed, epoch, position };
   }
 
-  /** @param {DataLoaderState} state */
+  /**
+   * Makes the next loop finish the epoch that the state was taken in.
+   * @param {DataLoaderState} state
+   */
   loadStateDict(state) {
     const op = "DataLoader.loadStateDict";
     if (typeof state !== "object" || state === null)
@@ -156,6 +165,7 @@ class DataLoader {
     this.#progress = { epoch, position, started: false };
   }
 
+  /** @returns {Generator<Form, void>} */
   *[Symbol.iterator]() {
     const { rank, size } = this.#team();
     const progress = this.#startEpoch(size);

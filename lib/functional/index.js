@@ -2,25 +2,12 @@
 // Every tensor op as a function. Unless it has a form of its own, it calls the method of its name.
 
 const { counted } = require("../engine/checks");
-const { ALIASES } = require("../tensor");
-const { BINARY } = require("../tensor/methods/math/elementwise");
+const { BINARY, FUNCTIONS, OPS } = require("../tensor/ops");
 const { fusedForms } = require("./fused");
-const argumentCounts = require("./list");
 const { firstOperand } = require("./operands");
 const { standaloneForms } = require("./standalone");
 
 /** @import { Form } from "./operands" */
-
-/** @type {Record<string, string>} */
-const SYNONYMS = {
-  ...ALIASES,
-  concat: "cat",
-  concatenate: "cat",
-  fmod: "remainder",
-  nan_to_num: "nanToNum",
-  negate: "neg",
-  power: "pow",
-};
 
 /** @type {Record<string, Form>} */
 const OWN_FORMS = { ...fusedForms, ...standaloneForms };
@@ -37,11 +24,10 @@ function methodForm(method) {
   };
 }
 
-const functions = Object.entries(argumentCounts).map(([name, [least, most]]) => {
-  const meant = SYNONYMS[name] ?? name;
-  const form = OWN_FORMS[meant] ?? methodForm(meant);
-  return [name, counted(name, form.bind(null, name), least, most)];
+const functions = Object.entries(FUNCTIONS).map(([name, op]) => {
+  const form = OWN_FORMS[op] ?? methodForm(op);
+  return [name, counted(name, form.bind(null, name), ...OPS[op].args)];
 });
 
 // The spread shows Node where to read the names; every value is then replaced.
-module.exports = { ...require("./list"), ...Object.fromEntries(functions) };
+module.exports = { ...require("./names.generated"), ...Object.fromEntries(functions) };

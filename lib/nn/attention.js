@@ -67,6 +67,7 @@ class MultiheadAttention {
   }
 
   /**
+   * Inputs are [batch, positions, embedDim]. It is faster when the weights are not needed.
    * @param {Tensor} query
    * @param {Tensor} key
    * @param {Tensor} value

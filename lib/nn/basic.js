@@ -50,6 +50,7 @@ class Embedding {
   }
 }
 
+/** Does nothing unless `Tensor.training` is set. */
 class Dropout {
   /**
    * @param {boolean} inplace PyTorch's way to save memory, which changes no result.

@@ -6,7 +6,7 @@ const { checkArguments } = require("./arguments");
 const { inputTensor, sizesPerAxis, uniformParameters } = require("./parameters");
 
 /** @import { dtype, Tensor as T } from "../types" */
-/** @import { Pair, Single } from "../types/spatial" */
+/** @import { Pair, Single } from "../types/methods" */
 
 /**
  * @param {string} layer

@@ -7,15 +7,33 @@ const { checkArguments } = require("./arguments");
 const { inputTensor, sizesPerAxis } = require("./parameters");
 
 /** @import { Tensor } from "../types" */
-/** @import { AdaptiveSize, Pair } from "../types/spatial" */
+/** @import { AdaptiveSize, Pair } from "../types/methods" */
 
 class MaxPool2d {
+  /**
+   * @overload
+   * @param {Pair} kernelSize
+   * @param {Pair | null} [stride]
+   * @param {Pair} [padding]
+   * @param {Pair} [dilation]
+   * @param {boolean} [ceilMode]
+   */
+  /**
+   * PyTorch's own order.
+   * @overload
+   * @param {Pair} kernelSize
+   * @param {Pair | null} stride
+   * @param {Pair} padding
+   * @param {Pair} dilation
+   * @param {false} returnIndices
+   * @param {boolean} ceilMode
+   */
   /**
    * @param {Pair} kernelSize
    * @param {Pair | null} [stride]
    * @param {Pair} padding
    * @param {Pair} dilation
-   * @param {boolean[]} flags `ceilMode`, which PyTorch's layer has `returnIndices` before.
+   * @param {(boolean | undefined)[]} flags `ceilMode`, or `returnIndices` and then `ceilMode`.
    */
   constructor(kernelSize, stride, padding = 0, dilation = 1, ...flags) {
     const [returnIndices, ceilMode = false, ...surplus] =

@@ -11,7 +11,12 @@ const { checkArguments } = require("./arguments");
 const { lstmGates } = require("./lstm-gates");
 const { inputTensor, uniformParameters } = require("./parameters");
 
-/** @import { RecurrentOptions, Tensor } from "../types" */
+/** @import { dtype, RecurrentOptions, Tensor } from "../types" */
+
+/**
+ * @typedef {[options: RecurrentOptions] | [numLayers?: number, bias?: boolean, batchFirst?: boolean,
+ *   dropout?: number, bidirectional?: boolean, device?: string, dtype?: dtype]} RecurrentArguments
+ */
 
 /**
  * @typedef {object} Kind
@@ -95,6 +100,7 @@ function unstacked(tensor) {
   return tensor.chunk(Math.min(Math.ceil(length / MOST_SLICES), MOST_SLICES), 0).flatMap(unstacked);
 }
 
+/** @mixes RecurrentWeights */
 class SequenceLayer {
   #kind;
 
@@ -239,11 +245,12 @@ class SequenceLayer {
   }
 }
 
+/** Inputs are [steps, batch?, inputSize], and states [layers * directions, batch?, hiddenSize]. */
 class LSTM extends SequenceLayer {
   /**
    * @param {number} inputSize
    * @param {number} hiddenSize
-   * @param {unknown[]} options
+   * @param {RecurrentArguments} options
    */
   constructor(inputSize, hiddenSize, ...options) {
     super(LSTM_KIND, inputSize, hiddenSize, options);
@@ -252,6 +259,7 @@ class LSTM extends SequenceLayer {
   /**
    * @param {Tensor} input
    * @param {[Tensor, Tensor] | null} [state]
+   * @returns {[Tensor, [Tensor, Tensor]]} The output, and the last hidden and cell states.
    */
   forward(input, state) {
     if (state != null && !(Array.isArray(state) && state.length === 2))
@@ -260,15 +268,17 @@ class LSTM extends SequenceLayer {
         "LSTM",
         `the state must be a pair, [hidden, cell], not ${show(state)}.`,
       );
-    return this.run(input, state ?? undefined);
+    const [output, [hidden, cell]] = this.run(input, state ?? undefined);
+    return [output, [hidden, cell]];
   }
 }
 
+/** Inputs are [steps, batch?, inputSize], and states [layers * directions, batch?, hiddenSize]. */
 class GRU extends SequenceLayer {
   /**
    * @param {number} inputSize
    * @param {number} hiddenSize
-   * @param {unknown[]} options
+   * @param {RecurrentArguments} options
    */
   constructor(inputSize, hiddenSize, ...options) {
     super(GRU_KIND, inputSize, hiddenSize, options);
@@ -277,6 +287,7 @@ class GRU extends SequenceLayer {
   /**
    * @param {Tensor} input
    * @param {Tensor | null} [state]
+   * @returns {[Tensor, Tensor]} The output and the last hidden state.
    */
   forward(input, state) {
     const [output, [hidden]] = this.run(input, state == null ? undefined : [state]);

@@ -52,6 +52,7 @@ class ClosedFormSchedule extends Schedule {
     return baseRate;
   }
 
+  /** The first call applies epoch 0. */
   step() {
     setRates(this, this.lastEpoch + 1);
     this.lastEpoch++;

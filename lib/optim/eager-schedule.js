@@ -25,10 +25,14 @@ class EagerSchedule extends Schedule {
    */
   constructor(optimizer, lastEpoch) {
     super(optimizer);
+    /** The epoch whose rates are in force. */
     this.lastEpoch = wholeNumber(this[LAYOUT].kind, "lastEpoch", lastEpoch, -1);
   }
 
-  /** @type {(epoch: number) => void} */
+  /**
+   * Sets the rates of any epoch, and leaves `lastEpoch` as it is.
+   * @type {(epoch: number) => void}
+   */
   applyEpoch() {}
 
   step() {
@@ -37,10 +41,11 @@ class EagerSchedule extends Schedule {
   }
 }
 
+/** As in PyTorch, making one applies epoch 0. */
 class LambdaLR extends EagerSchedule {
   /**
    * @param {OptimizerWithLR} optimizer
-   * @param {PerGroup<(epoch: number) => number>} factorAt
+   * @param {PerGroup<(epoch: number) => number>} factorAt Gives the factor for the initial rate.
    */
   constructor(optimizer, factorAt, lastEpoch = -1) {
     super(optimizer, lastEpoch);

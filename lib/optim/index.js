@@ -22,7 +22,8 @@ const { LAYOUT } = require("./state-dict");
 const { StateMap } = require("./state-map");
 const { planOf } = require("./step");
 
-/** @import { AdagradOptions, AdamOptions, BaseParamGroup, RMSpropOptions, SGDOptions, SavedState, Tensor } from "../types" */
+/** @import { AdagradOptions, AdamOptions, HasStateDict, RMSpropOptions, SGDOptions, SavedState, Tensor } from "../types" */
+/** @import { AdagradParamGroup, AdamParamGroup, BaseParamGroup, RMSpropParamGroup, SGDParamGroup } from "../types" */
 
 const SGD_LAYOUT = optimizerLayout({
   kind: "SGD",
@@ -52,6 +53,7 @@ const ADAGRAD_LAYOUT = optimizerLayout({
   counts: ["stepCounts"],
 });
 
+/** @abstract */
 class BaseOptimizer {
   /** @param {Tensor[] | BaseParamGroup[]} params */
   constructor(params) {
@@ -79,7 +81,10 @@ class BaseOptimizer {
   }
 }
 
-/** A script's own subclass of BaseOptimizer does not get these methods, which would miss its state. */
+/**
+ * A script's own subclass of BaseOptimizer does not get these methods, which would miss its state.
+ * @implements {HasStateDict}
+ */
 class BuiltInOptimizer extends BaseOptimizer {
   /**
    * @param {Tensor[] | BaseParamGroup[]} params
@@ -100,6 +105,7 @@ class BuiltInOptimizer extends BaseOptimizer {
     return SGD_LAYOUT;
   }
 
+  /** @returns {SavedState} */
   stateDict() {
     return optimizerState(this);
   }
@@ -131,11 +137,13 @@ function nextCount(counts, param) {
 
 class SGD extends BuiltInOptimizer {
   /**
-   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {Tensor[] | SGDParamGroup[]} params
    * @param {SGDOptions} [options]
    */
   constructor(params, options) {
     super(params, options, requireNoNearMiss);
+    /** @type {SGDParamGroup[]} */
+    this.paramGroups;
     this.lr = options?.lr ?? 0.001;
     this.momentum = options?.momentum ?? 0;
     this.dampening = options?.dampening ?? 0;
@@ -153,7 +161,7 @@ class SGD extends BuiltInOptimizer {
     const self = original(this);
     const plan = beginStep(self, self.momentumBuffers);
     for (const group of self.paramGroups) {
-      const rates = sgdRates(/** @type {SGDOptions} */ (group), this);
+      const rates = sgdRates(group, this);
       for (const param of group.params) {
         if (plan.claims(param)) plan.addSgd(param, rates, self.momentumBuffers);
       }
@@ -165,12 +173,14 @@ class SGD extends BuiltInOptimizer {
 /** Adam and AdamW differ only in their kernel and their default weight decay. */
 class AdamFamily extends BuiltInOptimizer {
   /**
-   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {Tensor[] | AdamParamGroup[]} params
    * @param {AdamOptions | undefined} options
    * @param {number} defaultWeightDecay
    */
   constructor(params, options, defaultWeightDecay) {
     super(params, options, requireNoNearMiss);
+    /** @type {AdamParamGroup[]} */
+    this.paramGroups;
     this.lr = options?.lr ?? 0.001;
     /** @type {[number, number]} */
     this.betas = options?.betas ?? [0.9, 0.999];
@@ -189,7 +199,7 @@ class AdamFamily extends BuiltInOptimizer {
     const { momentumBuffers, velocityBuffers, stepCounts } = self;
     const plan = beginStep(self, momentumBuffers, velocityBuffers);
     for (const group of self.paramGroups) {
-      const rates = adamRates(/** @type {AdamOptions} */ (group), this);
+      const rates = adamRates(group, this);
       for (const param of group.params) {
         if (plan.claims(param))
           plan.add(param, rates, nextCount(stepCounts, param), momentumBuffers, velocityBuffers);
@@ -201,7 +211,7 @@ class AdamFamily extends BuiltInOptimizer {
 
 class Adam extends AdamFamily {
   /**
-   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {Tensor[] | AdamParamGroup[]} params
    * @param {AdamOptions} [options]
    */
   constructor(params, options) {
@@ -215,7 +225,7 @@ class Adam extends AdamFamily {
 
 class AdamW extends AdamFamily {
   /**
-   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {Tensor[] | AdamParamGroup[]} params
    * @param {AdamOptions} [options]
    */
   constructor(params, options) {
@@ -229,23 +239,33 @@ class AdamW extends AdamFamily {
 
 class RMSprop extends BuiltInOptimizer {
   /**
-   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {Tensor[] | RMSpropParamGroup[]} params
    * @param {RMSpropOptions} [options]
    */
   constructor(params, options = {}) {
     super(params, options, requireOptions);
+    /** @type {RMSpropParamGroup[]} */
+    this.paramGroups;
     this.lr = options.lr ?? 0.01;
+    /** How much of the running averages each step keeps. */
     this.alpha = options.alpha ?? 0.99;
     this.eps = options.eps ?? 1e-8;
     this.weightDecay = options.weightDecay ?? 0;
     this.momentum = options.momentum ?? 0;
+    /** Divides by the gradient's standard deviation rather than its root mean square. */
     this.centered = options.centered ?? false;
     requireNonNegative("RMSprop", this, ["lr", "alpha", "eps", "weightDecay", "momentum"]);
     /** @type {Map<Tensor, Tensor>} */
     this.squareAverages = new StateMap();
-    /** @type {Map<Tensor, Tensor>} */
+    /**
+     * Used only if `centered`.
+     * @type {Map<Tensor, Tensor>}
+     */
     this.gradAverages = new StateMap();
-    /** @type {Map<Tensor, Tensor>} */
+    /**
+     * Used only with `momentum`.
+     * @type {Map<Tensor, Tensor>}
+     */
     this.momentumBuffers = new StateMap();
   }
 
@@ -258,7 +278,7 @@ class RMSprop extends BuiltInOptimizer {
     const { momentumBuffers, squareAverages, gradAverages } = self;
     const plan = beginStep(self, momentumBuffers, squareAverages, gradAverages);
     for (const group of self.paramGroups) {
-      const rates = rmspropRates(/** @type {RMSpropOptions} */ (group), this);
+      const rates = rmspropRates(group, this);
       const momentum = rates.beta1 > 0 ? momentumBuffers : null;
       const mean = flag("step", "centered", group.centered ?? this.centered) ? gradAverages : null;
       for (const param of group.params) {
@@ -271,11 +291,13 @@ class RMSprop extends BuiltInOptimizer {
 
 class Adagrad extends BuiltInOptimizer {
   /**
-   * @param {Tensor[] | BaseParamGroup[]} params
+   * @param {Tensor[] | AdagradParamGroup[]} params
    * @param {AdagradOptions} [options]
    */
   constructor(params, options = {}) {
     super(params, options, requireOptions);
+    /** @type {AdagradParamGroup[]} */
+    this.paramGroups;
     this.lr = options.lr ?? 0.01;
     this.lrDecay = options.lrDecay ?? 0;
     this.weightDecay = options.weightDecay ?? 0;
@@ -297,7 +319,7 @@ class Adagrad extends BuiltInOptimizer {
     const { squareSums, stepCounts } = self;
     const plan = beginStep(self, squareSums);
     for (const group of self.paramGroups) {
-      const rates = adagradRates(/** @type {AdagradOptions} */ (group), this);
+      const rates = adagradRates(group, this);
       for (const param of group.params) {
         if (plan.claims(param))
           plan.add(param, rates, nextCount(stepCounts, param), null, squareSums);

@@ -120,7 +120,26 @@ function phaseOf({ pctStart, totalSteps, threePhase }, step) {
   return { from, to, progress: end === start ? 1 : (step - start) / (end - start) };
 }
 
+/** Call its `step()` after every batch. As in PyTorch, making one applies epoch 0. */
 class OneCycleLR extends EagerSchedule {
+  /**
+   * @overload
+   * @param {OptimizerWithLR} optimizer
+   * @param {OneCycleOptions} options
+   */
+  /**
+   * @overload
+   * @param {OptimizerWithLR} optimizer
+   * @param {PerGroup<number>} maxLR
+   * @param {OneCycleOptions} options
+   */
+  /**
+   * @overload
+   * @param {OptimizerWithLR} optimizer
+   * @param {PerGroup<number>} maxLR
+   * @param {number} totalSteps
+   * @param {OneCycleOptions} [options]
+   */
   /**
    * @param {OptimizerWithLR} optimizer
    * @param {PerGroup<number> | OneCycleOptions} maxLR

@@ -96,9 +96,11 @@ class ReduceLROnPlateau extends Schedule {
       "minLr",
       "eps",
     ]);
+    /** Whether a lower or a higher metric is better. */
     this.mode = oneOf(OP, "mode", options.mode ?? "min", MODES);
     this.factor = numberInRange(OP, "factor", options.factor ?? 0.1, 0);
     if (this.factor >= 1) throw failure("VALUE", OP, `factor must be below 1, not ${this.factor}.`);
+    /** How many epochs without improvement are put up with. */
     this.patience = wholeNumber(OP, "patience", options.patience ?? 10, 0);
     this.threshold = numberInRange(OP, "threshold", options.threshold ?? 1e-4, 0);
     this.thresholdMode = oneOf(
@@ -107,9 +109,11 @@ class ReduceLROnPlateau extends Schedule {
       options.thresholdMode ?? "rel",
       THRESHOLD_MODES,
     );
+    /** How many epochs after a reduction do not count. */
     this.cooldown = wholeNumber(OP, "cooldown", options.cooldown ?? 0, 0);
     this.minLR = options.minLR ?? options.minLr ?? 0;
     for (const floor of floorsOf(this)) numberInRange(OP, "minLR", floor, 0);
+    /** Reductions no larger than this are skipped. */
     this.eps = numberInRange(OP, "eps", options.eps ?? 1e-8, 0);
 
     this.lastEpoch = 0;
@@ -128,7 +132,7 @@ class ReduceLROnPlateau extends Schedule {
     if (state.best === null) this.best = this.mode === "min" ? Infinity : -Infinity;
   }
 
-  /** @param {number | Tensor} metric */
+  /** @param {number | Tensor} metric A number, or a tensor of one element. */
   step(metric) {
     const value = metricValue(metric);
     const floors = floorsOf(this);

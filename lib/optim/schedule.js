@@ -7,7 +7,7 @@ const { requireOptimizer } = require("./groups");
 const { requireValues } = require("./options");
 const { LAYOUT, listOf, mirror, pick, requireKind } = require("./state-dict");
 
-/** @import { OptimizerWithLR, SavedState } from "../types" */
+/** @import { HasStateDict, OptimizerWithLR, SavedState } from "../types" */
 /** @typedef {(op: string, name: string, value: any) => unknown} Check */
 /** @typedef {ReturnType<typeof scheduleLayout>} ScheduleLayout */
 
@@ -72,6 +72,7 @@ function loadScheduleState(schedule, state) {
   Object.assign(schedule, pick(state, Object.keys(fields)));
 }
 
+/** @implements {HasStateDict} */
 class Schedule {
   /** @param {OptimizerWithLR} optimizer */
   constructor(optimizer) {

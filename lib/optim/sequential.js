@@ -8,7 +8,7 @@ const { BASE_NOTE, baseRates, resumedRate } = require("./groups");
 const { Schedule, each, epochCount, scheduleLayout } = require("./schedule");
 const { LAYOUT, isResumable, listOf, loadAll, pick, requireKind } = require("./state-dict");
 
-/** @import { OptimizerWithLR, Resumable, Scheduler, SavedState } from "../types" */
+/** @import { OptimizerWithLR, Resumable, Scheduler, SavedState, Tensor } from "../types" */
 
 const OP = "SequentialLR";
 const SEQUENTIAL = scheduleLayout(OP, { lastEpoch: finiteNumber, milestones: each(epochCount) });
@@ -118,7 +118,7 @@ class SequentialLR extends Schedule {
     return SEQUENTIAL;
   }
 
-  /** @param {unknown[]} metric For a ReduceLROnPlateau among the schedulers. */
+  /** @param {[metric?: number | Tensor]} metric For a ReduceLROnPlateau among the schedulers. */
   step(...metric) {
     const epoch = this.lastEpoch + 1;
     const current = partAt(this, epoch);

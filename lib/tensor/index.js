@@ -3,11 +3,10 @@
 
 const { addGrad } = require("../autograd/graph");
 const { autogradMethods } = require("../autograd/pass");
-const { Registry, deviceMethods, onFirstBackend } = require("../compat/backends");
+const { Registry, deviceMethods } = require("../compat/backends");
 const { callbackMethods, callbackStatics } = require("../compat/callbacks");
 const { applyOptions, checkOptions, creationStatics } = require("./methods/create/statics");
-const { dispatchingMethods } = require("../compat/dispatch");
-const { elementwiseMethods } = require("./methods/math/elementwise");
+const { elementwiseMethods, rowMethods } = require("./methods/math/elementwise");
 const { formatMethods } = require("./format");
 const { HANDLE, Handle } = require("../engine/handle");
 const { helpers } = require("../compat/helpers");
@@ -15,6 +14,7 @@ const { indexingMethods } = require("./methods/index/indexing");
 const { loadData } = require("../engine/input");
 const { lossMethods } = require("./methods/nn/losses");
 const { layerMethods } = require("./methods/nn/layers");
+const { ALIASES } = require("./ops");
 const { productMethods, productStatics } = require("./methods/products/products");
 const { properties, storageMethods } = require("./properties");
 const { reductionMethods } = require("./methods/math/reductions");
@@ -24,33 +24,6 @@ const { templateMethods } = require("./methods/create/templates");
 
 /** @import { Tensor as PublicTensor, TensorOptions, TensorValue } from "../types" */
 /** @import { Flavor } from "../engine/handle" */
-
-/** @type {import("../types/methods").Aliases} */
-const ALIASES = {
-  swapaxes: "transpose",
-  swapdims: "transpose",
-  subtract: "sub",
-  multiply: "mul",
-  divide: "div",
-  greaterEqual: "ge",
-  lessEqual: "le",
-  greater: "gt",
-  less: "lt",
-  equal: "eq",
-  notEqual: "ne",
-  negative: "neg",
-  absolute: "abs",
-  arcsin: "asin",
-  arccos: "acos",
-  arctan: "atan",
-  arctan2: "atan2",
-  arcsinh: "asinh",
-  arccosh: "acosh",
-  arctanh: "atanh",
-  swish: "silu",
-  fix: "trunc",
-  clamp: "clip",
-};
 
 const FLAVOR = Symbol("flavor");
 
@@ -127,6 +100,7 @@ for (const [name, descriptor] of Object.entries(properties)) {
 }
 for (const group of [
   storageMethods,
+  rowMethods,
   elementwiseMethods,
   shapeMethods,
   indexingMethods,
@@ -147,10 +121,8 @@ for (const [alias, name] of Object.entries(ALIASES))
   define(prototype, { [alias]: Reflect.get(prototype, name) });
 if (Symbol.dispose) define(prototype, { [Symbol.dispose]: storageMethods.dispose });
 define(Tensor, { ...helpers, ...callbackStatics, addGrad });
-onFirstBackend(() => define(prototype, dispatchingMethods(prototype, ALIASES)));
 
 module.exports = {
-  ALIASES,
   Tensor: defineFlavor(Tensor, { dtype: "float32", strictDevices: true }),
   defineFlavor,
   flavorOf,

@@ -1,8 +1,6 @@
 // The addon's exports from src/binding/exports/collectives.c. A `call` says what the script did, and
 // must be the same on every rank.
 
-import type { NativeOp } from "./native";
-
 type Status = -1 | undefined;
 
 export interface CollectiveExports {
@@ -13,8 +11,5 @@ export interface CollectiveExports {
   usableCores(): number;
   expectExit(status: number): Status;
   barrier(call: string): Status;
-  allReduce: NativeOp;
-  broadcast: NativeOp;
-  allGather: NativeOp;
   averageGradients(meanSlots: number[], gradientSlots: number[]): Status;
 }

@@ -1,5 +1,8 @@
+import type { DataLoader } from "./generated/loader";
 import type { dtype, Tensor } from "./index";
 import type { FilePath, LoadOptions } from "./io";
+
+export type { DataLoader };
 
 /** Tensors whose first sizes agree. Row `i` of each belongs to sample `i`. */
 export type Dataset = Tensor | readonly Tensor[] | { readonly [name: string]: Tensor };
@@ -25,19 +28,6 @@ export interface DataLoaderState {
   epoch: number;
   /** How many of the epoch's samples have been handed out, over all ranks. */
   position: number;
-}
-
-/** Each loop over it is one epoch. A batch has the form that the tensors were given in. */
-export interface DataLoader<Form extends Dataset = Dataset> extends Iterable<Form> {
-  readonly tensors: Form;
-  /** The number of batches in a whole epoch. */
-  readonly length: number;
-  /** Counts from 0, and goes up when a loop ends, or when one starts after a `break`. */
-  readonly epoch: number;
-  stateDict(): DataLoaderState;
-  /** Makes the next loop finish the epoch that the state was taken in. */
-  loadStateDict(state: DataLoaderState): void;
-  [Symbol.iterator](): Generator<Form, void>;
 }
 
 export interface CsvOptions {
@@ -74,10 +64,7 @@ export interface CsvTable {
 }
 
 export const data: {
-  DataLoader: new <Form extends Dataset>(
-    tensors: Form,
-    options?: DataLoaderOptions,
-  ) => DataLoader<Form>;
+  DataLoader: typeof DataLoader;
   /** Reads a table of numbers, text, truth values and dates. */
   readCsv(path: FilePath, options?: CsvOptions): CsvTable;
   /** Reads an IDX file, plain or gzip, in the file's own dtype. */

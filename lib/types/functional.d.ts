@@ -1,14 +1,6 @@
+import type { Functions } from "./generated/ops";
 import type { Tensor } from "./index";
-import type { AliasMethods, Operand, TensorMethods } from "./methods";
-import type { SpatialMethods } from "./spatial";
-
-type Methods = TensorMethods & SpatialMethods & AliasMethods;
-
-// prettier-ignore
-type NotOps =
-  | "val" | "item" | "toTypedArray" | "toString" | "toJSON" | "isContiguous" | "withGrad" | "backward"
-  | "handleOther" | "replace" | "dispose" | "to" | "to_" | "sequential"
-  | "elementWiseSelfDAG" | "elementWiseABDAG";
+import type { Operand, Shape, TensorMethods } from "./methods";
 
 /** A method, with its tensor as the first argument. */
 type Free<Method> = Method extends (...args: infer Rest) => infer Result
@@ -26,11 +18,8 @@ type NanToNum = (a: Operand, nan?: number, posinf?: number, neginf?: number) => 
 interface OwnForms {
   add: Sum;
   sub: Sum;
-  subtract: Sum;
   mul: Product;
-  multiply: Product;
   div: Product;
-  divide: Product;
   /** a * factor + add */
   addMultiplyScalar(a: Operand, factor: number, add: number): Tensor;
   /** a ** power * factor */
@@ -39,23 +28,23 @@ interface OwnForms {
   hardSigmoid(a: Operand, alpha: number, beta: number): Tensor;
   /** `grad` where `value` is within the bounds, and 0 elsewhere. */
   clipBackward(value: Operand, grad: Operand, min?: number, max?: number): Tensor;
-  fmod: Free<Methods["remainder"]>;
-  power: Free<Methods["pow"]>;
-  negate: Free<Methods["neg"]>;
   cat: Join;
-  concat: Join;
-  concatenate: Join;
   stack: Join;
+  /** Tiles the input. Extra sizes add leading dimensions. */
+  repeat(input: Operand, ...sizes: number[] | [sizes: Shape]): Tensor;
   einsum: typeof Tensor.einsum;
   nanToNum: NanToNum;
-  nan_to_num: NanToNum;
   /** Whether |a - b| <= atol + rtol * |b| everywhere. */
   allclose(a: Operand, b: Operand, rtol?: number, atol?: number, equalNan?: boolean): boolean;
   numel(input: Operand): number;
 }
 
+type Form<Op> = Op extends keyof OwnForms
+  ? OwnForms[Op]
+  : Free<TensorMethods[Op & keyof TensorMethods]>;
+
 declare const functional: OwnForms & {
-  [Name in Exclude<keyof Methods, NotOps | keyof OwnForms>]: Free<Methods[Name]>;
+  [Name in Exclude<keyof Functions, keyof OwnForms>]: Form<Functions[Name]>;
 };
 
 export = functional;

@@ -1,17 +1,15 @@
+import type { BackendName } from "./generated/ops";
 import type {
   AliasMethods,
-  BinaryName,
   CallbackStatics,
   CreationStatics,
   HelperStatics,
   Operand,
   TensorMethods,
-  UnaryName,
 } from "./methods";
 
-import type { SpatialMethods } from "./spatial";
-
-export type { ValuesAndIndices } from "./indexing";
+export type { LossMethods } from "./generated/methods";
+export type { ValuesAndIndices } from "./methods";
 export * from "./losses";
 export * from "./autograd";
 export * from "./data";
@@ -63,15 +61,12 @@ export interface TensorOptions {
   dtype?: dtype;
 }
 
-type BackendUnary = Exclude<UnaryName, "selu" | "hardsigmoid" | "hardswish">;
-type BackendBinary =
-  Exclude<BinaryName, "copysign" | "logaddexp"> | "dot" | "mm" | "bmm" | "mv" | "matmul";
-type BackendOps = Record<BackendUnary, (self: Tensor) => Tensor> &
-  Record<BackendBinary, (self: Tensor, other: Operand) => Tensor> &
-  Record<
-    "sum" | "prod" | "mean" | "max" | "min",
-    (self: Tensor, dims?: number[] | number, keepDims?: boolean) => Tensor
-  >;
+type Reduction = "sum" | "prod" | "mean" | "max" | "min";
+type BackendOps = {
+  [Name in Exclude<BackendName, "softmax" | "clip">]: Name extends Reduction
+    ? (self: Tensor, dims?: number[] | number, keepDims?: boolean) => Tensor
+    : (self: Tensor, ...args: Parameters<TensorMethods[Name]>) => Tensor;
+};
 
 /** A device of your own. Ops that it leaves out run on the CPU. */
 export interface Backend extends Partial<BackendOps> {
@@ -106,8 +101,7 @@ export interface TemplateMethods {
   newTensor(data: Operand): Tensor;
 }
 
-export interface Tensor
-  extends TensorMethods, SpatialMethods, TemplateMethods, AliasMethods, Disposal {}
+export interface Tensor extends TensorMethods, TemplateMethods, AliasMethods, Disposal {}
 
 export class Tensor {
   /** A typed array of the dtype's own kind is shared; anything else is copied. */

@@ -1,4 +1,3 @@
-import type { Tensor } from "./index";
 import type { Operand } from "./methods";
 
 export interface LossOptions {
@@ -37,25 +36,4 @@ export interface KlDivOptions {
   reduction?: LossOptions["reduction"] | "batchmean";
   /** The target holds log-probabilities. */
   logTarget?: boolean;
-}
-
-export interface LossMethods {
-  /**
-   * This tensor holds logits, [classes] or [batch, classes, ...]. The target holds class indices,
-   * in that shape less the classes, or probabilities, in the same shape.
-   */
-  crossEntropy(target: Operand, options?: CrossEntropyOptions): Tensor;
-  /** As `crossEntropy` on class indices, but this tensor holds log-probabilities. */
-  nllLoss(target: Operand, options?: NllLossOptions): Tensor;
-  mseLoss(target: Operand, options?: LossOptions): Tensor;
-  l1Loss(target: Operand, options?: LossOptions): Tensor;
-  huberLoss(target: Operand, options?: HuberLossOptions): Tensor;
-  /** This tensor and the target have one shape, and hold numbers from 0 to 1. */
-  binaryCrossEntropy(target: Operand, options?: BinaryCrossEntropyOptions): Tensor;
-  binaryCrossEntropyWithLogits(
-    target: Operand,
-    options?: BinaryCrossEntropyWithLogitsOptions,
-  ): Tensor;
-  /** This tensor holds log-probabilities, and the target probabilities. */
-  klDiv(target: Operand, options?: KlDivOptions): Tensor;
 }

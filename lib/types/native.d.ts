@@ -1,10 +1,12 @@
-// The addon's exports, from src/binding/*_exports.c. Tensors are passed by slot, and 0 stands for
+// The addon's exports, from src/binding/exports/. Tensors are passed by slot, and 0 stands for
 // an optional one that is left out. A call that fails returns -1; see `checked` in lib/engine/native.js.
 
 import type { Handle } from "../engine/handle";
 import type { CollectiveExports } from "./collectives";
+import type { OpName } from "./generated/ops";
 import type { Info, MemoryBuffer } from "./index";
-import type { BinaryName, UnaryName } from "./methods";
+
+export type { OpName };
 
 type Slot = number;
 type Failed = -1;
@@ -15,30 +17,6 @@ type Status = Failed | undefined;
  * and flags, or 0 if the result is its first tensor.
  */
 export type NativeOp = (out: Handle, ...args: any[]) => number;
-
-// prettier-ignore
-type OpName =
-  | UnaryName | BinaryName | "clip" | "leakyRelu" | "elu" | "celu" | "gelu" | "geluTanh"
-  | "affine" | "weightedSum" | "scaledMul" | "scaledDiv" | "scaledPow" | "clippedLine"
-  | "clipBackward" | "replaceNan" | "replaceInfinities"
-  | "sigmoidGate" | "lstmMemory" | "lstmHidden" | "lerp" | "where" | "maskedFill" | "triu" | "tril"
-  | "clone" | "contiguous" | "detach" | "cast" | "transfer" | "downloadStorage"
-  | "view" | "reshape" | "expand" | "flatten" | "permute" | "transpose" | "t" | "squeeze"
-  | "unsqueeze" | "slice" | "unfold" | "pad" | "cat" | "stack" | "index" | "sort" | "topk"
-  | "sum" | "prod" | "max" | "min" | "argmax" | "argmin" | "mean" | "var" | "std" | "all" | "any"
-  | "softmax" | "logSoftmax" | "softmin" | "logsumexp" | "norm" | "einsum"
-  | "crossEntropy" | "nllLoss" | "mseLoss" | "l1Loss" | "huberLoss" | "klDiv"
-  | "binaryCrossEntropy" | "binaryCrossEntropyWithLogits"
-  | "gather" | "indexSelect" | "scatter" | "scatterAdd" | "oneHot" | "argsort" | "topkIndices"
-  | "flip" | "roll" | "repeat" | "isNaN" | "isFinite"
-  | "dot" | "mv" | "mm" | "bmm" | "matmul" | "linear" | "linearPair" | "tensordot" | "conv2d"
-  | "layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm" | "batchNorm"
-  | "attention" | "attentionWeights"
-  | "conv1d" | "convTranspose2d" | "maxPool2d" | "avgPool2d" | "adaptiveAvgPool2d"
-  | "cumsum" | "padEdges"
-  | "empty" | "bernoulli" | "copyArray" | "shareArray" | "full" | "eye" | "sequence" | "uniform" | "normal" | "randint"
-  | "randperm" | "dropout" | "multinomial"
-  | "keep" | "kept" | "vjp" | "fitGradient" | "takeGradient" | "identity" | "tangentOf";
 
 export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   describe(slot: Slot, out: Float64Array): Status;

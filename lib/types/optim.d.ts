@@ -1,4 +1,8 @@
+import type { BaseOptimizer } from "./generated/optimizers";
 import type { Tensor } from "./index";
+
+export * from "./generated/optimizers";
+export * from "./generated/schedules";
 
 export interface BaseParamGroup {
   params: Tensor[];
@@ -74,72 +78,11 @@ export interface HasStateDict {
   loadStateDict(state: SavedState): void;
 }
 
-export abstract class BaseOptimizer {
-  constructor(params: Tensor[] | BaseParamGroup[]);
-  paramGroups: BaseParamGroup[];
-  /** @param del Whether to remove the gradients rather than set them to zero. */
-  zeroGrad(del?: boolean): void;
-}
-
-declare class BuiltInOptimizer extends BaseOptimizer implements HasStateDict {
-  stateDict(): SavedState;
-  loadStateDict(state: SavedState): void;
-}
-
 export interface OptimizerWithLR extends BaseOptimizer {
   lr: number;
 }
 
-export interface SGD extends Required<SGDOptions> {}
-export class SGD extends BuiltInOptimizer {
-  constructor(params: Tensor[] | SGDParamGroup[], options?: SGDOptions);
-  paramGroups: SGDParamGroup[];
-  momentumBuffers: Map<Tensor, Tensor>;
-  step(): void;
-}
-
-interface AdamFamily extends Required<AdamOptions> {}
-declare class AdamFamily extends BuiltInOptimizer {
-  constructor(params: Tensor[] | AdamParamGroup[], options?: AdamOptions);
-  paramGroups: AdamParamGroup[];
-  momentumBuffers: Map<Tensor, Tensor>;
-  velocityBuffers: Map<Tensor, Tensor>;
-  stepCounts: Map<Tensor, number>;
-  step(): void;
-}
-
-export class Adam extends AdamFamily {}
-export class AdamW extends AdamFamily {}
-
-export interface RMSprop extends Required<RMSpropOptions> {}
-export class RMSprop extends BuiltInOptimizer {
-  constructor(params: Tensor[] | RMSpropParamGroup[], options?: RMSpropOptions);
-  paramGroups: RMSpropParamGroup[];
-  squareAverages: Map<Tensor, Tensor>;
-  /** Used only if `centered`. */
-  gradAverages: Map<Tensor, Tensor>;
-  /** Used only with `momentum`. */
-  momentumBuffers: Map<Tensor, Tensor>;
-  step(): void;
-}
-
-export interface Adagrad extends Required<AdagradOptions> {}
-export class Adagrad extends BuiltInOptimizer {
-  constructor(params: Tensor[] | AdagradParamGroup[], options?: AdagradOptions);
-  paramGroups: AdagradParamGroup[];
-  squareSums: Map<Tensor, Tensor>;
-  stepCounts: Map<Tensor, number>;
-  step(): void;
-}
-
-export const Optim: {
-  BaseOptimizer: typeof BaseOptimizer;
-  SGD: typeof SGD;
-  Adam: typeof Adam;
-  AdamW: typeof AdamW;
-  RMSprop: typeof RMSprop;
-  Adagrad: typeof Adagrad;
-};
+export const Optim: typeof import("./generated/optimizers");
 
 export interface ClipGradNormOptions {
   /** The norm's order: any positive number, or Infinity. The default is 2. */
@@ -164,81 +107,8 @@ export interface Scheduler {
   step: Function;
 }
 
-declare class Schedule implements HasStateDict {
-  optimizer: OptimizerWithLR;
-  stateDict(): SavedState;
-  loadStateDict(state: SavedState): void;
-}
-
-declare class ClosedFormSchedule extends Schedule {
-  lastEpoch: number;
-  baseLR: number;
-  baseGroupLRs: number[];
-  /** The first call applies epoch 0. */
-  step(): void;
-}
-
-export class StepLR extends ClosedFormSchedule {
-  constructor(optimizer: OptimizerWithLR, stepSize: number, gamma?: number, lastEpoch?: number);
-  stepSize: number;
-  gamma: number;
-}
-
-export class LinearLR extends ClosedFormSchedule {
-  constructor(
-    optimizer: OptimizerWithLR,
-    startFactor?: number,
-    endFactor?: number,
-    totalIters?: number,
-    lastEpoch?: number,
-  );
-  startFactor: number;
-  endFactor: number;
-  totalIters: number;
-}
-
-export class CosineAnnealingLR extends ClosedFormSchedule {
-  constructor(optimizer: OptimizerWithLR, TMax: number, etaMin?: number, lastEpoch?: number);
-  TMax: number;
-  etaMin: number;
-}
-
-export class SequentialLR extends Schedule {
-  constructor(
-    optimizer: OptimizerWithLR,
-    schedulers: Scheduler[],
-    milestones: number[],
-    lastEpoch?: number,
-  );
-  schedulers: Scheduler[];
-  milestones: number[];
-  lastEpoch: number;
-  /** @param metric For a ReduceLROnPlateau among the schedulers. */
-  step(metric?: number | Tensor): void;
-}
-
 /** One value for all parameter groups, or a list with one for each. */
 export type PerGroup<T> = T | readonly T[];
-
-/** As in PyTorch, making one applies epoch 0. */
-declare class EagerSchedule extends Schedule {
-  /** The epoch whose rates are in force. */
-  lastEpoch: number;
-  /** Sets the rates of any epoch, and leaves `lastEpoch` as it is. */
-  applyEpoch(epoch: number): void;
-  step(): void;
-}
-
-export class LambdaLR extends EagerSchedule {
-  /** @param factorAt Gives the factor for the initial rate. */
-  constructor(
-    optimizer: OptimizerWithLR,
-    factorAt: PerGroup<(epoch: number) => number>,
-    lastEpoch?: number,
-  );
-  baseLR: number;
-  baseGroupLRs: number[];
-}
 
 export interface OneCycleOptions {
   maxLR?: PerGroup<number>;
@@ -263,28 +133,6 @@ export interface OneCycleOptions {
   lastEpoch?: number;
 }
 
-/** Call its `step()` after every batch. */
-export class OneCycleLR extends EagerSchedule {
-  constructor(optimizer: OptimizerWithLR, options: OneCycleOptions);
-  constructor(optimizer: OptimizerWithLR, maxLR: PerGroup<number>, options: OneCycleOptions);
-  constructor(
-    optimizer: OptimizerWithLR,
-    maxLR: PerGroup<number>,
-    totalSteps: number,
-    options?: OneCycleOptions,
-  );
-  maxLRs: number[];
-  totalSteps: number;
-  pctStart: number;
-  annealStrategy: "cos" | "linear";
-  cycleMomentum: boolean;
-  baseMomentums: number[];
-  maxMomentums: number[];
-  divFactor: number;
-  finalDivFactor: number;
-  threePhase: boolean;
-}
-
 export interface PlateauOptions {
   /** Whether a lower or a higher metric is better. */
   mode?: "min" | "max";
@@ -302,26 +150,6 @@ export interface PlateauOptions {
   eps?: number;
 }
 
-export interface ReduceLROnPlateau extends Required<Omit<PlateauOptions, "minLR" | "minLr">> {}
-export class ReduceLROnPlateau extends Schedule {
-  constructor(optimizer: OptimizerWithLR, options?: PlateauOptions);
-  minLR: PerGroup<number>;
-  lastEpoch: number;
-  best: number;
-  numBadEpochs: number;
-  cooldownCounter: number;
-  /** @param metric A number, or a tensor of one element. */
-  step(metric: number | Tensor): void;
-}
-
-export const LRScheduler: {
-  StepLR: typeof StepLR;
-  LinearLR: typeof LinearLR;
-  CosineAnnealingLR: typeof CosineAnnealingLR;
-  SequentialLR: typeof SequentialLR;
-  LambdaLR: typeof LambdaLR;
-  OneCycleLR: typeof OneCycleLR;
-  ReduceLROnPlateau: typeof ReduceLROnPlateau;
-};
+export const LRScheduler: typeof import("./generated/schedules");
 
 export {};

@@ -2,7 +2,7 @@
 
 const { Tensor, autograd, profile } = require("../../lib");
 const F = require("../../lib/functional");
-const argumentCounts = require("../../lib/functional/list");
+const { FUNCTIONS, OPS } = require("../../lib/tensor/ops");
 const { forAll } = require("../ops/draw");
 const { instantiate, operandsOf, substitute, toTensor } = require("../ops/operands");
 const records = require("../ops/records");
@@ -23,7 +23,7 @@ describe("the list of functions", () => {
   test("names only what exists", () => {
     const isMissing = (name) => {
       try {
-        F[name](...Array(argumentCounts[name][0]).fill(double([1])));
+        F[name](...Array(OPS[FUNCTIONS[name]].args[0]).fill(double([1])));
       } catch (error) {
         return !error.code?.startsWith("ERR_CATNIFF_");
       }

@@ -2,6 +2,7 @@
 
 const main = require("../../lib");
 const legacy = require("../../lib/compat/v0.4");
+const { OPS } = require("../../lib/tensor/ops");
 const { inChild } = require("../support/child");
 const { failure } = require("../support/errors");
 
@@ -104,14 +105,31 @@ test("the left operand's device decides on v0.4", () => {
   expect(here.add(there).val()).toEqual([2]);
 });
 
-test("ops are wrapped for dispatch only once a script has a backend", () => {
-  const unchanged = inChild(() => {
+test("a backend is offered exactly the ops that the table says, with the script's arguments", () => {
+  const names = Object.keys(OPS).filter((name) => name in main.Tensor.prototype);
+  const calls = new Map();
+  const takesAll = names.map((name) => [name, (_, ...args) => void calls.set(name, args)]);
+  main.Tensor.backends.set("greedy", { create() {}, ...Object.fromEntries(takesAll) });
+  const x = new main.Tensor([[1]], { device: "greedy" });
+  const offered = names.filter((name) => {
+    calls.clear();
+    try {
+      return x[name](0, true) === undefined && String(calls.get(name)) === "0,true";
+    } catch {
+      // Few of the built-in ops can take these arguments.
+      return calls.has(name);
+    }
+  });
+  expect(offered).toEqual(names.filter((name) => OPS[name].backend));
+  expect(offered).toEqual(expect.arrayContaining(["exp", "add", "clip", "sum", "softmax", "mm"]));
+});
+
+test("registering a backend replaces no method, and reaches one that was taken earlier", () => {
+  const outcome = inChild(() => {
     const { Tensor } = require("catniff-native");
     const { add } = Tensor.prototype;
-    new Tensor([1]).to("cpu").add(1);
-    const before = Tensor.prototype.add === add;
-    Tensor.backends.set("mock", {});
-    return [before, Tensor.prototype.add === add];
+    Tensor.backends.set("mock", { create() {}, add: () => "the backend's" });
+    return [Tensor.prototype.add === add, add.call(new Tensor([1], { device: "mock" }), 1)];
   });
-  expect(unchanged).toEqual([true, false]);
+  expect(outcome).toEqual([true, "the backend's"]);
 });

@@ -6,7 +6,8 @@ const { callOn, callWith, loadBeside, operand } = require("../../../engine/call"
 const { findHandle, inputOf } = require("../../../engine/handle");
 const { loadData } = require("../../../engine/input");
 
-/** @import { Tensor } from "../../../types" */
+/** @import { Tensor, ValuesAndIndices } from "../../../types" */
+/** @import { Operand } from "../../../types/methods" */
 /** @import { NativeOp } from "../../../types/native" */
 /** @import { Handle } from "../../../engine/handle" */
 
@@ -47,38 +48,75 @@ function put(op, tensor, dim, index, src) {
   return callWith(op, native[op], [self, indexOperand(op, self, index), values], dim);
 }
 
-/** @type {import("../../../types/indexing").IndexingMethods & ThisType<Tensor>} */
+/**
+ * Indices are whole numbers, of any dtype. Only `index` and `indexWithArray` take negative ones.
+ * @satisfies {ThisType<Tensor>}
+ */
 const indexingMethods = {
+  /**
+   * Takes entries of the first dimension.
+   * @param {Operand} indices
+   */
   index(indices) {
     return take("index", native.index, this, indices);
   },
+  /** @param {readonly number[]} indices */
   indexWithArray(indices) {
     return take("indexWithArray", native.index, this, indices);
   },
+  /**
+   * Takes the entries of one dimension that a vector names.
+   * @param {number} dim
+   * @param {Operand} index
+   */
   indexSelect(dim, index) {
     return take("indexSelect", native.indexSelect, this, index, dim);
   },
+  /**
+   * With `dim` 1, `result[i][j]` is `this[i][index[i][j]]`.
+   * @param {number} dim
+   * @param {Operand} index
+   */
   gather(dim, index) {
     return take("gather", native.gather, this, index, dim);
   },
+  /**
+   * A copy in which, with `dim` 1, `[i][index[i][j]]` is `src[i][j]`. The last write wins.
+   * @param {number} dim
+   * @param {Operand} index
+   * @param {Operand} src
+   */
   scatter(dim, index, src) {
     return put("scatter", this, dim, index, src);
   },
+  /**
+   * As `scatter`, but adds.
+   * @param {number} dim
+   * @param {Operand} index
+   * @param {Operand} src
+   */
   scatterAdd(dim, index, src) {
     return put("scatterAdd", this, dim, index, src);
   },
+  /** int32, with a new last dimension. By default that is one longer than the largest index. */
   oneHot(numClasses = -1) {
     return callOn("oneHot", native.oneHot, this, numClasses);
   },
   sort(dim = -1, descending = false) {
     return callOn("sort", native.sort, this, dim, descending);
   },
+  /** int32. Equal elements keep their order. */
   argsort(dim = -1, descending = false) {
     return callOn("argsort", native.argsort, this, dim, descending);
   },
+  /** @param {number} k */
   topk(k, dim = -1, largest = true) {
     return callOn("topk", native.topk, this, k, dim, largest);
   },
+  /**
+   * @param {number} k
+   * @returns {ValuesAndIndices}
+   */
   topkWithIndices(k, dim = -1, largest = true) {
     const op = "topkWithIndices";
     const indices = callOn(op, native.topkIndices, this, k, dim, largest);

@@ -1,6 +1,7 @@
 "use strict";
 // One method for each public row of src/device/elementwise.def, and the ops that select by a mask.
 
+const { isTakenOver, runOnBackend } = require("../../../compat/dispatch");
 const { isRecord, oneOf } = require("../../../engine/checks");
 const { isFloat, promote } = require("../../../engine/dtype");
 const { failure } = require("../../../engine/errors");
@@ -8,27 +9,10 @@ const { native } = require("../../../engine/native");
 const { callOn, callOnPair, callWith, loadBeside, operand } = require("../../../engine/call");
 const { findHandle, inputOf } = require("../../../engine/handle");
 const { isWhole } = require("../../../engine/input");
+const { BINARY, UNARY } = require("../../ops");
 
 /** @import { Tensor } from "../../../types" */
-/** @import { BinaryName, ElementwiseMethods, UnaryName } from "../../../types/methods" */
-
-/** @type {UnaryName[]} */
-// prettier-ignore
-const UNARY = [
-  "neg", "abs", "sign", "reciprocal", "square", "sqrt", "rsqrt", "deg2rad", "rad2deg",
-  "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc", "erfinv",
-  "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-  "relu", "selu", "sigmoid", "hardsigmoid", "softplus", "softsign", "silu", "hardswish", "mish",
-  "round", "floor", "ceil", "trunc", "frac", "logicalNot", "bitwiseNot",
-];
-
-/** @type {BinaryName[]} */
-// prettier-ignore
-const BINARY = [
-  "add", "sub", "mul", "div", "floorDiv", "truncDiv", "pow", "remainder", "maximum", "minimum",
-  "copysign", "atan2", "logaddexp", "eq", "ne", "lt", "le", "gt", "ge", "logicalAnd", "logicalOr", "logicalXor",
-  "bitwiseAnd", "bitwiseOr", "bitwiseXor", "bitwiseLeftShift", "bitwiseRightShift",
-];
+/** @import { Operand } from "../../../types/methods" */
 
 const NO_TENSOR = 0;
 
@@ -68,9 +52,15 @@ function refuseOptions(op, extra) {
   throw failure("TYPE", op, `takes one operand, and no options.${advice}`);
 }
 
-/** @type {Omit<ElementwiseMethods, UnaryName | BinaryName> & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const elementwiseMethods = {
+  /**
+   * A bound that is left out does not apply.
+   * @param {number} [min]
+   * @param {number} [max]
+   */
   clip(min, max) {
+    if (isTakenOver("clip", this)) return runOnBackend("clip", this, arguments);
     return callOn("clip", native.clip, this, min ?? -Infinity, max ?? Infinity);
   },
   hardtanh(min = -1, max = 1) {
@@ -88,16 +78,15 @@ const elementwiseMethods = {
   celu(alpha = 1) {
     return callOn("celu", native.celu, this, alpha, 0);
   },
+  /** @param {string} approximate "none" or "tanh". */
   gelu(approximate = "none") {
     oneOf("gelu", "approximate", approximate, ["none", "tanh"]);
     return callOn("gelu", approximate === "tanh" ? native.geluTanh : native.gelu, this, 0, 0);
   },
-  isNaN() {
-    return callOn("isNaN", native.isNaN, this, 0, 0);
-  },
-  isFinite() {
-    return callOn("isFinite", native.isFinite, this, 0, 0);
-  },
+  /**
+   * @param {Operand} end
+   * @param {Operand} weight
+   */
   lerp(end, weight) {
     const self = inputOf("lerp", this);
     return callWith("lerp", native.lerp, [
@@ -106,6 +95,11 @@ const elementwiseMethods = {
       operand("lerp", self, weight),
     ]);
   },
+  /**
+   * `x` where this tensor is not 0, and `y` elsewhere.
+   * @param {Operand} x
+   * @param {Operand} y
+   */
   where(x, y) {
     const self = inputOf("where", this);
     return callWith("where", native.where, [
@@ -114,6 +108,10 @@ const elementwiseMethods = {
       operand("where", self, y),
     ]);
   },
+  /**
+   * @param {Operand} mask
+   * @param {Operand} value
+   */
   maskedFill(mask, value) {
     const op = "maskedFill";
     if (typeof value === "number") return callOnPair(op, native.maskedFill, this, mask, value);
@@ -129,11 +127,15 @@ const elementwiseMethods = {
   },
 };
 
+/** Their declarations are made from the table, not from these lines. */
+const rowMethods = {};
+
 for (const name of UNARY) {
   const nativeOp = native[name];
-  Object.assign(elementwiseMethods, {
+  Object.assign(rowMethods, {
     /** @this {Tensor} */
     [name]() {
+      if (isTakenOver(name, this)) return runOnBackend(name, this, arguments);
       return callOn(name, nativeOp, this, 0, 0);
     },
   });
@@ -141,16 +143,17 @@ for (const name of UNARY) {
 
 for (const name of BINARY) {
   const nativeOp = native[name];
-  Object.assign(elementwiseMethods, {
+  Object.assign(rowMethods, {
     /**
      * @this {Tensor}
      * @param {unknown} other
      */
     [name](other) {
+      if (isTakenOver(name, this)) return runOnBackend(name, this, arguments);
       if (arguments.length > 1) refuseOptions(name, arguments[1]);
       return binary(name, nativeOp, this, other);
     },
   });
 }
 
-module.exports = { BINARY, UNARY, binary, elementwiseMethods };
+module.exports = { binary, elementwiseMethods, rowMethods };

@@ -1,54 +1,81 @@
 "use strict";
+// Methods that work along dimensions: reductions, softmaxes and running sums.
 
+const { isTakenOver, runOnBackend } = require("../../../compat/dispatch");
 const { native } = require("../../../engine/native");
 const { callOn } = require("../../../engine/call");
 
 /** @import { Tensor } from "../../../types" */
-/** @import { ReductionMethods } from "../../../types/methods" */
+/** @import { Dims } from "../../../types/methods" */
+/** @import { OpName } from "../../../types/native" */
 
-const REDUCTIONS = /** @type {const} */ ([
-  "sum",
-  "prod",
-  "mean",
-  "max",
-  "min",
-  "all",
-  "any",
-  "var",
-  "std",
-  "argmax",
-  "argmin",
-]);
-const SOFTMAXES = /** @type {const} */ (["softmax", "softmin", "logSoftmax", "logsumexp"]);
+/** @param {OpName} name */
+function reduction(name) {
+  const nativeOp = native[name];
+  return {
+    /**
+     * @this {Tensor}
+     * @param {Dims} [dims]
+     */
+    [name](dims, keepDims = false) {
+      if (isTakenOver(name, this)) return runOnBackend(name, this, [dims, keepDims ?? false]);
+      return callOn(name, nativeOp, this, dims, keepDims);
+    },
+  }[name];
+}
 
-/** @type {Pick<ReductionMethods, "norm"> & ThisType<Tensor>} */
+/** @type {(name: OpName) => (dim?: number, keepDim?: boolean) => Tensor} */
+const search = reduction;
+
+/** @param {OpName} name */
+function softmax(name) {
+  const nativeOp = native[name];
+  return {
+    /**
+     * @this {Tensor}
+     * @param {Dims} dim
+     */
+    [name](dim = -1) {
+      if (isTakenOver(name, this)) return runOnBackend(name, this, arguments);
+      return callOn(name, nativeOp, this, dim);
+    },
+  }[name];
+}
+
+/** @satisfies {ThisType<Tensor>} */
 const reductionMethods = {
+  sum: reduction("sum"),
+  prod: reduction("prod"),
+  mean: reduction("mean"),
+  max: reduction("max"),
+  min: reduction("min"),
+  all: reduction("all"),
+  any: reduction("any"),
+  var: reduction("var"),
+  std: reduction("std"),
+  /**
+   * The vector p-norm, by default with p = 2, which "fro" also means.
+   * @param {number | "fro"} [p]
+   * @param {Dims} [dims]
+   */
   norm(p, dims, keepDims = false) {
     return callOn("norm", native.norm, this, dims, keepDims, p === "fro" ? 2 : (p ?? 2));
   },
+  /** With no dimension, a position among all the elements. */
+  argmax: search("argmax"),
+  argmin: search("argmin"),
+  softmax: softmax("softmax"),
+  softmin: softmax("softmin"),
+  logSoftmax: softmax("logSoftmax"),
+  /** Keeps its dimension. */
+  logsumexp: softmax("logsumexp"),
+  /**
+   * Sums in float64, and keeps the tensor's dtype.
+   * @param {number} dim
+   */
+  cumsum(dim) {
+    return callOn("cumsum", native.cumsum, this, dim);
+  },
 };
-
-for (const name of REDUCTIONS) {
-  const nativeOp = native[name];
-  Object.assign(reductionMethods, {
-    /**
-     * @this {Tensor}
-     * @param {unknown} dims
-     */
-    [name](dims, keepDims = false) {
-      return callOn(name, nativeOp, this, dims, keepDims);
-    },
-  });
-}
-
-for (const name of SOFTMAXES) {
-  const nativeOp = native[name];
-  Object.assign(reductionMethods, {
-    /** @this {Tensor} */
-    [name](dim = -1) {
-      return callOn(name, nativeOp, this, dim);
-    },
-  });
-}
 
 module.exports = { reductionMethods };

@@ -7,7 +7,8 @@ const { callOn, callOnPair, callWith, operand, optionalOperand } = require("../.
 const { requireCallables } = require("../../../compat/callables");
 const { handleOf, inputOf } = require("../../../engine/handle");
 
-/** @import { Tensor } from "../../../types" */
+/** @import { Callable, Tensor } from "../../../types" */
+/** @import { Operand } from "../../../types/methods" */
 
 /**
  * @param {"layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm"} op
@@ -57,20 +58,45 @@ function dropsAnything(op, tensor, rate) {
   return rate !== 0 && handleOf(op, tensor).flavor.Tensor.training;
 }
 
-/** @type {import("../../../types/methods").LayerMethods & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const layerMethods = {
+  /**
+   * @param {number[]} normalizedShape
+   * @param {Operand} [weight]
+   * @param {Operand} [bias]
+   */
   layerNorm(normalizedShape, weight, bias, eps = 1e-5) {
     return normalize("layerNorm", this, weight, bias, eps, normalizedShape);
   },
+  /**
+   * @param {number[]} normalizedShape
+   * @param {Operand} [weight]
+   */
   rmsNorm(normalizedShape, weight, eps = 1e-5) {
     return normalize("rmsNorm", this, weight, null, eps, normalizedShape);
   },
+  /**
+   * @param {Operand} [weight]
+   * @param {Operand} [bias]
+   */
   instanceNorm(weight, bias, eps = 1e-5) {
     return normalize("instanceNorm", this, weight, bias, eps);
   },
+  /**
+   * @param {number} numGroups
+   * @param {Operand} [weight]
+   * @param {Operand} [bias]
+   */
   groupNorm(numGroups, weight, bias, eps = 1e-5) {
     return normalize("groupNorm", this, weight, bias, eps, numGroups);
   },
+  /**
+   * A 1 in the mask hides that position, as `isCausal` does the later ones, and `scale` divides.
+   * @param {Operand} key
+   * @param {Operand} value
+   * @param {Tensor} [attnMask]
+   * @param {number} [scale]
+   */
   scaledDotProductAttention(key, value, attnMask, dropout = 0, isCausal = false, scale) {
     const op = "scaledDotProductAttention";
     if (dropsAnything(op, this, dropout)) {
@@ -86,13 +112,19 @@ const layerMethods = {
       scale,
     );
   },
+  /**
+   * Does nothing unless `Tensor.training` is set.
+   * @param {number} rate
+   */
   dropout(rate) {
     if (!dropsAnything("dropout", this, rate)) return this;
     return callOn("dropout", native.dropout, this, ...nextKey(), rate);
   },
+  /** @param {number} numSamples */
   multinomial(numSamples, replacement = false) {
     return callOn("multinomial", native.multinomial, this, ...nextKey(), numSamples, replacement);
   },
+  /** @param {Callable[]} callables */
   sequential(callables) {
     requireCallables("sequential", callables);
     let result = /** @type {Tensor} */ (this);

@@ -7,7 +7,13 @@ const { callWith, loadBeside, operand, optionalOperand } = require("../../../eng
 const { findHandle, inputOf } = require("../../../engine/handle");
 
 /** @import { Tensor } from "../../../types" */
-/** @import { LossMethods } from "../../../types/losses" */
+/** @import { BinaryCrossEntropyOptions, BinaryCrossEntropyWithLogitsOptions, CrossEntropyOptions, HuberLossOptions, KlDivOptions, LossOptions, NllLossOptions } from "../../../types/losses" */
+/** @import { Operand } from "../../../types/methods" */
+
+/**
+ * @template Options
+ * @typedef {(target: Operand, options?: Options) => Tensor} Loss
+ */
 
 // In the order of the engine's cn_loss_reduction.
 const REDUCTIONS = ["none", "mean", "sum"];
@@ -26,7 +32,7 @@ function reductionNumber(op, reduction) {
 
 /**
  * Makes the method for a loss. Both lists of options are in the order that the engine takes them.
- * @param {keyof LossMethods} op
+ * @param {import("../../../types/native").OpName} op
  * @param {string[]} weightNames The options that are tensors.
  * @param {Record<string, number | boolean>} [defaults] The others, apart from `reduction`.
  */
@@ -62,15 +68,35 @@ function loss(op, weightNames, defaults = {}) {
   };
 }
 
-/** @type {LossMethods} */
 const lossMethods = {
+  /**
+   * This tensor holds logits, [classes] or [batch, classes, ...]. The target holds class indices,
+   * in that shape less the classes, or probabilities, in the same shape.
+   * @type {Loss<CrossEntropyOptions>}
+   */
   crossEntropy: loss("crossEntropy", ["weight"], { ignoreIndex: -100, labelSmoothing: 0 }),
+  /**
+   * As `crossEntropy` on class indices, but this tensor holds log-probabilities.
+   * @type {Loss<NllLossOptions>}
+   */
   nllLoss: loss("nllLoss", ["weight"], { ignoreIndex: -100 }),
+  /** @type {Loss<LossOptions>} */
   mseLoss: loss("mseLoss", []),
+  /** @type {Loss<LossOptions>} */
   l1Loss: loss("l1Loss", []),
+  /** @type {Loss<HuberLossOptions>} */
   huberLoss: loss("huberLoss", [], { delta: 1 }),
+  /**
+   * This tensor and the target have one shape, and hold numbers from 0 to 1.
+   * @type {Loss<BinaryCrossEntropyOptions>}
+   */
   binaryCrossEntropy: loss("binaryCrossEntropy", ["weight"]),
+  /** @type {Loss<BinaryCrossEntropyWithLogitsOptions>} */
   binaryCrossEntropyWithLogits: loss("binaryCrossEntropyWithLogits", ["weight", "posWeight"]),
+  /**
+   * This tensor holds log-probabilities, and the target probabilities.
+   * @type {Loss<KlDivOptions>}
+   */
   klDiv: loss("klDiv", [], { logTarget: false }),
 };
 

@@ -1,6 +1,7 @@
 "use strict";
 // Matrix products and contractions.
 
+const { isTakenOver, runOnBackend } = require("../../../compat/dispatch");
 const { requireArray, wholeNumber } = require("../../../engine/checks");
 const { failure } = require("../../../engine/errors");
 const { native } = require("../../../engine/native");
@@ -17,6 +18,7 @@ const { loadData } = require("../../../engine/input");
 const { join } = require("../shape/shapes");
 
 /** @import { Tensor } from "../../../types" */
+/** @import { Operand } from "../../../types/methods" */
 
 /** @param {number | [number, number] | [number[], number[]]} axes */
 function contractedDims(axes) {
@@ -31,23 +33,32 @@ function contractedDims(axes) {
   return [leading.map((dim) => dim - axes), leading];
 }
 
-/** @type {import("../../../types/methods").ProductMethods & ThisType<Tensor>} */
+/** @param {import("../../../types/native").OpName} name */
+function product(name) {
+  const nativeOp = native[name];
+  return {
+    /**
+     * @this {Tensor}
+     * @param {Operand} other
+     */
+    [name](other) {
+      if (isTakenOver(name, this)) return runOnBackend(name, this, arguments);
+      return callOnPair(name, nativeOp, this, other);
+    },
+  }[name];
+}
+
+/** @satisfies {ThisType<Tensor>} */
 const productMethods = {
-  dot(other) {
-    return callOnPair("dot", native.dot, this, other);
-  },
-  mv(other) {
-    return callOnPair("mv", native.mv, this, other);
-  },
-  mm(other) {
-    return callOnPair("mm", native.mm, this, other);
-  },
-  bmm(other) {
-    return callOnPair("bmm", native.bmm, this, other);
-  },
-  matmul(other) {
-    return callOnPair("matmul", native.matmul, this, other);
-  },
+  dot: product("dot"),
+  mv: product("mv"),
+  mm: product("mm"),
+  bmm: product("bmm"),
+  matmul: product("matmul"),
+  /**
+   * @param {Operand} other
+   * @param {number | [number, number] | [number[], number[]]} axes
+   */
   tensordot(other, axes = 2) {
     const self = inputOf("tensordot", this);
     return callWith(
@@ -57,9 +68,18 @@ const productMethods = {
       ...contractedDims(axes),
     );
   },
+  /**
+   * `Tensor.einsum` with this tensor as the first operand.
+   * @param {string} equation
+   * @param {Operand[]} others
+   */
   einsum(equation, ...others) {
     return join("einsum", this, others, equation);
   },
+  /**
+   * @param {Operand} weight
+   * @param {Operand} [bias]
+   */
   linear(weight, bias) {
     const self = inputOf("linear", this);
     return callWith("linear", native.linear, [

@@ -9,6 +9,7 @@ const { blankHandle, handleOf, inputOf } = require("../../../engine/handle");
 const { normalizeDim } = require("../../../compat/helpers");
 
 /** @import { Tensor } from "../../../types" */
+/** @import { Dims, Operand, Shape } from "../../../types/methods" */
 
 // V8 ends the process, rather than throwing, when its heap is full of tensors.
 const MOST_PIECES = 2 ** 22;
@@ -80,7 +81,7 @@ function listIn(args) {
   return args.length > 1 && typeof args[0] === "number" ? args : args[0];
 }
 
-/** @type {import("../../../types/methods").ShapeMethods & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const shapeMethods = {
   isContiguous() {
     const { shape, strides } = handleOf("isContiguous", this).layout("isContiguous");
@@ -94,47 +95,85 @@ const shapeMethods = {
   contiguous() {
     return callOn("contiguous", native.contiguous, this);
   },
+  /**
+   * Needs a contiguous tensor. One size may be -1.
+   * @param {number[] | [newShape: Shape]} newShape
+   */
   view(...newShape) {
     return callOn("view", native.view, this, listIn(newShape));
   },
+  /**
+   * One size may be -1.
+   * @param {number[] | [newShape: Shape]} newShape
+   */
   reshape(...newShape) {
     return callOn("reshape", native.reshape, this, listIn(newShape));
   },
+  /**
+   * A size of -1 keeps that dimension as it is.
+   * @param {number[] | [newShape: Shape]} newShape
+   */
   expand(...newShape) {
     return callOn("expand", native.expand, this, listIn(newShape));
   },
   flatten(startDim = 0, endDim = -1) {
     return callOn("flatten", native.flatten, this, startDim, endDim);
   },
+  /**
+   * @param {number} dim1
+   * @param {number} dim2
+   */
   transpose(dim1, dim2) {
     return callOn("transpose", native.transpose, this, dim1, dim2);
   },
   t() {
     return callOn("t", native.t, this);
   },
+  /** @param {number[] | [dims: readonly number[]]} dims */
   permute(...dims) {
     return callOn("permute", native.permute, this, listIn(dims));
   },
+  /** @param {number[] | [dims?: Dims]} dims */
   squeeze(...dims) {
     return callOn("squeeze", native.squeeze, this, listIn(dims));
   },
+  /** @param {Dims} dim */
   unsqueeze(dim = []) {
     return callOn("unsqueeze", native.unsqueeze, this, dim);
   },
+  /**
+   * One `[start, end, step]` for each leading dimension; any part may be left out.
+   * @param {readonly (readonly (number | undefined)[])[]} ranges
+   */
   slice(ranges) {
     return callOn("slice", native.slice, this, ranges);
   },
+  /** @param {number} chunks */
   chunk(chunks, dim = 0) {
     return cut("chunk", this, dim, (total) =>
       equalLengths("chunk", total, Math.ceil(total / wholeNumber("chunk", "chunks", chunks, 1))),
     );
   },
+  /**
+   * Views of one size, the last perhaps shorter, or of each of the given sizes.
+   * @param {Dims} sizeOrSizes
+   */
   split(sizeOrSizes, dim = 0) {
     return cut("split", this, dim, (total) => splitLengths(total, sizeOrSizes));
   },
+  /**
+   * @param {number} dim
+   * @param {number} size
+   * @param {number} step
+   */
   unfold(dim, size, step) {
     return callOn("unfold", native.unfold, this, dim, size, step);
   },
+  /**
+   * Amounts come in pairs, last dimension first.
+   * @param {readonly number[]} pad
+   * @param {string} mode "constant", "reflect" or "replicate". Only the first takes a value.
+   */
   pad(pad, mode = "constant", value = 0) {
     oneOf("pad", "the mode", mode, ["constant", "reflect", "replicate"]);
     if (mode === "constant") return callOn("pad", native.pad, this, pad, value);
@@ -142,19 +181,31 @@ const shapeMethods = {
       throw failure("VALUE", "pad", `mode "${mode}" takes no value, but got ${show(value)}.`);
     return callOn("pad", native.padEdges, this, pad, mode === "reflect");
   },
+  /** @param {Operand} other */
   cat(other, dim = 0) {
     return join("cat", this, [other], dim);
   },
+  /** @param {Operand[]} others */
   stack(others, dim = 0) {
     requireArray("stack", "others", others);
     return join("stack", this, others, dim);
   },
+  /** @param {number[] | [dims: Dims]} dims */
   flip(...dims) {
     return callOn("flip", native.flip, this, listIn(dims));
   },
+  /**
+   * With no dimensions, the elements move in row-major order.
+   * @param {Dims} shifts
+   * @param {Dims} [dims]
+   */
   roll(shifts, dims) {
     return callOn("roll", native.roll, this, shifts, dims ?? []);
   },
+  /**
+   * Tiles this tensor. Extra sizes add leading dimensions.
+   * @param {number[] | [sizes: Shape]} sizes
+   */
   repeat(...sizes) {
     return callOn("repeat", native.repeat, this, listIn(sizes));
   },

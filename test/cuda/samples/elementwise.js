@@ -1,25 +1,19 @@
 "use strict";
 
 const { Tensor } = require("catniff-native");
+const { BINARY, UNARY } = require("../../../lib/tensor/ops");
+const records = require("../../ops/records");
 const { ALL_DTYPES, sample, withSpecialValues } = require("./common");
 
-const names = (text) => text.trim().split(/\s+/);
-const UNARY = names(`
-  neg abs sign reciprocal square sqrt rsqrt deg2rad rad2deg exp exp2 expm1 log log2 log10 log1p erf
-  erfc erfinv sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh relu relu6 leakyRelu elu
-  celu selu gelu sigmoid hardsigmoid softplus softsign silu hardswish mish round floor ceil trunc
-  frac logicalNot bitwiseNot`);
-const BINARY = names(`
-  add sub mul div pow remainder maximum minimum copysign atan2 logaddexp eq ne lt le gt ge
-  logicalAnd logicalOr logicalXor`);
-const BITWISE = names("bitwiseAnd bitwiseOr bitwiseXor bitwiseLeftShift bitwiseRightShift");
-const INSIDE_UNIT = [-0.9, 0.9];
-const POSITIVE = [0.5, 2];
-const DOMAINS = {
-  ...Object.fromEntries(names("erfinv asin acos atanh tan log1p").map((op) => [op, INSIDE_UNIT])),
-  ...Object.fromEntries(names("reciprocal sqrt rsqrt log log2 log10").map((op) => [op, POSITIVE])),
-  ...{ acosh: [1.1, 3], div: POSITIVE, pow: POSITIVE, remainder: POSITIVE },
-};
+/** The methods that run a row with parameters, which all have defaults. */
+const WITH_PARAMETERS = ["relu6", "leakyRelu", "elu", "celu", "gelu"];
+
+/** An op's inputs come from the range that its test record names, if it names one. */
+function optionsFor(op) {
+  if (op.startsWith("bitwise")) return anyDtype;
+  const { low, high } = records.find(({ name }) => name === op).domain ?? {};
+  return low === undefined ? {} : { range: [low, high] };
+}
 
 // More than one turn of the emulated grid, in packs of 8, and with a tail that fills no pack.
 const LONG = 270_003;
@@ -70,11 +64,12 @@ const copies = [
 
 // 1024 elements take the packed loop, and 35 the general one.
 const table = [[1024], [7, 5]].flatMap((shape) => [
-  ...UNARY.map((op) => sample(op, [shape], (x) => x[op](), { range: DOMAINS[op] })),
+  ...[...UNARY, ...WITH_PARAMETERS].map((op) =>
+    sample(op, [shape], (x) => x[op](), optionsFor(op)),
+  ),
   sample("gelu by tanh", [shape], (x) => x.gelu("tanh")),
   sample("clip", [shape], (x) => x.clip(-0.5, 1)),
-  ...BINARY.map((op) => sample(op, [shape, shape], (x, z) => x[op](z), { range: DOMAINS[op] })),
-  ...BITWISE.map((op) => sample(op, [shape, shape], (x, z) => x[op](z), anyDtype)),
+  ...BINARY.map((op) => sample(op, [shape, shape], (x, z) => x[op](z), optionsFor(op))),
 ]);
 
 const layouts = [

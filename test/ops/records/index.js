@@ -27,6 +27,7 @@ const NOT_RECORDS = ["index.js", "sizes.js"];
  * @property {boolean} [kinksAtTies] There is no derivative where two inputs are equal.
  * @property {boolean} [leavesGraph] The result has no gradient.
  * @property {boolean} [elementwise]
+ * @property {object} [domain] Where an element-wise op is defined. Its CUDA samples stay there too.
  * @property {boolean} [usesGemm]
  */
 

@@ -17,6 +17,7 @@ function binary(name, fn, { left, right = left, ...rest } = {}) {
   ];
   return {
     name,
+    domain: right,
     sample: (draw) => pair(draw, draw.shape()),
     large: (draw) => pair(draw, tiledShape(draw)),
     reference: (a, b) => zip([a, b], (x, y) => Number(fn(x, y))),

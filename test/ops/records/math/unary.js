@@ -27,6 +27,7 @@ function gelu(x, approximate) {
 function unary(name, fn, domain, { settings = () => [], ...rest } = {}) {
   return {
     name,
+    domain,
     sample: (draw) => [tensor(draw.shape(), domain), ...settings(draw)],
     large: (draw) => [tensor(tiledShape(draw), domain), ...settings(draw)],
     reference: (x, ...args) => map(x, (value) => fn(value, ...args)),

@@ -6,7 +6,7 @@ const path = require("node:path");
 const { spawnSync } = require("node:child_process");
 
 const { native } = require("../lib/engine/native");
-const { OPS } = require("../lib/tensor/ops");
+const { OPS } = require("../lib/engine/ops");
 const { ROOT, filesIn, nativeOps } = require("../scripts/generate/sources");
 const { inTemporaryFolder } = require("./support/folders");
 
@@ -54,7 +54,7 @@ test("a new row or a changed comment fails the check, and generating follows bot
     const { status, stderr } = generate("--check");
     expect(status).toBe(1);
     expect(stderr).toMatch(/elementwise\.generated\.js is stale.*layers\.d\.ts is stale/s);
-    expect(read("lib/tensor/elementwise.generated.js")).not.toContain("twice");
+    expect(read("lib/engine/elementwise.generated.js")).not.toContain("twice");
 
     expect(generate()).toMatchObject({ status: 0, stderr: "" });
     const functions = require(path.join(copy, "lib/functional/names.generated.js"));

@@ -4,7 +4,7 @@
 
 const { backendOf } = require("../engine/devices");
 const { handleOf } = require("../engine/handle");
-const { OPS } = require("../tensor/ops");
+const { OPS } = require("../engine/ops");
 
 /** @import { Tensor } from "../types" */
 

@@ -2,7 +2,7 @@
 // Every tensor op as a function. Unless it has a form of its own, it calls the method of its name.
 
 const { counted } = require("../engine/checks");
-const { BINARY, FUNCTIONS, OPS } = require("../tensor/ops");
+const { BINARY, FUNCTIONS, OPS } = require("../engine/ops");
 const { fusedForms } = require("./fused");
 const { firstOperand } = require("./operands");
 const { standaloneForms } = require("./standalone");

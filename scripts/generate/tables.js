@@ -17,7 +17,7 @@ function elementwiseFiles() {
       `${comment}${name}(${isBinary ? "other: Operand" : ""}): Tensor;`,
   );
   return {
-    "lib/tensor/elementwise.generated.js": `// The public rows of src/device/elementwise.def.
+    "lib/engine/elementwise.generated.js": `// The public rows of src/device/elementwise.def.
       "use strict";
 
       const UNARY = /** @type {const} */ (${list(false)});
@@ -35,14 +35,14 @@ function elementwiseFiles() {
 
 function opFiles() {
   // The table loads the element-wise lists, so they have to be written first.
-  const { ALIASES, FUNCTIONS, OPS } = require("../../lib/tensor/ops");
+  const { ALIASES, FUNCTIONS, OPS } = require("../../lib/engine/ops");
   const assignments = Object.keys(FUNCTIONS).map((name) => `exports.${name} = true;`);
   return {
     "lib/functional/names.generated.js": `// Node reads these assignments to learn the names for \`import { ... }\`.
       "use strict";
 
       ${assignments.sort().join("\n")}`,
-    "lib/types/generated/ops.d.ts": `// The names in lib/tensor/ops.js and in src/binding/exports/.
+    "lib/types/generated/ops.d.ts": `// The names in lib/engine/ops.js and in src/binding/exports/.
 
       /** From a method's other name to its own. */
       export type Aliases = ${JSON.stringify(ALIASES)};

@@ -2,7 +2,7 @@
 
 const { Tensor, autograd, profile } = require("../../lib");
 const F = require("../../lib/functional");
-const { FUNCTIONS, OPS } = require("../../lib/tensor/ops");
+const { FUNCTIONS, OPS } = require("../../lib/engine/ops");
 const { forAll } = require("../ops/draw");
 const { instantiate, operandsOf, substitute, toTensor } = require("../ops/operands");
 const records = require("../ops/records");

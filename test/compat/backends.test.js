@@ -2,7 +2,7 @@
 
 const main = require("../../lib");
 const legacy = require("../../lib/compat/v0.4");
-const { OPS } = require("../../lib/tensor/ops");
+const { OPS } = require("../../lib/engine/ops");
 const { inChild } = require("../support/child");
 const { failure } = require("../support/errors");
 

@@ -1,7 +1,7 @@
 "use strict";
 
 const { Tensor } = require("catniff-native");
-const { BINARY, UNARY } = require("../../../lib/tensor/ops");
+const { BINARY, UNARY } = require("../../../lib/engine/ops");
 const records = require("../../ops/records");
 const { ALL_DTYPES, sample, withSpecialValues } = require("./common");
 

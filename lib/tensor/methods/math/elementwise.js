@@ -9,7 +9,7 @@ const { native } = require("../../../engine/native");
 const { callOn, callOnPair, callWith, loadBeside, operand } = require("../../../engine/call");
 const { findHandle, inputOf } = require("../../../engine/handle");
 const { isWhole } = require("../../../engine/input");
-const { BINARY, UNARY } = require("../../ops");
+const { BINARY, UNARY } = require("../../../engine/ops");
 
 /** @import { Tensor } from "../../../types" */
 /** @import { Operand } from "../../../types/methods" */

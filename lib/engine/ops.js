@@ -6,7 +6,7 @@ const { BINARY, UNARY } = require("./elementwise.generated");
 
 /**
  * @typedef {object} Op
- * @property {string} family The folder in methods/ that it belongs to.
+ * @property {string} family Its folder in lib/tensor/methods/.
  * @property {[number, number]} args The fewest and the most that its function takes, counting the
  *   tensor.
  * @property {string[]} aliases Other names for the method and the function.

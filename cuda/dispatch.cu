@@ -26,9 +26,8 @@ static Runner runner_for(cn_command_kind kind, cn_dtype dtype) {
    : dtype == CN_FLOAT16 ? float16_runner(kind)         \
                          : nullptr)
   switch (kind) {
-#define COMMAND(KIND, kernel, dtypes, ...)        \
-  case CN_##KIND: return RUNNER_##dtypes(kernel); \
-      #include "device/commands.def"
+#define COMMAND(KIND, kernel, dtypes, ...) \
+  case CN_##KIND: return RUNNER_##dtypes(kernel); #include "device/commands.def"
     default: return nullptr;
   }
 }

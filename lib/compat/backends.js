@@ -3,22 +3,9 @@
 // and any single ops).
 
 const { failure, show } = require("../engine/errors");
+const { noticeBackend } = require("./dispatch");
 
 /** @import { Backend } from "../types" */
-
-/** @type {(() => void) | null} */
-let firstBackendListener = null;
-
-/** @param {() => void} listener Runs once, when a script first uses a backend of its own. */
-function onFirstBackend(listener) {
-  firstBackendListener = listener;
-}
-
-function noticeBackend() {
-  const listener = firstBackendListener;
-  firstBackendListener = null;
-  listener?.();
-}
 
 /**
  * `Tensor.backends`.
@@ -60,4 +47,4 @@ function requireCreate(op, backend, name) {
     throw failure("DEVICE", op, `the backend for ${show(name)} has no create().`);
 }
 
-module.exports = { Registry, noticeBackend, onFirstBackend, requireCreate, transferOf };
+module.exports = { Registry, requireCreate, transferOf };

@@ -1,9 +1,9 @@
 "use strict";
 // Arithmetic with its scalars folded in. Each is one row of the element-wise table, so one pass.
 
+const { callOn } = require("../engine/call");
 const { anyNumber } = require("../engine/checks");
 const { native } = require("../engine/native");
-const { callOn } = require("../engine/call");
 const { binary } = require("../tensor/methods/math/elementwise");
 const { firstOperand } = require("./operands");
 

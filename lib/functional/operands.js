@@ -1,11 +1,11 @@
 "use strict";
 // A function's first operand may be plain data too, which a method's cannot.
 
-const { isFloat } = require("../engine/dtype");
-const { Tensor, flavorOf } = require("../tensor");
 const { loadBeside, operand, resultLike, wrap } = require("../engine/call");
+const { isFloat } = require("../engine/dtype");
 const { findHandle } = require("../engine/handle");
 const { isWhole, loadData } = require("../engine/input");
+const { Tensor, flavorOf } = require("../tensor");
 
 /** @import { Tensor as PublicTensor } from "../types" */
 

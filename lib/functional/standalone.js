@@ -2,11 +2,11 @@
 // The functions that have no method of the same form.
 
 const { withTracking } = require("../autograd/tracking");
+const { callOn, callOnPair } = require("../engine/call");
 const { anyNumber, flag, requireArray } = require("../engine/checks");
 const { failure } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { callOn, callOnPair } = require("../engine/call");
 const { join } = require("../tensor/methods/shape/shapes");
 const { firstOperand } = require("./operands");
 

@@ -2,7 +2,8 @@
 // The built-in devices, and moving tensors between devices.
 
 const { takeTangents } = require("../autograd/forward");
-const { Registry, noticeBackend, requireCreate, transferOf } = require("../compat/backends");
+const { Registry, requireCreate, transferOf } = require("../compat/backends");
+const { noticeBackend } = require("../compat/dispatch");
 const { callOn } = require("../engine/call");
 const { requireDeviceName } = require("../engine/checks");
 const { CPU, CPU_NUMBER, deviceOf } = require("../engine/devices");

@@ -3,9 +3,9 @@
 
 const { inspect } = require("node:util");
 
+const { helpers } = require("../compat/helpers");
 const { failure, showShape } = require("../engine/errors");
 const { findHandle, inputOf } = require("../engine/handle");
-const { helpers } = require("../compat/helpers");
 const { readFlat, readNested, requireHeapRoom } = require("../engine/output");
 
 /** @import { dtype, Tensor } from "../types" */

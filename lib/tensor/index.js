@@ -3,55 +3,27 @@
 
 const { addGrad } = require("../autograd/graph");
 const { autogradMethods } = require("../autograd/pass");
-const { onFirstBackend } = require("../compat/backends");
-const { defaultBackends, deviceMethods } = require("./devices");
 const { callbackMethods, callbackStatics } = require("../compat/callbacks");
-const { applyOptions, checkOptions, creationStatics } = require("./methods/create/statics");
-const { dispatchingMethods } = require("../compat/dispatch");
-const { BINARY, UNARY, elementwiseMethods } = require("./methods/math/elementwise");
-const { formatMethods } = require("./format");
-const { HANDLE, Handle } = require("../engine/handle");
 const { helpers } = require("../compat/helpers");
-const { indexingMethods } = require("./methods/index/indexing");
+const { HANDLE, Handle } = require("../engine/handle");
 const { loadData } = require("../engine/input");
-const { lossMethods } = require("./methods/nn/losses");
-const { layerMethods } = require("./methods/nn/layers");
-const { productMethods, productStatics } = require("./methods/products/products");
-const { properties, storageMethods } = require("./properties");
-const { reductionMethods } = require("./methods/math/reductions");
-const { shapeMethods } = require("./methods/shape/shapes");
-const { spatialMethods } = require("./methods/nn/spatial");
+const { ALIASES } = require("../engine/ops");
+const { defaultBackends, deviceMethods } = require("./devices");
+const { formatMethods } = require("./format");
+const { applyOptions, checkOptions, creationStatics } = require("./methods/create/statics");
 const { templateMethods } = require("./methods/create/templates");
+const { indexingMethods } = require("./methods/index/indexing");
+const { elementwiseMethods, rowMethods } = require("./methods/math/elementwise");
+const { reductionMethods } = require("./methods/math/reductions");
+const { layerMethods } = require("./methods/nn/layers");
+const { lossMethods } = require("./methods/nn/losses");
+const { spatialMethods } = require("./methods/nn/spatial");
+const { productMethods, productStatics } = require("./methods/products/products");
+const { shapeMethods } = require("./methods/shape/shapes");
+const { properties, storageMethods } = require("./properties");
 
 /** @import { Tensor as PublicTensor, TensorOptions, TensorValue } from "../types" */
 /** @import { Flavor } from "../engine/handle" */
-
-/** @type {import("../types/methods").Aliases} */
-const ALIASES = {
-  swapaxes: "transpose",
-  swapdims: "transpose",
-  subtract: "sub",
-  multiply: "mul",
-  divide: "div",
-  greaterEqual: "ge",
-  lessEqual: "le",
-  greater: "gt",
-  less: "lt",
-  equal: "eq",
-  notEqual: "ne",
-  negative: "neg",
-  absolute: "abs",
-  arcsin: "asin",
-  arccos: "acos",
-  arctan: "atan",
-  arctan2: "atan2",
-  arcsinh: "asinh",
-  arccosh: "acosh",
-  arctanh: "atanh",
-  swish: "silu",
-  fix: "trunc",
-  clamp: "clip",
-};
 
 const FLAVOR = Symbol("flavor");
 
@@ -129,6 +101,7 @@ for (const [name, descriptor] of Object.entries(properties)) {
 }
 for (const group of [
   storageMethods,
+  rowMethods,
   elementwiseMethods,
   shapeMethods,
   indexingMethods,
@@ -149,12 +122,8 @@ for (const [alias, name] of Object.entries(ALIASES))
   define(prototype, { [alias]: Reflect.get(prototype, name) });
 if (Symbol.dispose) define(prototype, { [Symbol.dispose]: storageMethods.dispose });
 define(Tensor, { ...helpers, ...callbackStatics, addGrad });
-onFirstBackend(() =>
-  define(prototype, dispatchingMethods(prototype, [...UNARY, ...BINARY], ALIASES)),
-);
 
 module.exports = {
-  ALIASES,
   Tensor: defineFlavor(Tensor, { dtype: "float32", strictDevices: true }),
   defineFlavor,
   flavorOf,

@@ -3,16 +3,16 @@
 
 const { takeTangents } = require("../autograd/forward");
 const { setChildren, setGradFn, scriptOf, setRequiresGrad } = require("../autograd/graph");
-const { assignDevice } = require("./devices");
+const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("../engine/call");
 const { flag } = require("../engine/checks");
 const { deviceOf } = require("../engine/devices");
 const { dtypeNumber } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
-const { checked, native } = require("../engine/native");
-const { callOn, loadBeside, operand, requireSameDevice, resultLike } = require("../engine/call");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { checked, native } = require("../engine/native");
 const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("../engine/output");
 const { deletedGrad } = require("../runtime/grad-barrier");
+const { assignDevice } = require("./devices");
 
 /** @import { Tensor } from "../types" */
 

@@ -1,18 +1,18 @@
 "use strict";
 // Tensor.zeros and its kin.
 
-const { deviceNumberFor, placeNew } = require("../../devices");
+const { wrap } = require("../../../engine/call");
 const { finiteNumber, flag, wholeNumber } = require("../../../engine/checks");
-const { refuseNearMisses, requireOptions } = require("../../../engine/options");
 const { CPU_NUMBER, deviceOf } = require("../../../engine/devices");
 const { dtypeNumber } = require("../../../engine/dtype");
 const { failure, show, showShape } = require("../../../engine/errors");
-const { checked, native } = require("../../../engine/native");
-const { nextKey } = require("../../../runtime/random");
-const { wrap } = require("../../../engine/call");
 const { blankHandle, findHandle, handleOf } = require("../../../engine/handle");
 const { loadData } = require("../../../engine/input");
+const { checked, native } = require("../../../engine/native");
+const { refuseNearMisses, requireOptions } = require("../../../engine/options");
 const { sharedArray } = require("../../../engine/output");
+const { nextKey } = require("../../../runtime/random");
+const { deviceNumberFor, placeNew } = require("../../devices");
 
 /** @import { Tensor, TensorOptions } from "../../../types" */
 /** @import { NativeOp } from "../../../types/native" */

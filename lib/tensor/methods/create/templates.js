@@ -1,14 +1,14 @@
 "use strict";
 // New leaves that take their dtype and device, and by default their shape, from a tensor.
 
+const { wrap } = require("../../../engine/call");
 const { finiteNumber, numberInRange } = require("../../../engine/checks");
 const { failure, show } = require("../../../engine/errors");
-const { native } = require("../../../engine/native");
-const { nextKey } = require("../../../runtime/random");
-const { wrap } = require("../../../engine/call");
-const { createIn } = require("./statics");
 const { findHandle, handleOf } = require("../../../engine/handle");
 const { loadData } = require("../../../engine/input");
+const { native } = require("../../../engine/native");
+const { nextKey } = require("../../../runtime/random");
+const { createIn } = require("./statics");
 
 /** @import { Distribution, Tensor } from "../../../types" */
 /** @import { NativeOp } from "../../../types/native" */

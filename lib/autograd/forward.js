@@ -3,6 +3,7 @@
 
 const { callOn } = require("../engine/call");
 const { callSynchronously, requireFunction } = require("../engine/checks");
+const { isFloat } = require("../engine/dtype");
 const { failure } = require("../engine/errors");
 const { handleOf, inputOf } = require("../engine/handle");
 const { checked, native } = require("../engine/native");
@@ -59,7 +60,7 @@ function takeTangents(op, target, source) {
   for (const level of visibleLevels()) {
     const carries = (/** @type {Tensor} */ tensor) => hasTangent(handleOf(op, tensor), level);
     outsideLevel(level, () => {
-      if (source && carries(source) && target.dtype.startsWith("float"))
+      if (source && carries(source) && isFloat(target.dtype))
         setTangent(op, target, tangentOf(op, source, level), level);
       else if (carries(target)) setTangent(op, target, target.newZeros(), level);
     });

@@ -2,6 +2,7 @@
 // Compares a function's gradients with central differences.
 
 const { flag, numberInRange, positiveNumber, requireFunction } = require("../engine/checks");
+const { isFloat } = require("../engine/dtype");
 const { failure } = require("../engine/errors");
 const { inputOf } = require("../engine/handle");
 const { requireOptions } = require("../engine/options");
@@ -80,7 +81,7 @@ function gradcheck(fn, inputs, options = {}) {
   numberInRange(OP, "rtol", rtol, 0);
   const given = tensorList(OP, "inputs", inputs);
   const marked = given.some((input) => input.requiresGrad);
-  const checks = given.map((it) => it.dtype.startsWith("float") && (it.requiresGrad || !marked));
+  const checks = given.map((it) => isFloat(it.dtype) && (it.requiresGrad || !marked));
   const points = given.filter((_, i) => checks[i]).map((input) => input.detach().cast("float64"));
   const onChecked = (/** @type {Tensor[]} */ ...variables) =>
     fn(...given.map((input, i) => (checks[i] ? variables.shift() : input)));

@@ -1,6 +1,7 @@
 "use strict";
 // The derivative functions take one tensor or a list of them, and answer in kind.
 
+const { isFloat } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { findHandle } = require("../engine/handle");
 
@@ -29,7 +30,7 @@ function tensorList(op, name, value) {
 function floatList(op, name, value) {
   const list = tensorList(op, name, value);
   if (list.length === 0) throw failure("VALUE", op, `${name} is an empty list.`);
-  const whole = list.find(({ dtype }) => !dtype.startsWith("float"));
+  const whole = list.find(({ dtype }) => !isFloat(dtype));
   if (whole) throw failure("TYPE", op, `${name} must have float dtypes, not ${whole.dtype}.`);
   return list;
 }

@@ -5,7 +5,7 @@ const { native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, TypedArrayConstructor } from "../types" */
 
-/** @typedef {{ isFloat: boolean, rank: number, bytes: number, arithmetic: number, promotions: number[] }} Row */
+/** @typedef {{ isFloat: boolean, rank: number, arithmetic: number, promotions: number[] }} Row */
 
 const [INTEGER_CLASS, FLOAT_CLASS] = [0, 1];
 
@@ -15,9 +15,9 @@ function readTable() {
   const rows = new Map();
   const numbers = new Float64Array(32);
   for (let name; (name = native.dtypeRow(rows.size, numbers)) !== undefined;) {
-    const [kind, rank, bytes, arithmetic, ...promotions] = numbers;
+    const [kind, rank, arithmetic, ...promotions] = numbers;
     if (kind !== INTEGER_CLASS && kind !== FLOAT_CLASS) break;
-    rows.set(name, { isFloat: kind === FLOAT_CLASS, rank, bytes, arithmetic, promotions });
+    rows.set(name, { isFloat: kind === FLOAT_CLASS, rank, arithmetic, promotions });
   }
   return rows;
 }
@@ -86,11 +86,6 @@ function isFloat(dtype) {
   return rowOf(dtype).isFloat;
 }
 
-/** @param {dtype} dtype */
-function bytesOf(dtype) {
-  return rowOf(dtype).bytes;
-}
-
 /**
  * The dtype that arithmetic runs in.
  * @param {dtype} dtype
@@ -134,7 +129,6 @@ module.exports = {
   DTYPES,
   TypedArray,
   allocateArray,
-  bytesOf,
   computeDtype,
   dtypeHiearchy,
   dtypeNumber,

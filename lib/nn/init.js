@@ -2,6 +2,7 @@
 // Gives parameters their starting values, in place.
 
 const { anyNumber, finiteNumber, numberInRange } = require("../engine/checks");
+const { isFloat } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { handleOf } = require("../engine/handle");
 const { sizeOf } = require("../engine/input");
@@ -99,7 +100,7 @@ function refill(op, tensor, make) {
  */
 function draw(op, tensor, distribution, first, second) {
   return refill(op, tensor, (shape, options) => {
-    if (!options.dtype?.startsWith("float"))
+    if (!options.dtype || !isFloat(options.dtype))
       throw failure("TYPE", op, `the tensor must have a float dtype, not ${options.dtype}.`);
     return Tensor[distribution](shape, first, second, options);
   });

@@ -2,7 +2,7 @@
 // From one entry of a state dict to new storage for the tensors that it is meant for.
 
 const { wrap } = require("../engine/call");
-const { dtypeHiearchy, dtypeOfArray } = require("../engine/dtype");
+const { dtypeHiearchy, dtypeOfArray, isFloat } = require("../engine/dtype");
 const { failure, showShape } = require("../engine/errors");
 const { findHandle, handleOf } = require("../engine/handle");
 const { loadData } = require("../engine/input");
@@ -28,11 +28,11 @@ function asTensor(op, saved, target) {
  */
 function converted(op, source, dtype) {
   const copy = source.cast(dtype);
-  const isFloat = dtype.startsWith("float");
+  const holdsFloats = isFloat(dtype);
   const isWidened =
     dtypeHiearchy[dtype] > Math.max(dtypeHiearchy[source.dtype], dtypeHiearchy.float16);
   if (isWidened || source.numel === 0) return copy;
-  const lost = isFloat
+  const lost = holdsFloats
     ? source.isFinite().ne(copy.isFinite())
     : source.cast("float64").ne(copy.cast("float64"));
   if (lost.max().item() === 0) return copy;

@@ -1,5 +1,6 @@
 "use strict";
 
+const { computeDtype, isFloat } = require("../engine/dtype");
 const { findHandle } = require("../engine/handle");
 
 /** @import { Tensor } from "../types" */
@@ -9,7 +10,7 @@ const { findHandle } = require("../engine/handle");
  * @param {Tensor} tensor
  */
 function stateDtype({ dtype }) {
-  return dtype === "float16" ? "float32" : dtype;
+  return isFloat(dtype) ? computeDtype(dtype) : dtype;
 }
 
 /**

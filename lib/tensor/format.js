@@ -4,6 +4,7 @@
 const { inspect } = require("node:util");
 
 const { helpers } = require("../compat/helpers");
+const { isFloat } = require("../engine/dtype");
 const { failure, showShape } = require("../engine/errors");
 const { findHandle, inputOf } = require("../engine/handle");
 const { readFlat, readNested, requireHeapRoom } = require("../engine/output");
@@ -24,7 +25,7 @@ const GAP = "...";
  * @param {dtype} dtype
  */
 function exactText(number, dtype) {
-  if (!dtype.startsWith("float")) return String(number);
+  if (!isFloat(dtype)) return String(number);
   return Number.isInteger(number) && Math.abs(number) < 1e8 ? `${number}.` : String(number);
 }
 

@@ -1,10 +1,13 @@
 "use strict";
 // What .to("cuda") says when something is missing.
 
+const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
+const path = require("node:path");
 const { cuda } = require("catniff-native");
 const { LIBRARY } = require("../../scripts/build-cuda");
-const { inChild } = require("./child");
+const { sharedFolder } = require("../support/folders");
+const { ROOT, inChild } = require("./child");
 
 function tryDevice(env) {
   return inChild(env, ({ Tensor, cuda }) => {
@@ -29,6 +32,27 @@ const NO_DEVICE = /no CUDA device.*CUDA_VISIBLE_DEVICES/;
 test("the library is not built", () => {
   const result = tryDevice({ CATNIFF_CUDA_LIBRARY: "absent.so" });
   expect(result).toEqual(refusal(/not built.*build-cuda/));
+});
+
+describe("a library built from another contract", () => {
+  const inFolder = sharedFolder();
+
+  test("is refused, even if only a formula differs", () => {
+    for (const part of ["scripts/build-abi.js", "src/device"])
+      fs.cpSync(path.join(ROOT, part), inFolder(part), { recursive: true });
+    const table = inFolder("src/device/elementwise.def");
+    fs.writeFileSync(table, fs.readFileSync(table, "utf8").replace("a + b", "a - b"));
+    const source = `#include "abi.h"
+      const int *catniff_plugin(void) { static const int abi = CN_DEVICE_ABI; return &abi; }`;
+    require(inFolder("scripts/build-abi.js")).writeAbi(inFolder("abi.h"));
+    execFileSync("cc", ["-shared", "-fPIC", "-I.", "-o", "stale.so", "-xc", "-"], {
+      cwd: inFolder("."),
+      input: source,
+    });
+    expect(tryDevice({ CATNIFF_CUDA_LIBRARY: inFolder("stale.so") })).toEqual(
+      refusal(/built for interface.*build-cuda/s),
+    );
+  });
 });
 
 test("the workspace setting is not a size", () => {

@@ -1,7 +1,7 @@
 "use strict";
 
 const { requireArray, wholeNumber } = require("../../engine/checks");
-const { dtypeNumber } = require("../../engine/dtype");
+const { dtypeNumber, isFloat } = require("../../engine/dtype");
 const { failure, show } = require("../../engine/errors");
 const { isOptions, requireOptions } = require("../../engine/options");
 const { fits } = require("./numbers");
@@ -54,7 +54,7 @@ function requireCsvOptions(options) {
   wholeNumber(OP, "skipRows", skipRows, 0);
   if (maxRows !== undefined) wholeNumber(OP, "maxRows", maxRows, 1);
   if (columns !== undefined) requireArray(OP, "columns", columns);
-  const isSpecialFloat = !Number.isFinite(missing) && dtype.startsWith("float");
+  const isSpecialFloat = !Number.isFinite(missing) && isFloat(dtype);
   if (missing !== undefined && !isSpecialFloat && !fits[dtype](missing))
     throw failure("VALUE", OP, `missing is ${missing}, which does not fit ${dtype}.`);
 }

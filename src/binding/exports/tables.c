@@ -2,10 +2,10 @@
 #include "binding/call.h"
 #include "core/log.h"
 
-/* (number, Float64Array): that dtype's name, with its class, rank, size and arithmetic in the
+/* (number, Float64Array): that dtype's name, with its class, rank and arithmetic in the
  * array, followed by its promotion with each dtype; nothing past the last. */
 static napi_value dtype_row(cn_call *call) {
-  enum { FACTS = 4 };
+  enum { FACTS = 3 };
   int64_t number = CN_INTEGER_ARG(0, "the dtype");
   size_t length;
   double *out = cn_read_typed_array(call, call->args[1], &length);
@@ -13,7 +13,6 @@ static napi_value dtype_row(cn_call *call) {
   cn_dtype dtype = (cn_dtype)number;
   *out++ = cn_class_of(dtype);
   *out++ = cn_dtype_rank(dtype);
-  *out++ = (double)cn_dtype_size(dtype);
   *out++ = cn_compute_dtype(dtype);
   for (int other = 0; other < CN_DTYPE_COUNT; other++) *out++ = cn_promote(dtype, (cn_dtype)other);
   return cn_js_string(call, cn_dtype_name(dtype));

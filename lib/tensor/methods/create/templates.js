@@ -3,6 +3,7 @@
 
 const { wrap } = require("../../../engine/call");
 const { finiteNumber, numberInRange } = require("../../../engine/checks");
+const { isFloat } = require("../../../engine/dtype");
 const { failure, show } = require("../../../engine/errors");
 const { findHandle, handleOf } = require("../../../engine/handle");
 const { loadData } = require("../../../engine/input");
@@ -47,16 +48,16 @@ function requireOnly(op, distribution, ...names) {
 /**
  * @param {string} op
  * @param {Distribution} distribution
- * @param {boolean} isFloat
+ * @param {boolean} holdsFloats
  * @returns {[NativeOp, ...number[]]}
  */
-function samplerFor(op, distribution, isFloat) {
+function samplerFor(op, distribution, holdsFloats) {
   switch (distribution?.type) {
     case "uniform": {
       requireOnly(op, distribution, "low", "high");
       const low = finiteNumber(op, "low", distribution.low ?? 0);
       // Cutting towards zero would favour 0, and could reach a `high` that is not above it.
-      const sampler = isFloat ? native.uniform : native.randint;
+      const sampler = holdsFloats ? native.uniform : native.randint;
       return [sampler, low, numberInRange(op, "high", distribution.high ?? 1, low)];
     }
     case "normal": {
@@ -92,8 +93,8 @@ const templateMethods = {
     return createFrom("newOnes", native.full, this, shape, 1);
   },
   newRandom(distribution, ...shape) {
-    const isFloat = handleOf("newRandom", this).layout("newRandom").dtype.startsWith("float");
-    const [sampler, ...parameters] = samplerFor("newRandom", distribution, isFloat);
+    const holdsFloats = isFloat(handleOf("newRandom", this).layout("newRandom").dtype);
+    const [sampler, ...parameters] = samplerFor("newRandom", distribution, holdsFloats);
     return createFrom("newRandom", sampler, this, shape, ...nextKey(), ...parameters);
   },
   newTensor(data) {

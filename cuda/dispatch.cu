@@ -25,11 +25,10 @@ static Runner runner_for(cn_command_kind kind, cn_dtype dtype) {
    : dtype == CN_FLOAT64 ? (Runner)run_##kernel<double> \
    : dtype == CN_FLOAT16 ? float16_runner(kind)         \
                          : nullptr)
-  switch (kind) {
 #define COMMAND(KIND, kernel, dtypes, ...) \
-  case CN_##KIND: return RUNNER_##dtypes(kernel); #include "device/commands.def"
-    default: return nullptr;
-  }
+  if (kind == CN_##KIND) return RUNNER_##dtypes(kernel);
+#include "device/commands.def"
+  return nullptr;
 }
 
 bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {

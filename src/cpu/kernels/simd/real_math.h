@@ -1,6 +1,6 @@
 /* exp, log, tanh, erf and their relatives. float64 uses the C library. The float32 versions have
  * no branches or calls, so loops over them vectorize; their polynomials are minimax fits for
- * relative error. docs/internals/architecture.md states the error bounds, and the tests check them.
+ * relative error. docs/internals/numerics.md states the error bounds, and the tests check them.
  */
 #ifndef CN_CPU_REAL_MATH_H
 #define CN_CPU_REAL_MATH_H

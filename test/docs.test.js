@@ -1,5 +1,5 @@
 "use strict";
-// The documentation's snippets run, and its links lead somewhere.
+// The documentation's snippets print what their comments say, and its links lead somewhere.
 
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
@@ -13,6 +13,8 @@ const pages = [
 ]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: fs.readFileSync(path.join(ROOT, page), "utf8") }));
+
+const withoutCode = (text) => text.replace(/^ *```.*?```$/gms, "");
 
 // The CUDA page's snippets need a GPU.
 const snippets = pages
@@ -33,13 +35,76 @@ beforeAll(() => {
 });
 afterAll(() => fs.rmSync(project, { recursive: true }));
 
-test.each(snippets)("$page: snippet $number runs and prints something", ({ code }) => {
-  const { status, stderr, stdout } = spawnSync(process.execPath, ["-e", code], {
+/** The start of a `console.log`, the rest of its line, and the comments beside and right below it. */
+const LOG = /console\.log\((.*?)(?: \/\/(.*))?$((?:\n *\/\/.*)*)/gm;
+const MARK = "\x1e";
+
+/** What each `console.log` should print; empty if it has no comment. */
+const commentsIn = (code) =>
+  Array.from(code.matchAll(LOG), ([, , beside = "", below]) =>
+    (beside + below.replace(/\n *\/\//g, "\n")).trim(),
+  );
+
+/** White space counts only where it parts two words or numbers, and `…` stands for any text. */
+function matches(comment, printed) {
+  const squeeze = (text) => text.replace(/\s+/g, " ").replace(/(?<!\w) | (?!\w)/g, "");
+  const pieces = squeeze(comment).split("…");
+  const pattern = pieces.map((piece) => piece.replace(/\W/g, "\\$&")).join(".*");
+  return new RegExp(`^${pattern}$`).test(squeeze(printed));
+}
+
+/** Runs a snippet, and returns the comments that differ from all that their lines printed. */
+function wrongComments(code) {
+  let count = 0;
+  const marked = code.replace(LOG, (log) => log.replace("(", `("${MARK}${count++}", `));
+  const { status, stderr, stdout } = spawnSync(process.execPath, ["-e", marked], {
     cwd: project,
     encoding: "utf8",
   });
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
   expect(stdout).not.toMatch(/^$|NaN|undefined/);
+
+  const logs = commentsIn(code).map((comment) => ({ comment, printed: "" }));
+  for (const output of stdout.split(MARK).slice(1)) {
+    const [, number, text] = /^(\d+) ?(.*)/s.exec(output);
+    logs[number].printed += text;
+  }
+  return logs.filter(({ comment, printed }) => comment && !matches(comment, printed));
+}
+
+test.each(snippets)("$page: snippet $number prints what its comments say", ({ code }) => {
+  expect(wrongComments(code)).toEqual([]);
+});
+
+test("nearly every console.log says what it prints", () => {
+  const comments = snippets.flatMap(({ code }) => commentsIn(code));
+  expect(comments.filter(Boolean).length).toBeGreaterThan(0.9 * comments.length);
+});
+
+test("the check catches a wrong comment, and a line that never runs", () => {
+  const code = `
+    console.log([1, 2]); // [1, 3]
+    for (const n of [1, 2]) console.log(n, "a");
+    // 1 a
+    // 2 a
+    console.log("unchecked");
+    if (false) console.log(4); // 4`;
+  expect(wrongComments(code)).toEqual([
+    { comment: "[1, 3]", printed: "[ 1, 2 ]\n" },
+    { comment: "4", printed: "" },
+  ]);
+});
+
+test.each([
+  ["[[1], [2]]", "[\n  [ 1 ],\n  [ 2 ]\n]\n", true],
+  ["[0.33…, 1]", "[ 0.3333, 1 ]", true],
+  ["[0.33…, 1]", "[ 0.3433, 1 ]", false],
+  ["1 2", "12", false],
+  ["1.5", "105", false],
+  ["3", "3.5", false],
+  ["3", "-3", false],
+])("whether the comment %j matches %j is %s", (comment, printed, expected) => {
+  expect(matches(comment, printed)).toBe(expected);
 });
 
 test("every public name is in the docs", () => {
@@ -51,7 +116,7 @@ test("every public name is in the docs", () => {
     ...[...entries, ...namespaces].flatMap(Object.keys),
     ...[Tensor, Tensor.prototype].flatMap(Object.getOwnPropertyNames),
   ];
-  const spans = pages.flatMap(({ text }) => text.replace(/^ *```.*?```$/gms, "").match(/`.*?`/gs));
+  const spans = pages.flatMap(({ text }) => withoutCode(text).match(/`.*?`/gs));
   const documented = new Set(spans.join(" ").match(/\w+/g));
   // The initializers' second names, which end in an underscore, are described together.
   const isMissing = (name) => !documented.has(name) && !(name.slice(0, -1) in nn.init);
@@ -60,12 +125,33 @@ test("every public name is in the docs", () => {
   expect(names.filter((name) => isMissing(name) && !builtIn.includes(name))).toEqual([]);
 });
 
-test("every relative link names a file", () => {
-  const targets = pages.flatMap(({ page, text }) =>
-    [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, link]) =>
-      path.join(path.dirname(page), link),
-    ),
+/** The anchors that GitHub gives to a page's headings. */
+const anchorsIn = (text) =>
+  Array.from(withoutCode(text).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\d_ -]/gu, "")
+      .replaceAll(" ", "-"),
   );
-  expect(targets.length).toBeGreaterThan(5);
-  expect(targets.filter((target) => !fs.existsSync(path.join(ROOT, target)))).toEqual([]);
+
+function leadsSomewhere({ page, link }) {
+  const [file, anchor] = link.split("#");
+  const target = file ? path.join(ROOT, path.dirname(page), file) : path.join(ROOT, page);
+  if (!fs.existsSync(target)) return false;
+  return anchor === undefined || anchorsIn(fs.readFileSync(target, "utf8")).includes(anchor);
+}
+
+test("every relative link names a file, and a heading in it if it has an anchor", () => {
+  const links = pages.flatMap(({ page, text }) =>
+    Array.from(text.matchAll(/\]\((?!https?:)([^)]+)/g), ([, link]) => ({ page, link })),
+  );
+  expect(links.length).toBeGreaterThan(5);
+  expect(links.filter((link) => !leadsSomewhere(link))).toEqual([]);
 });
+
+test.each(["nowhere.md", "api.md#nowhere", "#settings"])(
+  "the check catches a link to %s",
+  (link) => {
+    expect(leadsSomewhere({ page: "docs/tensor.md", link })).toBe(false);
+  },
+);

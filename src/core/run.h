@@ -7,9 +7,9 @@
 /* A command whose operands are still tensors; absent ones are NULL. */
 typedef struct cn_launch {
   cn_command_kind kind;
+  bool accumulates;
   cn_tensor *in[CN_MAX_INPUTS];
   cn_tensor *out[CN_MAX_OUTPUTS];
-  bool accumulates;
   void *host; /* For a transfer: the script's memory, in place of a tensor on the host. */
   cn_attrs attrs;
 } cn_launch;

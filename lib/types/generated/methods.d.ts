@@ -75,7 +75,7 @@ export interface ReductionMethods {
   logSoftmax(dim?: Dims): Tensor;
   /** Keeps its dimension. */
   logsumexp(dim?: Dims): Tensor;
-  /** Sums in float64, and keeps the tensor's dtype. */
+  /** Sums in float64, and gives the dtype that `sum` would. */
   cumsum(dim: number): Tensor;
 }
 

@@ -192,7 +192,7 @@ void cn_forward_parts(cn_ctx *cx, cn_gradient_sum *sum, cn_gradient_sum *viewed)
   cn_tensor *view = parts->whole;
   if (!view->node->rule->locate || parts->count > MOST_FORWARDED) return;
   cn_region regions[MOST_FORWARDED];
-  bounds covered[MOST_FORWARDED];
+  bounds covered[MOST_FORWARDED] = {0};
   for (size_t i = 0; i < parts->count; i++) {
     regions[i] = parts->regions[i];
     if (!relocate(view, parts->grads[i], &regions[i], &covered[i])) return;

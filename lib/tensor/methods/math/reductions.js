@@ -70,7 +70,7 @@ const reductionMethods = {
   /** Keeps its dimension. */
   logsumexp: softmax("logsumexp"),
   /**
-   * Sums in float64, and keeps the tensor's dtype.
+   * Sums in float64, and gives the dtype that `sum` would.
    * @param {number} dim
    */
   cumsum(dim) {

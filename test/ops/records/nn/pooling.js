@@ -1,9 +1,8 @@
 "use strict";
 
-const { real, total } = require("../../../support/dtypes");
-const { build, largest, mapLines, mean, range, sum } = require("../../arrays");
+const { real } = require("../../../support/dtypes");
+const { build, largest, mean, range, sum } = require("../../arrays");
 const { tensor } = require("../../operands");
-const { tiledShape } = require("../sizes");
 
 const { ceil, floor, max } = Math;
 
@@ -104,15 +103,6 @@ function adaptiveCall(draw, shape) {
   return [tensor(shape), draw.oneOf([1, 2, [size(), size()], [size(), size()], [0, 2]])];
 }
 
-function runningSums(values) {
-  let total = 0;
-  return values.map((value) => (total += value));
-}
-
-function scanCall(draw, shape) {
-  return [tensor(shape, { wraps: true }), draw.dim(max(shape.length, 1))];
-}
-
 module.exports = [
   {
     name: "maxPool2d",
@@ -156,20 +146,6 @@ module.exports = [
     bad: [
       ["VALUE", (t) => t(1, 4, 4).adaptiveAvgPool2d(-1), /outputSize \[-1, -1\]/],
       ["SHAPE", (t) => t(1, 4, 0).adaptiveAvgPool2d(1), /\[1, 4, 0\]/],
-    ],
-  },
-  {
-    name: "cumsum",
-    sample: (draw) => scanCall(draw, draw.shape()),
-    large: (draw) => scanCall(draw, tiledShape(draw)),
-    reference: (x, dim) => ({
-      ...(x.shape.length === 0 ? x : mapLines(x, dim, runningSums)),
-      resultDtype: total(x.dtype),
-    }),
-    special: true,
-    bad: [
-      ["DIM", (t) => t(2, 3).cumsum(2), /dimension 2 .* \[2, 3\]/],
-      ["TYPE", (t) => t(2, 3).cumsum(), /dim must be a number/],
     ],
   },
 ];

@@ -93,6 +93,27 @@ test("clipping writes each gradient once", () => {
   expect(writes(() => clipGradNorm(param, 1)).at(-1)).toMatchObject({ name: "MAP:mul" });
 });
 
+describe.each([0, 1, 2])("an index expanded from dimension %i moves whole slices", (dim) => {
+  const shape = [3, 4, 5].with(dim, 6);
+  const vector = new Tensor([2, 0, 2, 1, 0, 2]).reshape([1, 1, 1].with(dim, 6));
+  const ops = {
+    gather: (x, index, src) => x.gather(dim, index).mul(src),
+    scatterAdd: (x, index, src) => x.scatterAdd(dim, index, src),
+  };
+  test.each(Object.keys(ops))("%s", (name) => {
+    const [x, src] = [leaf(3, 4, 5), leaf(...shape)];
+    function results(index) {
+      const y = ops[name](x, index, src);
+      y.sin().sum().backward();
+      return [y.val(), x.grad.val(), src.grad.val()];
+    }
+    const index = vector.expand(shape);
+    const checks = commandsOf(() => results(index)).filter((it) => it.name === "CHECK_INDICES");
+    expect(checks).toMatchObject([{ inputs: [[6]] }]);
+    expect(results(index)).toEqual(results(index.contiguous()));
+  });
+});
+
 describe("the CPU chooses the algorithm that is meant for the shape", () => {
   const randn = (...shape) => Tensor.randn(shape);
   const cases = [

@@ -136,18 +136,33 @@ cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices) {
   return x->rank == 0 ? x : cn_take_slices(cx, x, 0, indices, true);
 }
 
+/* Indices that were expanded from a vector along `dim` name whole slices, as in a graph net.
+ * Returns that vector, so that each is checked once and moves a slice; or else the indices
+ * themselves. */
+static cn_tensor *unexpanded(cn_ctx *cx, cn_tensor *indices, int dim) {
+  if (cn_failed(cx) || indices->rank == 1 || indices->numel == 0) return indices;
+  for (int other = 0; other < indices->rank; other++) {
+    if (other != dim && indices->shape[other] > 1 && indices->strides[other] != 0) return indices;
+  }
+  return cn_alias(cx, indices, 1, &indices->shape[dim], &indices->strides[dim], indices->offset);
+}
+
 cn_tensor *cn_take_elements(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices) {
-  cn_tensor *checked = indices_into(cx, x, dim, indices, false);
+  cn_tensor *distinct = unexpanded(cx, indices, dim);
+  cn_tensor *checked = indices_into(cx, x, dim, distinct, false);
   if (!checked) return NULL;
-  take_attrs attrs = {cn_extent_around(x, dim), checked->shape[dim], true};
-  return take(cx, x, checked, attrs, cn_shape_of(checked));
+  take_attrs attrs = {cn_extent_around(x, dim), indices->shape[dim], distinct == indices};
+  return take(cx, x, checked, attrs, cn_shape_of(indices));
 }
 
 cn_tensor *cn_put_elements(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices, cn_tensor *values,
                            bool overwrite) {
-  cn_tensor *checked = indices_into(cx, x, dim, indices, false);
+  /* The derivative of overwriting needs an index for each value. */
+  cn_tensor *distinct = overwrite ? indices : unexpanded(cx, indices, dim);
+  cn_tensor *checked = indices_into(cx, x, dim, distinct, false);
   if (!checked) return NULL;
-  take_attrs attrs = {cn_extent_around(x, dim), checked->shape[dim], true, overwrite};
+  take_attrs attrs = {cn_extent_around(x, dim), indices->shape[dim], distinct == indices,
+                      overwrite};
   return cn_cast(cx, put(cx, x, values, checked, attrs), cn_promote(x->dtype, values->dtype));
 }
 

@@ -126,6 +126,8 @@ describe("the CPU chooses the algorithm that is meant for the shape", () => {
   ];
   if (info().blas === "builtin")
     cases.push(["SPARSE", () => randn(256, 256).sub(1).relu().linear(randn(256, 256))]);
+  if (info().simd === "avx512")
+    cases.push(["NARROWER", () => randn(3, 256).linear(randn(256, 256))]);
 
   test.each(cases)("%s: %p", (path, run) => {
     expect(pathsOf(run)).toContain(path);

@@ -17,6 +17,7 @@
     "avx2_flags": ["-mavx2", "-mfma", "-mprfchw"],
     "avx512_flags": ["<@(avx2_flags)", "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"],
     # Compiled once for each precision and instruction set.
+    "product_sources": ["<!@(node scripts/list-sources.js products)"],
     "kernel_sources": ["<!@(node scripts/list-sources.js kernels)"],
   },
   "target_defaults": {
@@ -35,11 +36,11 @@
     {
       "target_name": "catniff",
       "sources": ["<!@(node scripts/list-sources.js engine)"],
-      "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline"],
+      "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline", "products_f64_baseline"],
       "conditions": [
         ["target_arch=='x64'", {
           "dependencies": [
-            "kernels_f32_avx2", "kernels_f64_avx2", "kernels_f32_avx512", "kernels_f64_avx512",
+            "kernels_f32_avx2", "kernels_f64_avx2", "kernels_f32_avx512", "products_f64_avx512",
           ],
         }],
         # The pool's threads outlive any worker that loaded the addon, so it must stay mapped.
@@ -49,13 +50,21 @@
     {
       "target_name": "kernels_f32_baseline",
       "type": "static_library",
-      "sources": ["<@(kernel_sources)"],
+      "sources": ["<@(product_sources)", "<@(kernel_sources)"],
       "defines": ["CN_REAL_BITS=32", "CN_ISA=baseline"],
     },
     {
       "target_name": "kernels_f64_baseline",
       "type": "static_library",
       "sources": ["<@(kernel_sources)"],
+      "defines": ["CN_REAL_BITS=64", "CN_ISA=baseline"],
+      # On x86-64, only processors without AVX2 run these.
+      "conditions": [["target_arch=='x64'", {"cflags!": ["-O3"], "cflags": ["-O1"]}]],
+    },
+    {
+      "target_name": "products_f64_baseline",
+      "type": "static_library",
+      "sources": ["<@(product_sources)"],
       "defines": ["CN_REAL_BITS=64", "CN_ISA=baseline"],
     },
   ],
@@ -65,7 +74,7 @@
         {
           "target_name": "kernels_f32_avx2",
           "type": "static_library",
-          "sources": ["<@(kernel_sources)"],
+          "sources": ["<@(product_sources)", "<@(kernel_sources)"],
           "defines": ["CN_REAL_BITS=32", "CN_ISA=avx2"],
           "cflags": ["<@(avx2_flags)"],
           "xcode_settings": {"OTHER_CFLAGS": ["<@(avx2_flags)"]},
@@ -73,7 +82,7 @@
         {
           "target_name": "kernels_f64_avx2",
           "type": "static_library",
-          "sources": ["<@(kernel_sources)"],
+          "sources": ["<@(product_sources)", "<@(kernel_sources)"],
           "defines": ["CN_REAL_BITS=64", "CN_ISA=avx2"],
           "cflags": ["<@(avx2_flags)"],
           "xcode_settings": {"OTHER_CFLAGS": ["<@(avx2_flags)"]},
@@ -81,15 +90,15 @@
         {
           "target_name": "kernels_f32_avx512",
           "type": "static_library",
-          "sources": ["<@(kernel_sources)"],
+          "sources": ["<@(product_sources)", "<@(kernel_sources)"],
           "defines": ["CN_REAL_BITS=32", "CN_ISA=avx512"],
           "cflags": ["<@(avx512_flags)"],
           "xcode_settings": {"OTHER_CFLAGS": ["<@(avx512_flags)"]},
         },
         {
-          "target_name": "kernels_f64_avx512",
+          "target_name": "products_f64_avx512",
           "type": "static_library",
-          "sources": ["<@(kernel_sources)"],
+          "sources": ["<@(product_sources)"],
           "defines": ["CN_REAL_BITS=64", "CN_ISA=avx512"],
           "cflags": ["<@(avx512_flags)"],
           "xcode_settings": {"OTHER_CFLAGS": ["<@(avx512_flags)"]},

@@ -1,13 +1,14 @@
 "use strict";
-// Prints, for binding.gyp, the addon's C files: either "kernels", which are compiled once for each
-// variant, or "engine", which is all the rest but the MPI plugin.
+// Prints, for binding.gyp, the addon's C files: "products" and the other "kernels", which are
+// compiled once for each variant, or "engine", which is all the rest but the MPI plugin.
 
 const fs = require("node:fs");
 const path = require("node:path");
 
 /** @type {Record<string, (name: string) => boolean>} */
 const GROUPS = {
-  kernels: (name) => name.startsWith("cpu/kernels/"),
+  products: (name) => name.startsWith("cpu/kernels/products/"),
+  kernels: (name) => /^cpu\/kernels\/(?!products\/)/.test(name),
   engine: (name) => !/^(cpu\/kernels|mpi)\//.test(name),
 };
 

@@ -12,7 +12,9 @@ typedef struct cn_kernel_table {
 
 extern const cn_kernel_table cn_kernels_f32_baseline, cn_kernels_f64_baseline;
 extern const cn_kernel_table cn_kernels_f32_avx2, cn_kernels_f64_avx2;
-extern const cn_kernel_table cn_kernels_f32_avx512, cn_kernels_f64_avx512;
+extern const cn_kernel_table cn_kernels_f32_avx512;
+/* Of float64 on AVX-512, only the products are built. */
+cn_kernel cn_matmul_f64_avx512, cn_product_sum_f64_avx512;
 
 /* These gain nothing from SIMD, so they exist once. */
 cn_kernel cn_cpu_check_indices, cn_cpu_take, cn_cpu_multinomial;

@@ -6,6 +6,11 @@
 /* A processor that has one level has all those before it. */
 enum { BASELINE, AVX2, AVX512 };
 
+#if defined(__x86_64__)
+static const cn_kernel_table products_f64_avx512 = {
+    {[CN_MATMUL] = cn_matmul_f64_avx512, [CN_PRODUCT_SUM] = cn_product_sum_f64_avx512}};
+#endif
+
 static const struct {
   const char *name;
   const cn_kernel_table *f32, *f64;
@@ -13,7 +18,7 @@ static const struct {
     [BASELINE] = {"baseline", &cn_kernels_f32_baseline, &cn_kernels_f64_baseline},
 #if defined(__x86_64__)
     [AVX2] = {"avx2", &cn_kernels_f32_avx2, &cn_kernels_f64_avx2},
-    [AVX512] = {"avx512", &cn_kernels_f32_avx512, &cn_kernels_f64_avx512},
+    [AVX512] = {"avx512", &cn_kernels_f32_avx512, &products_f64_avx512},
 #endif
 };
 
@@ -85,6 +90,7 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
 
 cn_kernel *cn_simd_kernel(const cn_command *command, bool in_float32) {
   int level = chosen;
+  if (level == AVX512 && !in_float32 && !levels[level].f64->of[command->kind]) level = AVX2;
   if (level == AVX512 && !fills_vectors(command, in_float32 ? 16 : 8)) level = AVX2;
   return (in_float32 ? levels[level].f32 : levels[level].f64)->of[command->kind];
 }

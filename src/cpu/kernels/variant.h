@@ -1,4 +1,4 @@
-/* Every file in this folder is compiled once for each pair of CN_REAL_BITS and CN_ISA. */
+/* Every file in this folder is compiled for several pairs of CN_REAL_BITS and CN_ISA. */
 #ifndef CN_CPU_VARIANT_H
 #define CN_CPU_VARIANT_H
 

@@ -5,27 +5,24 @@
 
 #include "device/elementwise_math.h"
 
-#define ELEMENT_OF(input, single) ((input) == (single) ? firsts[input] : in[input][i])
-#define TILE_FUNCTION(function, single, expression)                                        \
-  static void function(const tile *given) {                                                \
-    const tile t = *given;                                                                 \
-    const real p = t.p, q = t.q;                                                           \
-    (void)p, (void)q;                                                                      \
-    for (int64_t row = 0; row < t.rows; row++) {                                           \
-      const real *in[CN_MAP_INPUTS];                                                       \
-      real firsts[CN_MAP_INPUTS], *results = t.out + row * t.row_strides[CN_LOOP_OUT];     \
-      for (int input = 0; input < CN_MAP_INPUTS; input++) {                                \
-        in[input] = t.in[input] + row * t.row_strides[input];                              \
-        firsts[input] = input == (single) ? in[input][0] : 0;                              \
-      }                                                                                    \
-      INDEPENDENT                                                                          \
-      for (int64_t i = 0; i < t.columns; i++) {                                            \
-        real a = ELEMENT_OF(CN_MAP_A, single), b = ELEMENT_OF(CN_MAP_B, single);           \
-        real out = ELEMENT_OF(CN_MAP_OUT, single), grad = ELEMENT_OF(CN_MAP_GRAD, single); \
-        (void)b, (void)out, (void)grad;                                                    \
-        results[i] = (expression);                                                         \
-      }                                                                                    \
-    }                                                                                      \
+#define ROW_OF(input) (t.in[input] + row * t.row_strides[input])
+#define ELEMENT_OF(input, single) ((input) == (single) ? first : ROW_OF(input)[i])
+#define TILE_FUNCTION(function, single, expression)                                         \
+  static void function(const tile *given) {                                                 \
+    const tile t = *given;                                                                  \
+    const real p = t.p, q = t.q;                                                            \
+    (void)p, (void)q;                                                                       \
+    for (int64_t row = 0; row < t.rows; row++) {                                            \
+      real first = (single) == NO_INPUT ? 0 : *ROW_OF((single) == NO_INPUT ? 0 : (single)); \
+      real *results = t.out + row * t.row_strides[CN_LOOP_OUT];                             \
+      INDEPENDENT                                                                           \
+      for (int64_t i = 0; i < t.columns; i++) {                                             \
+        real a = ELEMENT_OF(CN_MAP_A, single), b = ELEMENT_OF(CN_MAP_B, single);            \
+        real out = ELEMENT_OF(CN_MAP_OUT, single), grad = ELEMENT_OF(CN_MAP_GRAD, single);  \
+        (void)b, (void)out, (void)grad;                                                     \
+        results[i] = (expression);                                                          \
+      }                                                                                     \
+    }                                                                                       \
   }
 #define CHAIN(name, operand) name##_chain_##operand(a, b, out, grad, p, q)
 

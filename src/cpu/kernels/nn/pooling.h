@@ -4,6 +4,10 @@
 
 #include "cpu/kernels/simd/vec.h"
 
+#if defined(__AVX2__) && CN_REAL_BITS == 32
+#include <immintrin.h>
+#endif
+
 /* Lane numbers for SHUFFLE, which counts on through its second vector. */
 #if VEC_BYTES * 8 / CN_REAL_BITS == 16
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30

@@ -5,11 +5,15 @@ typedef uint32_t lane_words __attribute__((vector_size(LANES * sizeof(uint32_t))
 /* One bit for each lane. */
 CN_SHARED uint64_t nonzero_lanes(const real *values) {
 #if VEC_BYTES == 64 && CN_REAL_BITS == 32
-  return _mm512_cmpneq_ps_mask(vec_load(values), (vec){0});
+  return __builtin_ia32_cmpps512_mask(vec_load(values), (vec){0}, NOT_EQUAL, ALL_LANES,
+                                      USUAL_ROUNDING);
 #elif VEC_BYTES == 64
-  return _mm512_cmpneq_pd_mask(vec_load(values), (vec){0});
+  return __builtin_ia32_cmppd512_mask(vec_load(values), (vec){0}, NOT_EQUAL, ALL_LANES,
+                                      USUAL_ROUNDING);
+#elif VEC_BYTES == 32 && CN_REAL_BITS == 32
+  return (uint32_t)__builtin_ia32_movmskps256((vec)(vec_load(values) != 0));
 #elif VEC_BYTES == 32
-  return (uint32_t)INTRINSIC(movemask)((vec)(vec_load(values) != 0));
+  return (uint32_t)__builtin_ia32_movmskpd256((vec)(vec_load(values) != 0));
 #else
   vec_mask flags = vec_load(values) != 0;
   uint64_t bits = 0;

@@ -6,25 +6,39 @@
 /* Wider squares would leave more blocks to the scalar loop. */
 enum { SQUARE = (VEC_BYTES < 32 ? VEC_BYTES : 32) / sizeof(real) };
 
+#if defined(__AVX2__) && CN_REAL_BITS == 32
+typedef float quartet __attribute__((vector_size(16), aligned(4), may_alias));
+typedef float octet __attribute__((vector_size(32), aligned(4), may_alias));
+
+/* In each half, two lanes of a and two of b, numbered by two bits each. */
+#define PICK(a, b, lanes) __builtin_ia32_shufps256(a, b, lanes)
+
+CN_SHARED octet load_halves(const float *low, const float *high) {
+#ifdef __clang__
+  return __builtin_shufflevector(*(const quartet *)low, *(const quartet *)high, 0, 1, 2, 3, 4, 5, 6,
+                                 7);
+#else
+  return __builtin_ia32_vinsertf128_ps256(__builtin_ia32_ps256_ps(*(const quartet *)low),
+                                          *(const quartet *)high, 1);
+#endif
+}
+#endif
+
 /* Transposes SQUARE by SQUARE elements. */
 CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
                                 int64_t from_stride) {
 #if defined(__AVX2__) && CN_REAL_BITS == 32
   /* Loading rows r and r + 4 into one register's halves leaves two 4x4 transposes side by side. */
   for (int64_t half = 0; half < 8; half += 4) {
-    __m256 rows[4];
-    for (int64_t r = 0; r < 4; r++) {
-      __m256 low = _mm256_castps128_ps256(_mm_loadu_ps(from + r * from_stride + half));
-      rows[r] = _mm256_insertf128_ps(low, _mm_loadu_ps(from + (r + 4) * from_stride + half), 1);
-    }
-    __m256 front01 = _mm256_unpacklo_ps(rows[0], rows[1]),
-           back01 = _mm256_unpackhi_ps(rows[0], rows[1]);
-    __m256 front23 = _mm256_unpacklo_ps(rows[2], rows[3]),
-           back23 = _mm256_unpackhi_ps(rows[2], rows[3]);
-    _mm256_storeu_ps(to + (half + 0) * to_stride, _mm256_shuffle_ps(front01, front23, 0x44));
-    _mm256_storeu_ps(to + (half + 1) * to_stride, _mm256_shuffle_ps(front01, front23, 0xEE));
-    _mm256_storeu_ps(to + (half + 2) * to_stride, _mm256_shuffle_ps(back01, back23, 0x44));
-    _mm256_storeu_ps(to + (half + 3) * to_stride, _mm256_shuffle_ps(back01, back23, 0xEE));
+    octet rows[4];
+    for (int64_t r = 0; r < 4; r++)
+      rows[r] = load_halves(from + r * from_stride + half, from + (r + 4) * from_stride + half);
+    octet front01 = PICK(rows[0], rows[1], 0x44), back01 = PICK(rows[0], rows[1], 0xEE);
+    octet front23 = PICK(rows[2], rows[3], 0x44), back23 = PICK(rows[2], rows[3], 0xEE);
+    *(octet *)(to + (half + 0) * to_stride) = PICK(front01, front23, 0x88);
+    *(octet *)(to + (half + 1) * to_stride) = PICK(front01, front23, 0xDD);
+    *(octet *)(to + (half + 2) * to_stride) = PICK(back01, back23, 0x88);
+    *(octet *)(to + (half + 3) * to_stride) = PICK(back01, back23, 0xDD);
   }
 #else
   for (int64_t column = 0; column < SQUARE; column++) {

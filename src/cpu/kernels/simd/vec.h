@@ -4,27 +4,19 @@
 
 #include "cpu/kernels/variant.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
-/* INTRINSIC(max) is the x86 function for this variant's vectors, such as _mm256_max_ps. */
-#if CN_REAL_BITS == 32
-#define FOR_REALS(name) name##_ps
-#else
-#define FOR_REALS(name) name##_pd
-#endif
+/* <immintrin.h> takes longer to parse than most kernels take to compile, so the headers that many
+ * files share call the compilers' builtins instead. */
 #if defined(__AVX512F__)
 #define VEC_BYTES 64
-#define INTRINSIC(name) FOR_REALS(_mm512_##name)
 #elif defined(__AVX2__)
 #define VEC_BYTES 32
-#define INTRINSIC(name) FOR_REALS(_mm256_##name)
 #else
 #define VEC_BYTES 16
 #endif
 #define LANES ((int64_t)(VEC_BYTES / sizeof(real)))
 enum { LINE_REALS = 64 / sizeof(real) }; /* In a cache line. */
+/* Arguments of the AVX-512 builtins. */
+enum { NOT_EQUAL = 4, USUAL_ROUNDING = 4, ALL_LANES = -1 };
 
 typedef real vec __attribute__((vector_size(VEC_BYTES)));
 typedef real_sized_int vec_mask __attribute__((vector_size(VEC_BYTES)));
@@ -47,10 +39,16 @@ CN_SHARED vec vec_select(vec_mask condition, vec a, vec b) {
 
 /* b if either is NaN. */
 CN_SHARED vec vec_larger(vec a, vec b) {
-#ifdef INTRINSIC
-  return INTRINSIC(max)(a, b);
+#if defined(__clang__) || VEC_BYTES == 16
+  return vec_select(a > b, a, b); /* Clang finds the one instruction; GCC does not. */
+#elif VEC_BYTES == 32 && CN_REAL_BITS == 32
+  return __builtin_ia32_maxps256(a, b);
+#elif VEC_BYTES == 32
+  return __builtin_ia32_maxpd256(a, b);
+#elif CN_REAL_BITS == 32
+  return __builtin_ia32_maxps512_mask(a, b, a, ALL_LANES, USUAL_ROUNDING);
 #else
-  return vec_select(a > b, a, b);
+  return __builtin_ia32_maxpd512_mask(a, b, a, ALL_LANES, USUAL_ROUNDING);
 #endif
 }
 
@@ -88,9 +86,28 @@ CN_SHARED void prefetch_to_write(real *to, int64_t count) {
   }                                                     \
   return lanes[0]
 
+#if VEC_BYTES == 64
+/* Each lane gets the one that is `distance` away. */
+CN_SHARED vec vec_swap(vec value, int distance) {
+#if CN_REAL_BITS == 32
+  vec_mask from = (vec_mask){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} ^ distance;
+#else
+  vec_mask from = (vec_mask){0, 1, 2, 3, 4, 5, 6, 7} ^ distance;
+#endif
+#ifdef __clang__
+  vec swapped;
+  for (int lane = 0; lane < LANES; lane++) swapped[lane] = value[from[lane]];
+  return swapped;
+#else
+  return __builtin_shuffle(value, from);
+#endif
+}
+#endif
+
 CN_SHARED real vec_sum(vec value) {
 #if VEC_BYTES == 64
-  return INTRINSIC(reduce_add)(value);
+  for (int half = LANES / 2; half > 0; half /= 2) value += vec_swap(value, half);
+  return value[0];
 #else
   VEC_FOLD(value, a + b);
 #endif
@@ -98,7 +115,8 @@ CN_SHARED real vec_sum(vec value) {
 /* A NaN may be missed. */
 CN_SHARED real vec_largest(vec value) {
 #if VEC_BYTES == 64
-  return INTRINSIC(reduce_max)(value);
+  for (int half = LANES / 2; half > 0; half /= 2) value = vec_larger(vec_swap(value, half), value);
+  return value[0];
 #else
   VEC_FOLD(value, a > b ? a : b);
 #endif

@@ -58,7 +58,7 @@ static void destroy_instance(napi_env env, void *data, void *hint) {
     cn_pass_close(&instance->cx, instance->passes[--instance->pass_count].pass);
   for (int level = 0; level < CN_MAX_LEVELS; level++) cn_close_level(&instance->cx, level);
   cn_handles_destroy(instance);
-  if (instance->collector.v8) napi_delete_reference(env, instance->collector.v8);
+  cn_collector_destroy(instance);
   cn_ctx_destroy(&instance->cx);
   for (int i = 0; i < CN_COUNT_OF(instance->plugin_devices); i++) {
     if (instance->plugin_devices[i]) instance->plugin->close(instance->plugin_devices[i]);

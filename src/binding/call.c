@@ -25,7 +25,7 @@ napi_value cn_adopt(cn_call *call, napi_value handle, cn_tensor *result) {
     code = cn_handle_open(call->instance, handle, result) << CN_RESULT_FLAG_BITS;
     if (result->requires_grad) code |= CN_RESULT_REQUIRES_GRAD;
     if (result->storage->exposure) code |= CN_RESULT_HAS_ARRAY;
-    if (cn_note_handle(call->instance)) code |= CN_RESULT_COLLECT;
+    if (cn_note_handle(call->instance, result)) code |= CN_RESULT_COLLECT;
   }
   napi_value answer = NULL;
   napi_create_int32(call->env, code, &answer);

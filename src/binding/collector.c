@@ -1,25 +1,11 @@
 #include "binding/instance.h"
 #include "platform/platform.h"
 
-#define MB ((size_t)1 << 20)
-#define LEAST_HEADROOM (8 * MB)
-#define LEAST_FULL_LIMIT (64 * MB)
-/* Less old data than this is not worth a full collection on suspicion. */
-#define SUSPICIOUS_BYTES (96 * MB)
-/* Below this, giving every intermediate its `.grad` is cheaper than finding out which need one. */
-#define LARGE_GRAPH_BYTES (1 * MB)
-/* A scavenge takes under 0.1 ms in a small JS heap, and over 1 ms in one of 500 MB. Quick ones come
- * often, so that results are recycled before they leave the cache. */
-#define SMALL_HEAP_BYTES (32.0 * MB)
-#define MOST_PATIENCE 14.0
-#define REVIEW_SECONDS 0.5
-#define LONGEST_STEP_SECONDS 10.0
-/* Optional full collections may take this share of the time. */
-#define FULL_COLLECTION_SHARE 0.02
-/* A guess, until one has been timed. */
-#define SECONDS_PER_HEAP_BYTE 1e-9
+/* V8 starts marking when external memory is 64 MB above its low since the last full collection. */
+#define MARKING_TRIGGER_BYTES ((int64_t)65 << 20)
+#define WORTH_TRIMMING_BYTES ((size_t)64 << 20)
 
-enum { BYTES_PER_TENSOR = 320, HANDLES_PER_SCAVENGE = 1024 };
+enum { BYTES_PER_TENSOR = 320 };
 
 /* The requests that lib/engine/collector.js answers. */
 typedef enum request { SCAVENGE, COLLECT_FULLY, HEAP_BYTES } request;
@@ -39,177 +25,129 @@ static double ask_v8(cn_instance *instance, request what) {
   return answer;
 }
 
-static size_t larger(size_t a, size_t b) {
-  return a > b ? a : b;
-}
-static size_t smaller(size_t a, size_t b) {
-  return a < b ? a : b;
-}
-
-static size_t pressure(const cn_instance *instance) {
+static cn_observation observe(const cn_instance *instance, cn_policy_event event) {
   const cn_ctx *cx = &instance->cx;
-  size_t bytes = (size_t)cx->tensor_count * BYTES_PER_TENSOR;
-  for (int i = 0; i < cx->pool_count; i++) bytes += cx->pools[i]->live_bytes;
-  return bytes;
+  size_t pressure = (size_t)cx->tensor_count * BYTES_PER_TENSOR;
+  for (int i = 0; i < cx->pool_count; i++) pressure += cx->pools[i]->live_bytes;
+  return (cn_observation){event,
+                          cn_now_coarse(),
+                          pressure,
+                          instance->collector.heap_bytes,
+                          instance->collector.new_handles,
+                          instance->collector.recorded_bytes};
 }
 
-/* How many times further apart scavenges are kept, because they are slow. */
-static double patience(const cn_collector *c) {
-  double ratio = c->heap_bytes / SMALL_HEAP_BYTES;
-  return ratio < 1 ? 1 : ratio < MOST_PATIENCE ? ratio : MOST_PATIENCE;
+/* Whether V8 has finished a full collection since the last call. A symbol is born old. */
+static bool sentinel_has_died(cn_instance *instance) {
+  napi_env env = instance->env;
+  napi_ref *sentinel = &instance->collector.sentinel;
+  napi_handle_scope scope;
+  if (napi_open_handle_scope(env, &scope) != napi_ok) return false;
+  napi_value symbol = NULL;
+  bool has_died =
+      *sentinel && napi_get_reference_value(env, *sentinel, &symbol) == napi_ok && !symbol;
+  if (has_died) {
+    napi_delete_reference(env, *sentinel);
+    *sentinel = NULL;
+  }
+  if (!*sentinel && napi_create_symbol(env, NULL, &symbol) == napi_ok)
+    napi_create_reference(env, symbol, 0, sentinel);
+  napi_close_handle_scope(env, scope);
+  return has_died;
 }
 
-static size_t with_headroom(const cn_collector *c, size_t bytes) {
-  return bytes + larger((size_t)(patience(c) * LEAST_HEADROOM), bytes / 4);
+static cn_policy_event sweep_after_full_collection(cn_instance *instance) {
+  cn_sweep_all(instance);
+  instance->collector.heap_bytes = (size_t)ask_v8(instance, HEAP_BYTES);
+  return CN_COLLECTED_FULLY;
 }
 
-static void start_window(cn_collector *c) {
-  /* A window spans a whole training step, or it would mistake the step's buffers for idle. */
-  c->window = (cn_window){.ends_at = cn_now_coarse() + fmax(REVIEW_SECONDS, 2 * c->step_seconds),
-                          .least_kept = SIZE_MAX};
+static cn_policy_event scavenge(cn_instance *instance) {
+  ask_v8(instance, SCAVENGE);
+  cn_sweep_after_scavenge(instance);
+  instance->collector.new_handles = 0;
+  if (sentinel_has_died(instance)) return sweep_after_full_collection(instance);
+  instance->collector.heap_bytes = (size_t)ask_v8(instance, HEAP_BYTES);
+  return CN_SCAVENGED;
+}
+
+static cn_policy_event collect_fully(cn_instance *instance) {
+  ask_v8(instance, COLLECT_FULLY);
+  sentinel_has_died(instance); /* So that this collection is not reported twice. */
+  return sweep_after_full_collection(instance);
+}
+
+/* V8 has no call for this, but it is how V8 answers a rise in external memory. */
+static cn_policy_event mark(cn_instance *instance) {
+  if (sentinel_has_died(instance)) return sweep_after_full_collection(instance);
+  int64_t total;
+  if (napi_adjust_external_memory(instance->env, MARKING_TRIGGER_BYTES, &total) == napi_ok)
+    napi_adjust_external_memory(instance->env, -MARKING_TRIGGER_BYTES, &total);
+  return CN_BETWEEN_OPS;
+}
+
+static size_t held_bytes_of(const cn_instance *instance) {
+  return instance->collector.policy.limit + instance->cx.cpu->pooled_bytes;
+}
+
+static cn_policy_event return_idle_memory(cn_instance *instance) {
+  cn_ctx *cx = &instance->cx;
+  for (int i = 0; i < cx->pool_count; i++) cn_pool_drop_idle(cx->pools[i]);
+  if (held_bytes_of(instance) + WORTH_TRIMMING_BYTES < instance->collector.high_water) {
+    cn_free_spare_blocks(&cx->blocks);
+    cn_trim_heap();
+    instance->collector.high_water = held_bytes_of(instance);
+  }
+  return CN_BETWEEN_OPS;
+}
+
+/* Shows the policy `seen`, and then the outcome of each action, until it asks for no more. */
+static void follow_policy(cn_instance *instance, cn_observation seen) {
+  static cn_policy_event (*const perform[])(cn_instance *) = {
+      [CN_SCAVENGE] = scavenge,
+      [CN_COLLECT_FULLY] = collect_fully,
+      [CN_MARK] = mark,
+      [CN_RETURN_IDLE_MEMORY] = return_idle_memory};
+  cn_collector *collector = &instance->collector;
+  for (;;) {
+    size_t held = held_bytes_of(instance);
+    if (held > collector->high_water) collector->high_water = held;
+    cn_decision decision = cn_decide(collector->policy, seen);
+    collector->policy = decision.next;
+    if (decision.action == CN_CARRY_ON) return;
+    seen = observe(instance, perform[decision.action](instance));
+  }
 }
 
 void cn_collector_init(cn_collector *collector) {
-  *collector = (cn_collector){
-      .limit = LEAST_HEADROOM, .full_limit = LEAST_FULL_LIMIT, .full_ended_at = cn_now()};
-  start_window(collector);
+  *collector = (cn_collector){.policy = cn_initial_policy(cn_now_coarse())};
 }
 
-static void collect_fully(cn_instance *instance) {
-  cn_collector *c = &instance->collector;
-  double start = cn_now();
-  ask_v8(instance, COLLECT_FULLY);
-  cn_sweep_all(instance);
-  c->full_ended_at = cn_now();
-  c->full_seconds = c->full_ended_at - start;
-  c->full_limit = larger(LEAST_FULL_LIMIT, 2 * with_headroom(c, pressure(instance)));
+void cn_collector_destroy(cn_instance *instance) {
+  const cn_collector *collector = &instance->collector;
+  if (collector->v8) napi_delete_reference(instance->env, collector->v8);
+  if (collector->sentinel) napi_delete_reference(instance->env, collector->sentinel);
 }
 
-static bool can_afford_full(const cn_collector *c, double share) {
-  double cost = c->full_seconds > 0 ? c->full_seconds : c->heap_bytes * SECONDS_PER_HEAP_BYTE;
-  return cost < (cn_now() - c->full_ended_at) * share;
-}
-
-/* What a scavenge left is either needed or old garbage, which only a full collection finds. That
- * takes time in proportion to the JS heap, so a large heap is allowed more garbage. */
-static void look_for_old_garbage(cn_instance *instance) {
-  cn_collector *c = &instance->collector;
-  size_t kept = pressure(instance);
-  if (with_headroom(c, kept) <= c->full_limit && kept < SUSPICIOUS_BYTES) return;
-  size_t allowance = c->full_limit + (size_t)c->heap_bytes;
-  if (with_headroom(c, kept) <= allowance &&
-      !(kept >= SUSPICIOUS_BYTES && can_afford_full(c, FULL_COLLECTION_SHARE)))
-    return;
-  cn_sweep_all(instance); /* V8 may have collected by itself. */
-  if (with_headroom(c, pressure(instance)) > c->limit) collect_fully(instance);
-}
-
-static void scavenge(cn_instance *instance) {
-  cn_collector *c = &instance->collector;
-  cn_window *window = &c->window;
-  window->most_seen = larger(window->most_seen, pressure(instance));
-  ask_v8(instance, SCAVENGE);
-  c->heap_bytes = ask_v8(instance, HEAP_BYTES);
-  cn_sweep_after_scavenge(instance);
-  c->new_handles = 0;
-  if (with_headroom(c, pressure(instance)) > c->limit) look_for_old_garbage(instance);
-
-  size_t kept = pressure(instance);
-  if (with_headroom(c, kept) > c->limit + c->limit / 8) c->search_share = 1;
-  c->limit = larger(c->limit, with_headroom(c, kept));
-  window->scavenges++;
-  window->least_kept = smaller(window->least_kept, kept);
-  window->most_kept = larger(window->most_kept, kept);
-}
-
-static void return_idle_memory(cn_instance *instance) {
-  cn_collector *c = &instance->collector;
-  cn_ctx *cx = &instance->cx;
-  c->high_water = larger(c->high_water, c->window.most_seen + cx->cpu->pooled_bytes);
-  for (int i = 0; i < cx->pool_count; i++) cn_pool_drop_idle(cx->pools[i]);
-  size_t held = c->limit + cx->cpu->pooled_bytes;
-  if (held + LEAST_FULL_LIMIT < c->high_water) {
-    cn_free_spare_blocks(&cx->blocks);
-    cn_trim_heap();
-    c->high_water = held;
-  }
-}
-
-/* Whether so much more sits still than the work turns over that the script may have dropped it. */
-static bool should_search_for_dropped_data(cn_collector *c) {
-  size_t still = c->window.least_kept;
-  size_t turnover = c->window.most_seen - smaller(c->window.most_seen, still);
-  if (still <= SUSPICIOUS_BYTES + 2 * turnover) return false;
-  /* Data that dwarfs the heap is worth a slow collection, though less often after each one. */
-  double share = (double)still > 2 * c->heap_bytes ? fmax(c->search_share, FULL_COLLECTION_SHARE)
-                                                   : FULL_COLLECTION_SHARE;
-  if (!can_afford_full(c, share)) return false;
-  c->search_share /= 2;
-  return true;
-}
-
-/* Brings the limits, and the memory, down again when the working set has shrunk. */
-static void review(cn_instance *instance) {
-  cn_collector *c = &instance->collector;
-  cn_window *window = &c->window;
-  if (window->scavenges == 0) scavenge(instance);
-
-  if (should_search_for_dropped_data(c)) {
-    collect_fully(instance);
-    size_t freed = window->least_kept - smaller(window->least_kept, pressure(instance));
-    window->least_kept -= freed;
-    window->most_kept -= freed;
-    window->most_at_backward -= smaller(window->most_at_backward, freed);
-  }
-
-  size_t swing = window->most_kept - window->least_kept;
-  size_t needed = larger(with_headroom(c, window->most_kept) + 2 * swing,
-                         with_headroom(c, window->most_at_backward));
-  c->limit = smaller(c->limit, needed);
-  c->full_limit = smaller(c->full_limit, larger(LEAST_FULL_LIMIT, 2 * c->limit));
-  if (window->most_at_backward == 0) c->step_seconds = 0;
-  return_idle_memory(instance);
-  start_window(c);
-}
-
-static bool scavenge_is_due(const cn_instance *instance) {
-  const cn_collector *c = &instance->collector;
-  return (double)c->new_handles >= patience(c) * HANDLES_PER_SCAVENGE ||
-         pressure(instance) > c->limit;
-}
-
-static bool review_is_due(const cn_instance *instance) {
-  return cn_now_coarse() > instance->collector.window.ends_at;
-}
-
-bool cn_note_handle(cn_instance *instance) {
+bool cn_note_handle(cn_instance *instance, const cn_tensor *tensor) {
+  if (tensor->node)
+    instance->collector.recorded_bytes += (size_t)tensor->numel * cn_dtype_size(tensor->dtype);
   instance->collector.new_handles++;
-  return scavenge_is_due(instance) || review_is_due(instance);
+  cn_observation seen = observe(instance, CN_BETWEEN_OPS);
+  return cn_decision_is_due(&instance->collector.policy, &seen);
 }
 
 void cn_collect(cn_instance *instance) {
-  if (scavenge_is_due(instance)) scavenge(instance);
-  if (review_is_due(instance)) review(instance);
+  follow_policy(instance, observe(instance, CN_BETWEEN_OPS));
 }
 
 void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
-  cn_collector *c = &instance->collector;
-  if ((double)held_bytes >= patience(c) * LARGE_GRAPH_BYTES) {
-    double now = cn_now_coarse();
-    c->step_seconds = c->backward_at > 0 ? fmin(now - c->backward_at, LONGEST_STEP_SECONDS) : 0;
-    c->backward_at = now;
-    c->window.most_at_backward = larger(c->window.most_at_backward, pressure(instance));
-    scavenge(instance);
-  }
-  cn_collect(instance);
+  instance->collector.recorded_bytes = 0;
+  cn_observation seen = observe(instance, CN_BACKWARD_STARTS);
+  seen.graph_bytes = held_bytes;
+  follow_policy(instance, seen);
 }
 
 void cn_collect_for_allocation(cn_ctx *cx, bool thorough) {
-  cn_instance *instance = cn_instance_of(cx);
-  if (thorough) {
-    collect_fully(instance);
-  } else {
-    ask_v8(instance, SCAVENGE);
-    cn_sweep_after_scavenge(instance);
-  }
+  (thorough ? collect_fully : scavenge)(cn_instance_of(cx));
 }

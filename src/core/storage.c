@@ -16,24 +16,24 @@
 #define SHOW(pool, data, bytes) ((void)0)
 #endif
 
-enum { SMALLEST_POWER = 6, CLASSES_PER_POWER = 4 };
+enum { SMALLEST_POWER = 6, CLASS_BITS = 3, CLASSES_PER_POWER = 1 << CLASS_BITS };
 #define POOL_SLACK ((size_t)32 << 20)
+#define HUGE_BLOCK ((size_t)2 << 20)
 
 static size_t class_bytes(int size_class) {
-  size_t quarters = (size_t)CLASSES_PER_POWER + (size_t)(size_class % CLASSES_PER_POWER);
-  return quarters << (size_class / CLASSES_PER_POWER + SMALLEST_POWER - 2);
+  size_t steps = (size_t)CLASSES_PER_POWER + (size_t)(size_class % CLASSES_PER_POWER);
+  return steps << (size_class / CLASSES_PER_POWER + SMALLEST_POWER - CLASS_BITS);
 }
 
 static int class_of(size_t bytes) {
   if (bytes <= class_bytes(0)) return 0;
   int power = 63 - __builtin_clzll(bytes - 1);
-  int quarter = (int)((bytes - 1) >> (power - 2)) % CLASSES_PER_POWER;
-  return (power - SMALLEST_POWER) * CLASSES_PER_POWER + quarter + 1;
+  int step = (int)((bytes - 1) >> (power - CLASS_BITS)) % CLASSES_PER_POWER;
+  return (power - SMALLEST_POWER) * CLASSES_PER_POWER + step + 1;
 }
 
 static void count_live(cn_pool *pool, size_t bytes) {
   pool->live_bytes += bytes;
-  if (pool->live_bytes > pool->recent_peak) pool->recent_peak = pool->live_bytes;
   if (pool->live_bytes > pool->peak_bytes) pool->peak_bytes = pool->live_bytes;
 }
 
@@ -69,15 +69,21 @@ static void free_one(cn_pool *pool, int size_class) {
   free(block);
 }
 
-void cn_pool_shrink(cn_pool *pool, size_t bytes) {
+/* Frees blocks from `first_class` up, for as long as the pool holds more than `bytes`. */
+static void free_stalest(cn_pool *pool, int first_class, size_t bytes) {
   while (pool->pooled_bytes > bytes) {
     int stalest = -1;
-    for (int i = 0; i < CN_SIZE_CLASSES; i++) {
+    for (int i = first_class; i < CN_SIZE_CLASSES; i++) {
       const cn_free_list *list = &pool->lists[i];
       if (list->top && (stalest < 0 || list->used_at < pool->lists[stalest].used_at)) stalest = i;
     }
+    if (stalest < 0) return;
     while (pool->lists[stalest].top && pool->pooled_bytes > bytes) free_one(pool, stalest);
   }
+}
+
+void cn_pool_shrink(cn_pool *pool, size_t bytes) {
+  free_stalest(pool, 0, bytes);
 }
 
 void cn_pool_drop_idle(cn_pool *pool) {
@@ -86,7 +92,19 @@ void cn_pool_drop_idle(cn_pool *pool) {
     for (int64_t idle = list->idle; idle > 0; idle--) free_one(pool, i);
     list->idle = list->count;
   }
-  pool->recent_peak = pool->live_bytes;
+  pool->earlier_peak = pool->recent_peak;
+  pool->recent_peak = pool->taken_bytes;
+}
+
+/* Blocks of other sizes make way for a new one, so that the pool holds little more than tensors
+ * have needed at one time. Only the host's huge pages are quick to get again, so of other blocks
+ * more are kept. */
+static void make_room(cn_pool *pool, size_t bytes) {
+  size_t taken = pool->taken_bytes + bytes;
+  size_t peak = pool->recent_peak > pool->earlier_peak ? pool->recent_peak : pool->earlier_peak;
+  size_t spare = peak > taken ? peak - taken : 0;
+  if (pool->device->is_host) free_stalest(pool, class_of(HUGE_BLOCK), spare + POOL_SLACK);
+  cn_pool_shrink(pool, spare + peak / 2 + POOL_SLACK);
 }
 
 static cn_storage *take_block(cn_pool *pool, int size_class) {
@@ -94,8 +112,7 @@ static cn_storage *take_block(cn_pool *pool, int size_class) {
   cn_storage *block = pop(pool, size_class);
   if (block) return block;
 
-  /* When sizes keep changing, blocks of the old sizes must not pile up. */
-  cn_pool_shrink(pool, pool->recent_peak - pool->live_bytes + pool->recent_peak / 2 + POOL_SLACK);
+  make_room(pool, class_bytes(size_class));
   block = malloc(sizeof *block);
   if (!block) return NULL;
   *block = (cn_storage){.pool = pool, .size_class = size_class};
@@ -129,6 +146,8 @@ cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   SHOW(pool, storage->data, bytes);
   storage->refs = 1;
   storage->bytes = bytes;
+  pool->taken_bytes += class_bytes(size_class);
+  if (pool->taken_bytes > pool->recent_peak) pool->recent_peak = pool->taken_bytes;
   count_live(pool, bytes);
   return storage;
 }
@@ -142,6 +161,7 @@ cn_storage *cn_storage_over(cn_ctx *cx, size_t bytes) {
 }
 
 void cn_storage_drop_block(cn_storage *storage) {
+  storage->pool->taken_bytes -= class_bytes(storage->size_class);
   cn_storage *block = malloc(sizeof *block);
   if (block) {
     *block = (cn_storage){
@@ -171,6 +191,7 @@ void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
   if (storage->size_class == CN_UNPOOLED) {
     free(storage);
   } else {
+    storage->pool->taken_bytes -= class_bytes(storage->size_class);
     push(storage->pool, storage);
   }
 }

@@ -23,7 +23,7 @@ typedef struct cn_storage {
   struct cn_storage *next_free;
 } cn_storage;
 
-enum { CN_UNPOOLED = -1, CN_SIZE_CLASSES = 4 * 48 };
+enum { CN_UNPOOLED = -1, CN_SIZE_CLASSES = 8 * 48 };
 
 typedef struct cn_free_list {
   cn_storage *top; /* Last in, first out: the newest block is the likeliest to be in cache. */
@@ -35,7 +35,9 @@ typedef struct cn_free_list {
 struct cn_pool {
   const cn_device *device;
   size_t live_bytes, pooled_bytes, peak_bytes;
-  size_t recent_peak; /* Since the last cn_pool_drop_idle. */
+  /* The whole blocks that tensors hold: now, at most since the last cn_pool_drop_idle, and at most
+   * in the period before that. */
+  size_t taken_bytes, recent_peak, earlier_peak;
   uint64_t takes;
   cn_free_list lists[CN_SIZE_CLASSES];
 };

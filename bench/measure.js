@@ -7,7 +7,7 @@ const { WorkerProcess } = require("./worker-process");
  * @typedef {import("./sides").Side} Side
  * @typedef {import("./workloads").Workload} Workload
  * @typedef {{ side: Side, worker: Pick<WorkerProcess, "check" | "time"> }} Contender
- * @typedef {{ ms: number, steps: number, peakRssBytes: number }} Timing
+ * @typedef {{ ms: number, steps: number, addedRssBytes: number }} Timing
  * @typedef {Partial<Record<import("./sides").SideId, Timing>>} Timings
  */
 
@@ -42,8 +42,8 @@ async function checkAgreement([ours, ...others], { name, checkedSteps, tolerance
 function meanTiming(turns) {
   const steps = turns.reduce((sum, turn) => sum + turn.steps, 0);
   const seconds = turns.reduce((sum, turn) => sum + turn.seconds, 0);
-  const peakRssBytes = Math.max(...turns.map((turn) => turn.peakRssBytes));
-  return { ms: (1000 * seconds) / steps, steps, peakRssBytes };
+  const addedRssBytes = Math.max(...turns.map((turn) => turn.addedRssBytes));
+  return { ms: (1000 * seconds) / steps, steps, addedRssBytes };
 }
 
 /**

@@ -67,7 +67,7 @@ function describeSetup({ cpu, native, pytorch, peaks }) {
     peaks
       ? `Peaks:    ${fma}GB/s is set against a copy of as many bytes`
       : "Peaks:    not measured, because cc could not compile bench/peaks.c",
-    "Columns:  ms is the mean step, speedup is their time over ours, MB is peak RSS",
+    "Columns:  ms is the mean step, speedup is their time over ours, MB is the peak RSS added",
   ].join("\n");
 }
 

@@ -50,7 +50,7 @@ function columnsFor(rivals) {
     column("our rate", ({ rate }) => figure(rate?.value, ` ${rate?.unit}`), 13),
     column("of peak", ({ rate }) => whole(rate?.shareOfPeak, 100, "%")),
     ...sides.map(({ id, label }) =>
-      column(`${label} MB`, ({ timings }) => whole(timings[id]?.peakRssBytes, 1e-6)),
+      column(`${label} MB`, ({ timings }) => whole(timings[id]?.addedRssBytes, 1e-6)),
     ),
   ];
 }

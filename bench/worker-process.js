@@ -18,7 +18,7 @@ const readline = require("node:readline");
  */
 /**
  * @typedef {{ do: "check" } | { do: "time", seconds: number }} Request
- * @typedef {{ steps: number, seconds: number, peakRssBytes: number }} Turn
+ * @typedef {{ steps: number, seconds: number, addedRssBytes: number }} Turn
  * @typedef {{ label: string, command: string[], job: Job, env?: Record<string, string> }} Launch
  */
 

@@ -90,7 +90,7 @@ describe("timing", () => {
     const time = async () => {
       log.push(id);
       const [steps, seconds] = turns.shift();
-      return { steps, seconds, peakRssBytes: log.length };
+      return { steps, seconds, addedRssBytes: log.length };
     };
     return { side: { id }, worker: { time } };
   }
@@ -102,8 +102,8 @@ describe("timing", () => {
     const withOneStall = [warmUp, [33, 0.5], [33, 0.5], [1, 0.5], [33, 0.5]];
     const contenders = [scripted("a", log, withOneStall), scripted("b", log, steadyTurns())];
     expect(await timeInterleaved(contenders, 4)).toEqual({
-      a: { ms: 20, steps: 100, peakRssBytes: 9 },
-      b: { ms: 50, steps: 40, peakRssBytes: 10 },
+      a: { ms: 20, steps: 100, addedRssBytes: 9 },
+      b: { ms: 50, steps: 40, addedRssBytes: 10 },
     });
     expect(log.join("")).toBe("ababababab");
   });
@@ -119,8 +119,8 @@ describe("timing", () => {
 describe("results", () => {
   const peaks = { flopsPerSecond: 200e9, bytesPerSecond: () => 40e9 };
   const timings = {
-    native: { ms: 2, peakRssBytes: 80e6 },
-    pytorch: { ms: 5, peakRssBytes: 300e6 },
+    native: { ms: 2, addedRssBytes: 80e6 },
+    pytorch: { ms: 5, addedRssBytes: 300e6 },
   };
 
   test.each([
@@ -166,6 +166,7 @@ describe("worker processes", () => {
   test.each([
     training.mlp({ widths: [5, 4, 3], batch: 2 }),
     training.cnn({ side: 7, channels: [2, 3, 3], batch: 2 }),
+    training.resnet({ side: 5, channels: [2, 3], depth: 2, batch: 2 }),
     training.lstm({ inputs: 3, width: 4, length: 2, batch: 2 }),
     training.gpt({ layers: 1, width: 4, heads: 2, context: 3, batch: 2 }),
     kernels.matmul(2, 3, 4, { batch: [2], layout: "TT", dtype: "float64" }),

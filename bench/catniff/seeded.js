@@ -72,7 +72,8 @@ function seedWeights(model, prefix = "") {
   for (const [key, member] of Object.entries(model)) {
     if (member instanceof Tensor) {
       member.to_(target.device);
-      if (member.requiresGrad) member.replace(seededParameter(prefix + key, member.shape));
+      // A layer's own weights share no array with the script, so the graph need not copy them.
+      if (member.requiresGrad) member.replace(seededParameter(prefix + key, member.shape).clone());
     } else if (typeof member === "object" && member !== null) {
       seedWeights(member, `${prefix}${key}.`);
     }

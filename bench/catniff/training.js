@@ -88,6 +88,51 @@ function cnn({ batch, side, convolutions, features, classes }) {
   });
 }
 
+class NormedConv {
+  /**
+   * @param {import("../workloads/training").Convolution} sizes
+   * @param {number} kernel
+   */
+  constructor({ inputs, outputs, stride }, kernel) {
+    this.conv = new nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) / 2, 1, 1, false);
+    this.norm = new nn.BatchNorm(outputs);
+  }
+
+  /** @param {Tensor} input */
+  forward(input) {
+    return this.norm.forward(this.conv.forward(input));
+  }
+}
+
+class ResidualBlock {
+  /** @param {import("../workloads/training").Convolution} sizes */
+  constructor(sizes) {
+    this.first = new NormedConv(sizes, 3);
+    this.second = new NormedConv({ inputs: sizes.outputs, outputs: sizes.outputs, stride: 1 }, 3);
+    this.shortcut = sizes.stride > 1 ? new NormedConv(sizes, 1) : null;
+  }
+
+  /** @param {Tensor} input */
+  forward(input) {
+    const residual = this.second.forward(this.first.forward(input).relu());
+    return residual.add(this.shortcut?.forward(input) ?? input).relu();
+  }
+}
+
+/** @param {import("../workloads/training").ResnetConfig} config */
+function resnet({ batch, side, colours, blocks: sizes, classes }) {
+  const stem = new NormedConv({ inputs: colours, outputs: sizes[0].inputs, stride: 1 }, 3);
+  const blocks = sizes.map((each) => new ResidualBlock(each));
+  const head = new nn.Linear(sizes[sizes.length - 1].outputs, classes);
+  const nextInput = inputBatches([batch, colours, side, side]);
+  const nextLabels = labelBatches([batch], classes);
+  return trainingStep({ stem, blocks, head }, Optim.Adam, () => {
+    let state = stem.forward(nextInput()).relu();
+    for (const block of blocks) state = block.forward(state);
+    return crossEntropy(head.forward(state.mean([2, 3])), nextLabels());
+  });
+}
+
 /** @param {import("../workloads/training").LstmConfig} config */
 function lstm({ batch, length, inputs, width, classes }) {
   const cell = new nn.LSTMCell(inputs, width);
@@ -125,4 +170,4 @@ function xor() {
   );
 }
 
-module.exports = { cnn, gpt, lstm, mlp, xor };
+module.exports = { cnn, gpt, lstm, mlp, resnet, xor };

@@ -68,10 +68,20 @@ function fingerprint(result, isRandom) {
 }
 
 /**
+ * A function of its own, so that the result, and its graph, are gone before the next step.
+ * @param {() => Tensor} step
+ * @param {boolean} [isRandom]
+ */
+function check(step, isRandom) {
+  return { values: fingerprint(step(), isRandom) };
+}
+
+/**
  * @param {() => Tensor} step
  * @param {number} seconds
+ * @param {number} rssBefore
  */
-function time(step, seconds) {
+function time(step, seconds, rssBefore) {
   const start = performance.now();
   let steps = 0;
   let elapsed;
@@ -82,7 +92,8 @@ function time(step, seconds) {
   } while (elapsed < seconds);
   finishWork();
   elapsed = (performance.now() - start) / 1000;
-  return { steps, seconds: elapsed, peakRssBytes: process.resourceUsage().maxRSS * 1024 };
+  const addedRssBytes = process.resourceUsage().maxRSS * 1024 - rssBefore;
+  return { steps, seconds: elapsed, addedRssBytes };
 }
 
 if (job.threads && !job.library) library.setNumThreads(job.threads);
@@ -92,12 +103,9 @@ reply(job.library ? {} : { ...library.info(), gpu });
 
 if (job.workload) {
   const { kind, config, isRandom } = job.workload;
+  const rssBefore = process.memoryUsage.rss();
   const step = builders[kind](config);
   for (const request of requests()) {
-    reply(
-      request.do === "check"
-        ? { values: fingerprint(step(), isRandom) }
-        : time(step, request.seconds),
-    );
+    reply(request.do === "check" ? check(step, isRandom) : time(step, request.seconds, rssBefore));
   }
 }

@@ -78,6 +78,44 @@ def cnn(config):
     return training_step(model, torch.optim.Adam, next_loss)
 
 
+class NormedConv(nn.Module):
+    def __init__(self, inputs, outputs, stride, kernel):
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, state):
+        return self.norm(self.conv(state))
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, inputs, outputs, stride):
+        super().__init__()
+        self.first = NormedConv(inputs, outputs, stride, 3)
+        self.second = NormedConv(outputs, outputs, 1, 3)
+        self.shortcut = NormedConv(inputs, outputs, stride, 1) if stride > 1 else nn.Identity()
+
+    def forward(self, state):
+        return self.second(self.first(state).relu_()).add_(self.shortcut(state)).relu_()
+
+
+def resnet(config):
+    batch, side, colours, sizes = (config[key] for key in ("batch", "side", "colours", "blocks"))
+    stem = NormedConv(colours, sizes[0]["inputs"], 1, 3)
+    blocks = nn.Sequential(*(ResidualBlock(**each) for each in sizes))
+    head = nn.Linear(sizes[-1]["outputs"], config["classes"])
+    model = nn.ModuleDict({"stem": stem, "blocks": blocks, "head": head})
+    model.to(memory_format=torch.channels_last)
+    inputs = cycle(input_batches([batch, colours, side, side]))
+    labels = cycle(label_batches([batch], config["classes"]))
+
+    def next_loss():
+        state = blocks(stem(next(inputs)).relu_())
+        return F.cross_entropy(head(state.mean((2, 3))), next(labels))
+
+    return training_step(model, torch.optim.Adam, next_loss)
+
+
 def lstm(config):
     batch, width = config["batch"], config["width"]
     cell = nn.LSTMCell(config["inputs"], width)
@@ -121,4 +159,4 @@ def xor(_config):
     )
 
 
-BUILDERS = {"cnn": cnn, "gpt": gpt, "lstm": lstm, "mlp": mlp, "xor": xor}
+BUILDERS = {"cnn": cnn, "gpt": gpt, "lstm": lstm, "mlp": mlp, "resnet": resnet, "xor": xor}

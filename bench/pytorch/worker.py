@@ -7,6 +7,7 @@ import sys
 import time
 
 import torch
+import torch._dynamo  # An optimizer imports this, which is no part of the memory of training.
 
 import kernels
 import training
@@ -41,7 +42,11 @@ def fingerprint(result, is_random):
     return [x if math.isfinite(x) else None for x in result.flatten()[positions].tolist()]
 
 
-def time_steps(step, seconds, device):
+def peak_rss():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAX_RSS_UNIT_BYTES
+
+
+def time_steps(step, seconds, device, rss_before):
     start = time.perf_counter()
     steps = 0
     while True:
@@ -53,8 +58,7 @@ def time_steps(step, seconds, device):
     if device.type == "cuda":
         torch.cuda.synchronize(device)
         elapsed = time.perf_counter() - start
-    peak_rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAX_RSS_UNIT_BYTES
-    return {"steps": steps, "seconds": elapsed, "peakRssBytes": peak_rss}
+    return {"steps": steps, "seconds": elapsed, "addedRssBytes": peak_rss() - rss_before}
 
 
 def main():
@@ -67,6 +71,7 @@ def main():
         return
 
     workload = job["workload"]
+    rss_before = peak_rss()
     # Only while building: a default device would slow down every op.
     with device:
         step = {**training.BUILDERS, **kernels.BUILDERS}[workload["kind"]](workload["config"])
@@ -74,7 +79,7 @@ def main():
         if request["do"] == "check":
             reply({"values": fingerprint(step(), workload.get("isRandom"))})
         else:
-            reply(time_steps(step, request["seconds"], device))
+            reply(time_steps(step, request["seconds"], device, rss_before))
 
 
 if __name__ == "__main__":

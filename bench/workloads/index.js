@@ -64,6 +64,16 @@ const GROUPS = [
     ],
   },
   {
+    title: "Memory of training",
+    averaged: false,
+    workloads: [
+      training.gpt({ layers: 4, width: 256, heads: 4, context: 128, batch: 16 }),
+      training.gpt({ layers: 4, width: 512, heads: 8, context: 512, batch: 4 }),
+      training.resnet({ side: 32, channels: [16, 32, 64], depth: 3, batch: 128 }),
+      training.resnet({ side: 32, channels: [64, 128, 256], depth: 2, batch: 64 }),
+    ],
+  },
+  {
     title: "Kernels",
     averaged: true,
     workloads: [

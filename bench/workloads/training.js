@@ -8,12 +8,15 @@
  * @typedef {{ inputs: number, outputs: number, stride: number }} Convolution
  * @typedef {{ batch: number, side: number, convolutions: Convolution[], features: number,
  *   classes: number }} CnnConfig
+ * @typedef {{ batch: number, side: number, colours: number, blocks: Convolution[],
+ *   classes: number }} ResnetConfig
  * @typedef {{ batch: number, length: number, inputs: number, width: number,
  *   classes: number }} LstmConfig
  * @typedef {import("../../examples/gpt/model").GptConfig & { batch: number }} GptConfig
  */
 
 const CLASSES = 10;
+const COLOURS = 3;
 const VOCAB_SIZE = 96;
 const SECONDS = 6;
 // The later losses agree only if the gradients and the optimizer do.
@@ -73,6 +76,35 @@ function cnn({ batch, side, channels }) {
   );
 }
 
+/**
+ * A 3x3 stem on colour images, stages of basic residual blocks, an average and a linear head. Each
+ * stage after the first halves the image, with a 1x1 convolution on the shortcut.
+ * @param {{ batch: number, side: number, channels: number[], depth: number }} sizes
+ */
+function resnet({ batch, side, channels, depth }) {
+  const blocks = channels.flatMap((outputs, stage) =>
+    Array.from({ length: depth }, (_, i) =>
+      stage > 0 && i === 0
+        ? { inputs: channels[stage - 1], outputs, stride: 2 }
+        : { inputs: outputs, outputs, stride: 1 },
+    ),
+  );
+  const products = blocks.map(({ inputs, outputs, stride }, i) => {
+    const pixels = Math.ceil(side / 2 ** Math.floor(i / depth)) ** 2;
+    return pixels * outputs * (9 * inputs + 9 * outputs + (stride > 1 ? inputs : 0));
+  });
+  const stem = side * side * 9 * COLOURS * channels[0];
+  const head = channels[channels.length - 1] * CLASSES;
+  const workload = training(
+    `resnet ${depth}x${channels.join("-")}, batch ${batch}`,
+    "resnet",
+    { batch, side, colours: COLOURS, blocks, classes: CLASSES },
+    stepFlops(batch * stem, batch * (total(products) + head)),
+  );
+  // Adam's first steps follow only the sign of a gradient, which rounding can flip.
+  return { ...workload, tolerance: 2e-3 };
+}
+
 /** @param {Omit<LstmConfig, "classes">} sizes */
 function lstm(sizes) {
   const { batch, length, inputs, width } = sizes;
@@ -103,4 +135,4 @@ function xor() {
   return { ...training("xor 2-3-1", "xor", {}), seconds: SECONDS / 2 };
 }
 
-module.exports = { cnn, gpt, lstm, mlp, xor };
+module.exports = { cnn, gpt, lstm, mlp, resnet, xor };

@@ -34,7 +34,7 @@ static int64_t widest(const attention_job *job) {
 
 /* A query's draws start and end anywhere within a Philox block, so their row has margins. */
 static int64_t padded_keys(const attention_job *job) {
-  return job->keys + 2 * PER_BLOCK;
+  return job->keys + 2 * (int64_t)PER_BLOCK;
 }
 
 static int64_t draw_reals(const attention_job *job) {

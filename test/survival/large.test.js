@@ -26,7 +26,6 @@ const tail = (tensor, count = 2) =>
   });
   afterAll(() => x.dispose());
 
-  // uint8 sums wrap around at 256, which divides both sizes but for 2 rows.
   test.each([
     ["creation", () => [x.numel, ...tail(x)], [COUNT, 1, 7]],
     ["an element-wise op", () => tail(x.add(x)), [2, 14]],
@@ -34,9 +33,9 @@ const tail = (tensor, count = 2) =>
     ["a cast", () => tail(x.cast("int8")), [1, 7]],
     ["a copy", () => tail(x.clone()), [1, 7]],
     ["a strided copy", () => tail(x.slice([[0], [1]]).contiguous()), [1, 7]],
-    ["whole reductions", () => [x.max().val(), x.sum().val()], [7, 6]],
+    ["whole reductions", () => [x.max().val(), x.mean().val()], [7, 1]],
     ["a reduction of rows", () => tail(x.max(1)), [1, 7]],
-    ["a reduction of columns", () => tail(x.sum(0)), [2, 8]],
+    ["a reduction of columns", () => tail(x.sum(0)), [ROWS, ROWS + 6]],
     ["argmax of rows", () => tail(x.argmax(1)), [0, COLUMNS - 1]],
     [
       "a strided slice",
@@ -61,6 +60,10 @@ const tail = (tensor, count = 2) =>
   ])("%s: right, with no wider copy", (_, compute, expected) => {
     expect(tidy(compute)).toEqual(expected);
     expect(memoryStats().peakBytes).toBeLessThan(3 * COUNT);
+  });
+
+  test("its sum is exact, and too large for int32", () => {
+    expect(() => x.sum()).toThrow(`is ${COUNT + 6}, which int32`);
   });
 
   test("its array can be shared", () => {

@@ -139,3 +139,11 @@ describe("nn.init on a view", () => {
     expect(cell.forward(ones, ones, ones)[1].val()).toEqual([[0.5]]);
   });
 });
+
+test.each(["sum", "cumsum"])("a %s of narrow integers never wraps", (op) => {
+  const last = (count, value) =>
+    Tensor.full([count], value, { dtype: "int16" })[op](0).reshape([-1]).index(-1).val();
+  expect(last(2 ** 16, -32768)).toBe(-(2 ** 31));
+  expect(() => last(2 ** 16 + 1, -32768)).toThrow(`${op}: a sum of int16 values is -2147516416,`);
+  expect(() => last(70_000, 32767)).toThrow("2293690000, which int32 cannot hold");
+});

@@ -46,6 +46,10 @@ cn_tensor *cn_triangle(cn_ctx *cx, cn_tensor *x, cn_map_op side, int64_t diagona
 
 cn_tensor *cn_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dims, bool keep);
 #define cn_sum(cx, x, dims, keep) cn_reduce(cx, CN_SUM, x, dims, keep)
+/* Sums of narrow integers are widened so as not to wrap. This fails if one, still in float64, is
+ * too large even for int32. It waits for the device only if so many terms could make that happen.
+ */
+void cn_check_sums(cn_ctx *cx, cn_tensor *sums, cn_dtype dtype, int64_t terms);
 cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
 cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
 cn_tensor *cn_std(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);

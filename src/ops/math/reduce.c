@@ -149,10 +149,25 @@ static void reduce_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   }
 }
 
+void cn_check_sums(cn_ctx *cx, cn_tensor *sums, cn_dtype dtype, int64_t terms) {
+  if (cn_failed(cx) || cn_total_dtype(dtype) == dtype || sums->numel == 0 ||
+      terms <= INT32_MAX >> 8 * cn_dtype_size(dtype))
+    return;
+  double highest = cn_read_extreme(cx, CN_MAX, sums), lowest = cn_read_extreme(cx, CN_MIN, sums);
+  if (highest <= INT32_MAX && lowest >= INT32_MIN) return;
+  cn_report(
+      cx, CN_ERR_VALUE,
+      "a sum of %s values is %s, which int32 cannot hold. Use mean(), or cast to float64 first.",
+      cn_dtype_name(dtype), cn_number_text(highest > INT32_MAX ? highest : lowest).text);
+}
+
 static cn_tensor *reduce(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bool keep, cn_dtype dtype) {
   if (x->rank == 0) return cn_cast(cx, x, dtype);
   cn_tracking tracking = cn_pause_tracking(cx);
-  cn_tensor *out = cn_cast(cx, run_reduction(cx, x, attrs, keep), dtype);
+  cn_tensor *wide = run_reduction(cx, x, attrs, keep);
+  if (attrs.kind == CN_SUM && dtype == CN_INT32)
+    cn_check_sums(cx, wide, x->dtype, reduced_count(x, attrs.dims));
+  cn_tensor *out = cn_cast(cx, wide, dtype);
   cx->tracking = tracking;
   return cn_record(cx, out, &reduce_rule, CN_INPUTS(x), CN_ATTRS(attrs));
 }

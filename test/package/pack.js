@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 
-const { bundleDependencies } = require("../../package.json");
+const { packages } = require("../../package-lock.json");
 const { ROOT, copyCheckout, succeed } = require("../support/checkout");
 const { withCompiler } = require("./environments");
 
@@ -13,8 +13,7 @@ module.exports = () => {
   const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "catniff-package-")));
   const checkout = path.join(scratch, "checkout");
   copyCheckout(checkout);
-  for (const name of bundleDependencies) {
-    const folder = path.join("node_modules", name);
+  for (const folder of Object.keys(packages).filter((name) => packages[name].inBundle)) {
     fs.cpSync(path.join(ROOT, folder), path.join(checkout, folder), { recursive: true });
   }
   const pack = ["npm", "pack", "--json", "--pack-destination", scratch];

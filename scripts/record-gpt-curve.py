@@ -12,7 +12,7 @@ import torch
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "bench" / "pytorch"))
 
-from gpt import Gpt
+from models.gpt import Gpt
 from seeded import seed_weights, seeded_integers
 
 FIXTURE = ROOT / "test" / "fixtures" / "gpt-curve.json"

@@ -21,9 +21,11 @@ const job = JSON.parse(process.argv[2]);
 if (job.library) substituteOriginal(job.library);
 const library = require("catniff-native");
 const { finishWork, target } = require("./device");
+const models = require("./models");
+const { stepOf } = require("./step");
 /** @typedef {import("catniff-native").Tensor} Tensor */
 /** @type {Record<string, (config: any) => () => Tensor>} */
-const builders = { ...require("./training"), ...require("./kernels") };
+const kernels = require("./kernels");
 
 /** @returns {Generator<import("../worker-process").Request>} */
 function* requests() {
@@ -102,10 +104,11 @@ const gpu = target.device === "cpu" ? undefined : library.cuda.deviceName(target
 reply(job.library ? {} : { ...library.info(), gpu });
 
 if (job.workload) {
-  const { kind, config, isRandom } = job.workload;
+  const { kind, config, isRandom, hasDropout } = job.workload;
   const rssBefore = process.memoryUsage.rss();
-  const step = builders[kind](config);
+  const step = kind in models ? stepOf(models[kind](config)) : kernels[kind](config);
   for (const request of requests()) {
+    if (hasDropout) library.Tensor.training = request.do !== "check";
     reply(request.do === "check" ? check(step, isRandom) : time(step, request.seconds, rssBefore));
   }
 }

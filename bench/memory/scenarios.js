@@ -2,7 +2,8 @@
 // Synchronous loops that never await or dispose. Each runs in a process of its own.
 
 const { Optim, Tensor, nn } = require("catniff-native");
-const { gpt, mlp, xor } = require("../catniff/training");
+const { gpt, mlp, xor } = require("../catniff/models");
+const { stepOf } = require("../catniff/step");
 
 const MB = 2 ** 20;
 const FLOATS_PER_MB = MB / 4;
@@ -136,11 +137,12 @@ function stepOnFreshArrays(readsGradients) {
 
 /** @type {Record<string, () => () => unknown>} Each makes a function that takes one step. */
 const STEPS = {
-  "XOR step": xor,
-  "MLP step": () => mlp({ batch: 128, widths: [784, 256, 128, 10] }),
+  "XOR step": () => stepOf(xor({})),
+  "MLP step": () => stepOf(mlp({ batch: 128, widths: [784, 256, 128, 10] })),
   "MLP step on fresh arrays": () => stepOnFreshArrays(false),
   "MLP step that reads .grad.value": () => stepOnFreshArrays(true),
-  "GPT step": () => gpt({ vocabSize: 96, context: 64, width: 128, heads: 4, layers: 4, batch: 16 }),
+  "GPT step": () =>
+    stepOf(gpt({ vocabSize: 96, context: 64, width: 128, heads: 4, layers: 4, batch: 16 })),
 };
 
 module.exports = { FLAT, MB, SHRINKING, STEPS };

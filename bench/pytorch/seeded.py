@@ -1,6 +1,7 @@
 """Weights and data that depend only on a name. ../catniff/seeded.js makes the same numbers."""
 
 import math
+import re
 
 import torch
 
@@ -54,7 +55,8 @@ def _catniff_names(name):
     for suffix, parts in STACKED.items():
         if name.endswith(suffix):
             return [name[: -len(suffix)] + part for part in parts]
-    return [name]
+    name = re.sub(r"_[ih]h_l", lambda match: match[0].replace("_", "").upper(), name)
+    return [re.sub(r"_(\w)", lambda match: match[1].upper(), name)]
 
 
 @torch.no_grad()

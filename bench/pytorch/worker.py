@@ -10,7 +10,8 @@ import torch
 import torch._dynamo  # An optimizer imports this, which is no part of the memory of training.
 
 import kernels
-import training
+from models import TASKS
+from step import step_of
 
 CHECKED_ELEMENTS = 256
 CHECK_STRIDE = 104729
@@ -71,11 +72,18 @@ def main():
         return
 
     workload = job["workload"]
+    kind, config = workload["kind"], workload["config"]
     rss_before = peak_rss()
     # Only while building: a default device would slow down every op.
     with device:
-        step = {**training.BUILDERS, **kernels.BUILDERS}[workload["kind"]](workload["config"])
+        if kind in TASKS:
+            task = TASKS[kind](config)
+            step = step_of(task, job.get("compile"))
+        else:
+            step = kernels.BUILDERS[kind](config)
     for request in map(json.loads, sys.stdin):
+        if workload.get("hasDropout"):
+            task.model.train(request["do"] != "check")
         if request["do"] == "check":
             reply({"values": fingerprint(step(), workload.get("isRandom"))})
         else:

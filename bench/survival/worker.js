@@ -3,7 +3,8 @@
 
 const { setTimeout: sleep } = require("node:timers/promises");
 
-const { gpt } = require("../catniff/training");
+const { gpt } = require("../catniff/models");
+const { stepOf } = require("../catniff/step");
 
 const MODEL = { vocabSize: 96, context: 64, width: 128, heads: 4, layers: 4, batch: 16 };
 const LARGEST_BATCH = 900;
@@ -18,7 +19,7 @@ function endIn(seconds) {
 const JOBS = {
   /** The percentage of one core that the process uses after it has trained. */
   async idle(seconds) {
-    gpt(MODEL)();
+    stepOf(gpt(MODEL))();
     await sleep(200);
     const before = process.cpuUsage();
     await sleep(1000 * seconds);
@@ -28,7 +29,7 @@ const JOBS = {
 
   /** Seconds for a step. */
   train(seconds) {
-    const step = gpt(MODEL);
+    const step = stepOf(gpt(MODEL));
     step();
     const start = performance.now();
     let steps = 0;

@@ -3,6 +3,7 @@
 // What the benchmark runs. A workload is plain data, so every side builds it from the same sizes.
 
 const kernels = require("./kernels");
+const models = require("./models");
 const training = require("./training");
 
 /**
@@ -14,6 +15,7 @@ const training = require("./training");
  * @property {number} checkedSteps how many steps' results must agree before timing starts
  * @property {number} [tolerance] for that agreement, where the default does not fit
  * @property {boolean} [isRandom] compare the result's moments instead of its elements
+ * @property {boolean} [hasDropout] the sides draw different masks, so the checked steps draw none
  * @property {number} [flops] arithmetic in one step, if that is what bounds it
  * @property {number} [bytes] memory traffic in one step, if that is what bounds it
  * @property {boolean} [isFloat64]
@@ -25,6 +27,44 @@ const LARGE_MATMUL = kernels.matmul(2048, 2048, 2048);
 
 /** @type {Group[]} */
 const GROUPS = [
+  {
+    title: "Twelve models",
+    averaged: true,
+    // prettier-ignore
+    workloads: [
+      models.llama({ layers: 4, width: 192, heads: 6, hidden: 512, vocabSize: 4096, context: 128, batch: 4 }),
+      models.bert({ layers: 4, width: 128, heads: 4, vocabSize: 4096, context: 128, batch: 8 }),
+      training.resnet({ side: 32, channels: [32, 64, 128], depth: 2, batch: 16 }),
+      models.mobilenet({ side: 64, channels: [16, 24, 40, 80], batch: 32 }),
+      models.unet({ side: 32, channels: [32, 64, 128], groups: 8, batch: 8 }),
+      models.recurrent({ layer: "LSTM", layers: 2, inputs: 128, width: 256, length: 60, batch: 32 }),
+      models.recurrent({ layer: "GRU", layers: 2, inputs: 128, width: 128, length: 60, batch: 32 }),
+      models.recommender({ rows: 100000, width: 32, hidden: 128, batch: 2048 }),
+      models.graphNet({ nodes: 8192, edges: 65536, layers: 3, width: 64 }),
+      models.pinn({ layers: 4, width: 64, points: 4096 }),
+      models.neuralField({ layers: 3, width: 128, components: 8, points: 4096 }),
+      models.decoding({ layers: 4, width: 256, heads: 4, hidden: 704, vocabSize: 4096, prompt: 96, context: 128, batch: 1 }),
+    ],
+  },
+  {
+    title: "Twelve models, odd sizes",
+    averaged: true,
+    // prettier-ignore
+    workloads: [
+      models.llama({ layers: 3, width: 210, heads: 5, hidden: 555, vocabSize: 3001, context: 101, batch: 5 }),
+      models.bert({ layers: 3, width: 147, heads: 3, vocabSize: 3001, context: 101, batch: 9 }),
+      training.resnet({ side: 29, channels: [27, 57, 115], depth: 2, batch: 15 }),
+      models.mobilenet({ side: 59, channels: [15, 23, 43, 77], batch: 27 }),
+      models.unet({ side: 36, channels: [25, 55, 105], groups: 5, batch: 7 }),
+      models.recurrent({ layer: "LSTM", layers: 2, inputs: 101, width: 139, length: 57, batch: 27 }),
+      models.recurrent({ layer: "GRU", layers: 2, inputs: 101, width: 235, length: 61, batch: 27 }),
+      models.recommender({ rows: 100003, width: 37, hidden: 101, batch: 1999 }),
+      models.graphNet({ nodes: 7001, edges: 50021, layers: 3, width: 75 }),
+      models.pinn({ layers: 5, width: 50, points: 5003 }),
+      models.neuralField({ layers: 3, width: 118, components: 5, points: 3989 }),
+      models.decoding({ layers: 3, width: 290, heads: 5, hidden: 777, vocabSize: 5003, prompt: 77, context: 106, batch: 1 }),
+    ].map((workload) => ({ ...workload, seconds: 3 })),
+  },
   {
     title: "Training steps",
     averaged: true,

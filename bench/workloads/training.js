@@ -21,6 +21,8 @@ const VOCAB_SIZE = 96;
 const SECONDS = 6;
 // The later losses agree only if the gradients and the optimizer do.
 const CHECKED_STEPS = 3;
+// Adam's first steps follow only the sign of a gradient, which rounding can flip.
+const SIGN_FLIP_TOLERANCE = 2e-3;
 
 /**
  * @param {string} name
@@ -101,8 +103,7 @@ function resnet({ batch, side, channels, depth }) {
     { batch, side, colours: COLOURS, blocks, classes: CLASSES },
     stepFlops(batch * stem, batch * (total(products) + head)),
   );
-  // Adam's first steps follow only the sign of a gradient, which rounding can flip.
-  return { ...workload, tolerance: 2e-3 };
+  return { ...workload, tolerance: SIGN_FLIP_TOLERANCE };
 }
 
 /** @param {Omit<LstmConfig, "classes">} sizes */
@@ -111,7 +112,7 @@ function lstm(sizes) {
   const gates = batch * length * 4 * width;
   return training(
     `lstm ${inputs}-${width}, ${length} steps, batch ${batch}`,
-    "lstm",
+    "lstmCell",
     { ...sizes, classes: CLASSES },
     stepFlops(gates * inputs, gates * width + batch * width * CLASSES),
   );
@@ -135,4 +136,16 @@ function xor() {
   return { ...training("xor 2-3-1", "xor", {}), seconds: SECONDS / 2 };
 }
 
-module.exports = { cnn, gpt, lstm, mlp, resnet, xor };
+module.exports = {
+  CLASSES,
+  COLOURS,
+  SIGN_FLIP_TOLERANCE,
+  VOCAB_SIZE,
+  cnn,
+  gpt,
+  lstm,
+  mlp,
+  resnet,
+  training,
+  xor,
+};

@@ -1,7 +1,11 @@
 """PyTorch's twin of examples/gpt/model.js, with the same parameter names."""
 
+import torch
 from torch import nn
 from torch.nn import functional as F
+
+from batches import label_batches, token_batches
+from step import Task
 
 MLP_EXPANSION = 4
 
@@ -65,3 +69,10 @@ class Gpt(nn.Module):
 
     def loss(self, tokens, targets):
         return F.cross_entropy(self(tokens).flatten(0, 1), targets.flatten())
+
+
+def task(config):
+    model = Gpt(config)
+    shape, vocab_size = [config["batch"], config["context"]], config["vocabSize"]
+    batches = zip(token_batches(shape, vocab_size), label_batches(shape, vocab_size))
+    return Task(model, batches, model.loss, torch.optim.AdamW)

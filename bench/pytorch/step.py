@@ -1,0 +1,41 @@
+"""Turns a model's task into the step that is timed, as ../catniff/step.js does."""
+
+from typing import Callable, Iterator, NamedTuple, Optional
+
+import torch
+
+from seeded import seed_weights
+
+
+class Task(NamedTuple):
+    model: torch.nn.Module
+    batches: Iterator[tuple]
+    # Gives the loss of a batch, or else an inference's result.
+    forward: Callable[..., torch.Tensor]
+    # None for inference.
+    optimizer_class: Optional[type] = None
+
+
+def step_of(task, compiled):
+    model, batches, forward, optimizer_class = task
+    seed_weights(model)
+    # oneDNN takes channels-last images as they are, and reorders any others on every call.
+    model.to(memory_format=torch.channels_last)
+    if optimizer_class is None:
+        model.eval()
+        if compiled:
+            model.compile()  # Not the loop around it, which would be unrolled.
+        return torch.inference_mode()(lambda: forward(*next(batches)))
+
+    if compiled:
+        forward = torch.compile(forward)
+    optimizer = optimizer_class(model.parameters(), fused=True)
+
+    def step():
+        loss = forward(*next(batches))
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss
+
+    return step

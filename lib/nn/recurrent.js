@@ -1,14 +1,13 @@
 "use strict";
 // Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
 
-const { callWith, operand, optionalOperand } = require("../engine/call");
+const { callOn, callOnPair } = require("../engine/call");
 const { failure, showShape } = require("../engine/errors");
-const { findHandle, inputOf } = require("../engine/handle");
+const { findHandle } = require("../engine/handle");
 const { native } = require("../engine/native");
 const { checkArguments } = require("./arguments");
-const { lstmGates } = require("./lstm-gates");
-const { joinedWeights } = require("./lstm-weights");
 const { inputTensor, uniformParameters } = require("./parameters");
+const { recur } = require("./recurrence");
 const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { dtype, Tensor } from "../types" */
@@ -130,11 +129,12 @@ class GRUCell {
     const x = inputTensor("GRUCell", input);
     const h = inputTensor("GRUCell", hidden);
     requireStates("GRUCell", x, h);
-    const reset = x.linear(this.weightIR, this.biasIR).add(h.linear(this.weightHR, this.biasHR));
-    const update = x.linear(this.weightIZ, this.biasIZ).add(h.linear(this.weightHZ, this.biasHZ));
-    const recalled = reset.sigmoid().mul(h.linear(this.weightHN, this.biasHN));
-    const candidate = x.linear(this.weightIN, this.biasIN).add(recalled).tanh();
-    return candidate.lerp(h, update.sigmoid());
+    // prettier-ignore
+    return recur("GRUCell", native.gruCell, x, [h], [
+      this.weightIR, this.weightHR, this.biasIR, this.biasHR,
+      this.weightIZ, this.weightHZ, this.biasIZ, this.biasHZ,
+      this.weightIN, this.weightHN, this.biasIN, this.biasHN,
+    ]);
   }
 }
 
@@ -181,19 +181,19 @@ class LSTMCell {
    * @returns {[Tensor, Tensor]} The next hidden state and the next cell state.
    */
   forward(input, hidden, cell) {
-    const x = inputOf("linear", inputTensor("LSTMCell", input));
-    const h = operand("linear", x, inputTensor("LSTMCell", hidden));
+    const x = inputTensor("LSTMCell", input);
+    const h = inputTensor("LSTMCell", hidden);
     // As in catniff, the cell state may also be plain data, such as 0.
-    const states = findHandle(cell) ? [hidden, cell] : [hidden];
-    requireStates("LSTMCell", input, ...states);
-    const { weight, bias } = joinedWeights(this);
-    const gates = callWith(
-      "linear",
-      native.linearPair,
-      [x, h, operand("linear", x, weight), optionalOperand("linear", x, bias)],
-      this.weightII.shape[1],
-    );
-    return lstmGates(gates, cell);
+    requireStates("LSTMCell", x, ...(findHandle(cell) ? [h, cell] : [h]));
+    // prettier-ignore
+    const step = recur("LSTMCell", native.lstmCell, x, [h, cell], [
+      this.weightII, this.weightHI, this.biasII, this.biasHI,
+      this.weightIF, this.weightHF, this.biasIF, this.biasHF,
+      this.weightIG, this.weightHG, this.biasIG, this.biasHG,
+      this.weightIO, this.weightHO, this.biasIO, this.biasHO,
+    ]);
+    const nextCell = callOn("LSTMCell", native.lstmMemory, step);
+    return [callOnPair("LSTMCell", native.lstmHidden, step, nextCell), nextCell];
   }
 }
 

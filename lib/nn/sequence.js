@@ -1,15 +1,14 @@
 "use strict";
 // Recurrent layers that take a whole sequence, with PyTorch's parameters in PyTorch's order.
 
-const { callOnPair } = require("../engine/call");
 const { wholeNumber } = require("../engine/checks");
 const { failure, show, showShape } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { requireOptions } = require("../engine/options");
 const { join } = require("../tensor/methods/shape/shapes");
 const { checkArguments } = require("./arguments");
-const { lstmGates } = require("./lstm-gates");
 const { inputTensor, uniformParameters } = require("./parameters");
+const { recur } = require("./recurrence");
 
 /** @import { dtype, RecurrentOptions, Tensor } from "../types" */
 
@@ -23,37 +22,18 @@ const { inputTensor, uniformParameters } = require("./parameters");
  * @property {string} name
  * @property {number} gates
  * @property {string[]} states What is carried from step to step. The first is also the output.
- * @property {(fromInput: Tensor, fromHidden: Tensor, state: Tensor[]) => Tensor[]} step
+ * @property {"lstm" | "gru"} op
  */
 
 /** @type {Kind} */
-const LSTM_KIND = {
-  name: "LSTM",
-  gates: 4,
-  states: ["hidden", "cell"],
-  step: (fromInput, fromHidden, [, cell]) => lstmGates(fromInput.add(fromHidden), cell),
-};
-
+const LSTM_KIND = { name: "LSTM", op: "lstm", gates: 4, states: ["hidden", "cell"] };
 /** @type {Kind} */
-const GRU_KIND = {
-  name: "GRU",
-  gates: 3,
-  states: ["hidden"],
-  step(fromInput, fromHidden, [hidden]) {
-    const [reset, update] = fromInput.add(fromHidden).chunk(3, -1);
-    const [news, memory] = [fromInput, fromHidden].map((it) =>
-      it.slice([[], [2 * hidden.shape[1]]]),
-    );
-    const candidate = news.add(callOnPair("GRU", native.sigmoidGate, reset, memory)).tanh();
-    return [candidate.lerp(hidden, update.sigmoid())];
-  },
-};
+const GRU_KIND = { name: "GRU", op: "gru", gates: 3, states: ["hidden"] };
 
 // prettier-ignore
 const OPTIONS = ["numLayers", "bias", "batchFirst", "dropout", "bidirectional", "device", "dtype"];
 /** Far beyond any use, and low enough that a mistaken argument is refused at once. */
 const MOST_LAYERS = 1024;
-const MOST_SLICES = 32;
 
 /**
  * @param {string} layer
@@ -80,24 +60,19 @@ function optionsFrom(layer, sizes, args) {
 }
 
 /**
- * @param {"cat" | "stack"} op
  * @param {Tensor[]} parts
  * @param {number} dim
  */
-function joined(op, [first, ...others], dim) {
-  return join(op, first, others, dim);
+function joined([first, ...others], dim) {
+  return join("cat", first, others, dim);
 }
 
 /**
- * The entries along the first dimension. Under createGraph each slice's gradient is as large as
- * the tensor that it was cut from, so a long sequence is cut in stages.
+ * The entries along the first dimension.
  * @param {Tensor} tensor
- * @returns {Tensor[]}
  */
 function unstacked(tensor) {
-  const [length] = tensor.shape;
-  if (length <= MOST_SLICES) return tensor.chunk(length, 0).map((part) => part.squeeze(0));
-  return tensor.chunk(Math.min(Math.ceil(length / MOST_SLICES), MOST_SLICES), 0).flatMap(unstacked);
+  return tensor.chunk(tensor.shape[0], 0).map((part) => part.squeeze(0));
 }
 
 /** @mixes RecurrentWeights */
@@ -189,25 +164,22 @@ class SequenceLayer {
   }
 
   /**
-   * One layer in one direction.
+   * One layer in one direction. The last states are [1, batch, hiddenSize].
    * @param {Tensor} sequence
    * @param {Tensor[]} first
    * @param {number} layer
    * @param {string} direction
    */
   #sweep(sequence, first, layer, direction) {
-    const [weightIH, weightHH, biasIH, biasHH] = ["weightIH", "weightHH", "biasIH", "biasHH"].map(
-      (name) => /** @type {Tensor} */ (Reflect.get(this, `${name}L${layer}${direction}`)),
+    const { name, op, states } = this.#kind;
+    const params = ["weightIH", "weightHH", "biasIH", "biasHH"].map(
+      (param) => /** @type {Tensor} */ (Reflect.get(this, `${param}L${layer}${direction}`)),
     );
-    const inputs = unstacked(sequence.linear(weightIH, biasIH));
-    if (direction) inputs.reverse();
-    let last = first;
-    const outputs = inputs.map((fromInput) => {
-      last = this.#kind.step(fromInput, last[0].linear(weightHH, biasHH), last);
-      return last[0];
-    });
-    if (direction) outputs.reverse();
-    return { output: joined("stack", outputs, 0), last };
+    // The hidden state after each step, and then any cell state.
+    const all = recur(name, native[op], sequence, first, params, Boolean(direction));
+    const [steps] = sequence.shape;
+    const positions = [direction ? 0 : steps - 1, steps].slice(0, states.length);
+    return { output: all.slice([[0, steps]]), last: positions.map((at) => all.slice([[at, at + 1]])) };
   }
 
   /**
@@ -231,17 +203,13 @@ class SequenceLayer {
         outputs.push(output);
         lasts.push(last);
       }
-      sequence = this.bidirectional ? joined("cat", outputs, 2) : outputs[0];
+      sequence = this.bidirectional ? joined(outputs, 2) : outputs[0];
     }
-    const states = firsts.map((_, i) =>
-      joined(
-        "stack",
-        lasts.map((last) => last[i]),
-        0,
-      ),
-    );
-    if (!isBatched) return [sequence.squeeze(1), states.map((state) => state.squeeze(1))];
-    return [this.batchFirst ? sequence.transpose(0, 1).contiguous() : sequence, states];
+    const states = firsts.map((_, i) => joined(lasts.map((last) => last[i]), 0));
+    // A copy, so that `.value` shows the output in order, and nothing else.
+    const output = (this.batchFirst && isBatched ? sequence.transpose(0, 1) : sequence).clone();
+    if (isBatched) return [output, states];
+    return [output.squeeze(1), states.map((state) => state.squeeze(1))];
   }
 }
 

@@ -36,7 +36,6 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
 
   setRequiresGrad(slot: Slot, wanted: boolean): Status;
   markScripted(slot: Slot, assigned: boolean): Status;
-  markShared(slot: Slot): Status;
   firstSlot(slot: Slot): number;
   operandCount(slot: Slot): number;
   operand(out: Handle, slot: Slot, position: number): Handle | number;

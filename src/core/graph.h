@@ -42,7 +42,7 @@ typedef cn_tensor *cn_jvp(cn_ctx *cx, const cn_jvp_call *jvp);
 
 /* A set of an op's first few inputs, one bit each, and perhaps its result. */
 typedef uint32_t cn_operands;
-enum { CN_MOST_SAVED_INPUTS = 8, CN_OUT = 1 << CN_MOST_SAVED_INPUTS };
+enum { CN_MOST_SAVED_INPUTS = 24, CN_OUT = 1 << CN_MOST_SAVED_INPUTS };
 #define CN_IN(input) (1U << (input))
 /* The operands whose elements `vjp` reads, when it gives gradients to the `tracked` inputs. */
 typedef cn_operands cn_reads(const void *attrs, cn_operands tracked);

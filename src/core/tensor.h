@@ -26,8 +26,7 @@ struct cn_tensor {
   cn_dtype dtype;
   cn_scripting scripting;
   bool requires_grad;
-  bool is_view;   /* It shows another tensor's elements, so writing to it must change those. */
-  bool is_shared; /* By graphs that know nothing of each other, so no script may cut its edges. */
+  bool is_view; /* It shows another tensor's elements, so writing to it must change those. */
   int rank;
   int64_t *strides;
   int64_t shape[]; /* Fixed for life; `replace` changes only the storage, strides and dtype. */

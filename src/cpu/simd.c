@@ -82,6 +82,8 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
     case CN_CHANNEL_NORM_BACKWARD:
       return (attrs->norm.extent.inner == 1 ? attrs->norm.extent.size : attrs->norm.extent.inner) >=
              lanes;
+    case CN_RECURRENCE:
+    case CN_RECURRENCE_BACKWARD: return attrs->recurrence.size >= lanes;
     case CN_MAX_POOL:
     case CN_MAX_POOL_BACKWARD: return attrs->pooling.columns.out >= lanes;
     default: return true;

@@ -98,13 +98,17 @@ typedef enum cn_distribution {
   CN_BERNOULLI /* b if u < a, else 0 */
 } cn_distribution;
 
-/* The gates lie side by side in this order. */
-enum { CN_LSTM_INPUT, CN_LSTM_FORGET, CN_LSTM_CANDIDATE, CN_LSTM_OUTPUT, CN_LSTM_GATE_COUNT };
+typedef enum cn_cell {
+  CN_CELL_GRU,
+  CN_CELL_LSTM,
+  CN_CELL_LSTM_MEMORY /* For one step. It gives the output gate in place of the hidden state. */
+} cn_cell;
 
-typedef enum cn_lstm_stage {
-  CN_LSTM_MEMORY, /* sigmoid(forget) * cell + sigmoid(input) * tanh(candidate): the next cell */
-  CN_LSTM_HIDDEN  /* sigmoid(output) * tanh(cell): the hidden state, from that next cell */
-} cn_lstm_stage;
+typedef struct cn_recurrence {
+  cn_cell cell;
+  bool reverse; /* It starts with the last step. */
+  int64_t steps, batch, features, size;
+} cn_recurrence;
 
 typedef struct cn_conv_geometry {
   int64_t stride[2], padding[2], dilation[2], groups;
@@ -152,10 +156,7 @@ typedef union cn_attrs {
     cn_extent extent;
     bool backwards;
   } scan;
-  struct {
-    cn_extent extent;
-    cn_lstm_stage stage;
-  } lstm;
+  cn_recurrence recurrence;
   struct {
     cn_extent extent;
     int64_t count;

@@ -29,12 +29,6 @@ static napi_value operand_count(cn_call *call) {
   return cn_js_number(call, x && x->node ? x->node->input_count : 0);
 }
 
-static napi_value mark_shared(cn_call *call) {
-  cn_tensor *x = CN_TENSOR_ARG(0);
-  if (x) x->is_shared = x->node != NULL;
-  return NULL;
-}
-
 /* (blank, tensor, i): the operand's own handle if it has one, and otherwise an op's result. */
 static napi_value operand(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(1);
@@ -42,8 +36,6 @@ static napi_value operand(cn_call *call) {
   bool tracked = x && x->node && i >= 0 && i < x->node->input_count && x->node->inputs[i].tracked;
   if (!tracked) return cn_adopt(call, call->args[0], NULL);
   const cn_edge *edge = &x->node->inputs[i];
-  if (edge->tensor->is_shared)
-    return cn_adopt(call, call->args[0], cn_copy_node(call->cx, edge->tensor));
   napi_value handle = cn_handle_object(call->instance, edge->tensor);
   if (handle) return handle;
   /* The array that it was on may have gone with its handle. */
@@ -197,7 +189,6 @@ static cn_tensor *take_gradient(cn_call *call) {
 const cn_export cn_graph_exports[] = {
     {"setRequiresGrad", .function = set_requires_grad},
     {"markScripted", .function = mark_scripted},
-    {"markShared", .function = mark_shared},
     {"keep", keep, .profiled_as = "customOp"},
     {"kept", kept, .profiled_as = "customOp"},
     {"firstSlot", .function = first_slot},

@@ -2,6 +2,7 @@
 #ifndef CN_OPS_LAYERS_H
 #define CN_OPS_LAYERS_H
 
+#include "device/recurrence.h"
 #include "ops/rules/rules.h"
 
 /* ---- norm.c. Weights and biases may be NULL. */
@@ -36,13 +37,31 @@ cn_tensor *cn_attention_weights(cn_ctx *cx, cn_tensor *query, cn_tensor *key,
 cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor *value,
                         cn_attention_params params, cn_dropping dropout);
 
-/* ---- lstm.c */
+/* ---- recurrence.c */
 
-/* gates [..., 4 * size] and cell [..., size] broadcast against each other. */
-cn_tensor *cn_lstm_gates(cn_ctx *cx, cn_lstm_stage stage, cn_tensor *gates, cn_tensor *cell);
+/* The gates' parameters, in one block for all the gates or in one for each. Biases may be NULL. */
+typedef struct cn_cell_params {
+  int blocks;
+  cn_tensor *of[CN_MOST_GATES][CN_BLOCK_PARAMS];
+} cn_cell_params;
 
-/* linear(first, weight[:, :split], bias) + linear(second, weight[:, split:]) */
-cn_tensor *cn_linear_pair(cn_ctx *cx, cn_tensor *first, cn_tensor *second, cn_tensor *weight,
-                          cn_tensor *bias, int64_t split);
+/* A recurrent layer in one direction. Only an LSTM has a cell state. */
+typedef struct cn_recurrent {
+  cn_cell kind;
+  bool reverse;
+  cn_tensor *x, *hidden, *cell;
+  cn_cell_params params;
+} cn_recurrent;
+
+/* From x [steps, batch, features] and states [batch, size], the hidden state after each step and
+ * then an LSTM's last cell state: [steps or steps + 1, batch, size]. */
+cn_tensor *cn_run_sequence(cn_ctx *cx, cn_recurrent layer);
+/* One step, for x [..., features] and states [..., size] that broadcast. A GRU gives its next state.
+ * CN_CELL_LSTM_MEMORY gives what the next two functions take. */
+cn_tensor *cn_run_cell(cn_ctx *cx, cn_recurrent layer);
+/* An LSTMCell's hidden state is made from its cell state by ops of their own, so that the cell
+ * state's `.grad` includes what flows that way, as in catniff. */
+cn_tensor *cn_lstm_cell_state(cn_ctx *cx, cn_tensor *step);
+cn_tensor *cn_lstm_hidden_state(cn_ctx *cx, cn_tensor *step, cn_tensor *cell);
 
 #endif

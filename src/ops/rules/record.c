@@ -88,21 +88,6 @@ cn_tensor *cn_kept(cn_ctx *cx, const cn_tensor *keeper) {
   return cn_saved_input(cx, &(cn_vjp_call){keeper->node}, 0);
 }
 
-cn_tensor *cn_copy_node(cn_ctx *cx, cn_tensor *x) {
-  const cn_node *node = x->node;
-  cn_tensor *copy = cn_detach(cx, x);
-  cn_tensor **inputs = cn_malloc(cx, (size_t)node->input_count * sizeof(cn_tensor *));
-  if (copy && inputs) {
-    for (int i = 0; i < node->input_count; i++) inputs[i] = node->inputs[i].tensor;
-    size_t attrs_bytes =
-        node->attrs ? (size_t)((const char *)node + node->bytes - (const char *)node->attrs) : 0;
-    add_node(cx, node->rule, &(cn_jvp_call){inputs, node->input_count, node->attrs, copy},
-             attrs_bytes);
-  }
-  free(inputs);
-  return cn_failed(cx) ? NULL : copy;
-}
-
 static void drop_tangent(cn_ctx *cx, cn_tensor *primal, int level) {
   cn_dual *dual = primal->duals;
   while (dual && dual->level != level) dual = dual->next_of_primal;

@@ -51,8 +51,6 @@ cn_tensor *cn_saved_out(cn_ctx *cx, const cn_vjp_call *vjp);
 /* The same for a script's rule: a token that saves x, and x as it was then. */
 cn_tensor *cn_keep(cn_ctx *cx, cn_tensor *x);
 cn_tensor *cn_kept(cn_ctx *cx, const cn_tensor *keeper);
-/* Another tensor with the elements and the edges of x, which has a node that saved nothing. */
-cn_tensor *cn_copy_node(cn_ctx *cx, cn_tensor *x);
 
 /* Fits a tangent to a tensor, in place of any that it has at this level. NULL changes nothing. */
 void cn_set_tangent(cn_ctx *cx, cn_tensor *primal, int level, cn_tensor *tangent);

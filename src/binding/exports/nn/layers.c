@@ -1,4 +1,4 @@
-/* Norms, attention and the LSTM's gates. */
+/* Norms, attention and recurrent layers. */
 #include "binding/exports/macros.h"
 #include "ops/ops.h"
 
@@ -24,13 +24,32 @@ OP(frozen_batch_norm) {
   return cn_frozen_batch_norm(CX, X, norm_params(call, 5), CN_TENSOR_ARG(3), CN_TENSOR_ARG(4));
 }
 
-OP(linear_pair) {
-  return cn_linear_pair(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), OPTIONAL_ARG(3),
-                        CN_INTEGER_ARG(4, "inputSize"));
+/* (x, hidden, cell?, the slots of each block's parameters, reverse) */
+static cn_recurrent recurrent_args(cn_call *call) {
+  cn_recurrent layer = {(cn_cell)call->variant, CN_FLAG_ARG(4, "reverse"), X, CN_TENSOR_ARG(1)};
+  if (layer.kind != CN_CELL_GRU) layer.cell = CN_TENSOR_ARG(2);
+  uint32_t count =
+      cn_read_length(call, call->args[3], "the parameters", CN_MOST_GATES * CN_BLOCK_PARAMS);
+  layer.params.blocks = (int)count / CN_BLOCK_PARAMS;
+  for (uint32_t i = 0; i < count; i++) {
+    int64_t slot = cn_read_integer(call, cn_read_element(call, call->args[3], i), "a parameter");
+    layer.params.of[i / CN_BLOCK_PARAMS][i % CN_BLOCK_PARAMS] =
+        cn_optional_tensor_in_slot(call, slot);
+  }
+  return layer;
 }
 
-OP(lstm_gates) {
-  return cn_lstm_gates(CX, (cn_lstm_stage)call->variant, X, CN_TENSOR_ARG(1));
+OP(run_sequence) {
+  return cn_run_sequence(CX, recurrent_args(call));
+}
+OP(run_cell) {
+  return cn_run_cell(CX, recurrent_args(call));
+}
+OP(lstm_cell_state) {
+  return cn_lstm_cell_state(CX, X);
+}
+OP(lstm_hidden_state) {
+  return cn_lstm_hidden_state(CX, X, CN_TENSOR_ARG(1));
 }
 
 static cn_attention_params attention_params(cn_call *call, int first) {
@@ -55,9 +74,12 @@ const cn_export cn_layer_exports[] = {
     {"instanceNorm", instance_norm},
     {"batchNorm", batch_norm},
     {"frozenBatchNorm", frozen_batch_norm, .profiled_as = "batchNorm"},
-    {"linearPair", linear_pair, .profiled_as = "linear"},
-    {"lstmMemory", lstm_gates, .variant = CN_LSTM_MEMORY},
-    {"lstmHidden", lstm_gates, .variant = CN_LSTM_HIDDEN},
+    {"gru", run_sequence, .variant = CN_CELL_GRU, .profiled_as = "GRU"},
+    {"lstm", run_sequence, .variant = CN_CELL_LSTM, .profiled_as = "LSTM"},
+    {"gruCell", run_cell, .variant = CN_CELL_GRU, .profiled_as = "GRUCell"},
+    {"lstmCell", run_cell, .variant = CN_CELL_LSTM_MEMORY, .profiled_as = "LSTMCell"},
+    {"lstmMemory", lstm_cell_state},
+    {"lstmHidden", lstm_hidden_state},
     {"attention", attention, .profiled_as = "scaledDotProductAttention"},
     {"attentionWeights", attention_weights},
     {NULL},

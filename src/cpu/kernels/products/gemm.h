@@ -80,6 +80,7 @@ static inline int64_t gemm_block_depth(int64_t k) {
 #define gemm_few_rows VARIANT(gemm_few_rows)
 #define few_rows_scratch_reals VARIANT(few_rows_scratch_reals)
 #define gemm_packed VARIANT(gemm_packed)
+#define gemm_with_panels VARIANT(gemm_with_panels)
 #define gemm_scratch_reals VARIANT(gemm_scratch_reals)
 #define gemm_can_keep_b VARIANT(gemm_can_keep_b)
 
@@ -87,6 +88,8 @@ static inline int64_t gemm_block_depth(int64_t k) {
 void gemm(const gemm_problem *problem, real *scratch);
 /* For at most A_BLOCK_ROWS rows, and operands as pack.h leaves them. The problem has no a or b. */
 void gemm_packed(const gemm_problem *problem, const real *a_panels, const real *b_panels);
+/* For a row-major a, and all of b as pack_panels leaves it. The sums are taken in one block. */
+void gemm_with_panels(const gemm_problem *problem, const real *b_panels);
 bool gemm_can_keep_b(int64_t n, int64_t k);
 /* Enough for any problem with at most this n and k. */
 int64_t gemm_scratch_reals(int64_t n, int64_t k);

@@ -125,7 +125,7 @@ test("with buffers among the optimizer's parameters, and a parameter outside the
   expect(second.step()).toEqual(expected);
 });
 
-test("with several optimizers, and an LSTM cell that has joined its old weights", () => {
+test("with several optimizers, and an LSTM cell that has run with its old weights", () => {
   const make = () => {
     const model = [new nn.LSTMCell(2, 2), new nn.Linear(2, 1)];
     const optimizer = model.map((layer) => sgd(nn.state.getParameters(layer)));

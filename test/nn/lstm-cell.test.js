@@ -1,21 +1,11 @@
 "use strict";
-// The cell reuses its joined weights between calls. It must notice every way that they can change.
 
 const { Optim, Tensor, autograd, manualSeed, nn, tidy } = require("../..");
 const { failure } = require("../support/errors");
 const { assertClose, valuesOf } = require("../support/values");
+const { cellByDefinition } = require("./recurrence-definition");
 
-function byDefinition(cell, x, h, c) {
-  const gate = (name) =>
-    x
-      .linear(cell[`weightI${name}`], cell[`biasI${name}`])
-      .add(h.linear(cell[`weightH${name}`], cell[`biasH${name}`]));
-  const next = gate("F")
-    .sigmoid()
-    .mul(c)
-    .add(gate("I").sigmoid().mul(gate("G").tanh()));
-  return [gate("O").sigmoid().mul(next.tanh()), next];
-}
+const byDefinition = (cell, x, ...states) => cellByDefinition("LSTM", cell, x, states);
 
 /** The outputs of two steps, and the gradient of every trainable parameter. */
 function outcome(cell, step) {
@@ -54,31 +44,10 @@ describe.each([
   });
 });
 
-test.each(["weightIF", "weightHO", "biasIG"])(
-  "all derivatives by %s match the definition",
-  (name) => {
-    const cell = new nn.LSTMCell(3, 4, true, "cpu", "float64");
-    const draw = (shape) => Tensor.randn(shape, { dtype: "float64" });
-    const [points, directions] = [0, 1].map(() => [cell[name].shape, [2, 3]].map(draw));
-    const state = draw([2, 4]);
-    const [got, want] = [(it, ...args) => it.forward(...args), byDefinition].map((step) => {
-      const loss = (parameter, x) => {
-        cell[name] = parameter;
-        return step(cell, x, ...step(cell, x, state, state))[0].sum();
-      };
-      return [autograd.hvp, autograd.jvp]
-        .map((f) => f(loss, points, directions))
-        .flat(2)
-        .flatMap(valuesOf);
-    });
-    assertClose("derivatives", got, want, "float64", 1e-10);
-  },
-);
-
 test("an input of another width is refused, even if the state makes up for it", () => {
   const [x, h] = [Tensor.ones([1, 4]), Tensor.ones([1, 1])];
   expect(() => new nn.LSTMCell(3, 2).forward(x, h, h)).toThrow(
-    failure("SHAPE", /\[1, 4\] .* \[8, 3\]/),
+    failure("SHAPE", /\[1, 4\] .* \[2, 3\]/),
   );
 });
 
@@ -95,7 +64,7 @@ test("the next cell state's gradient includes what flows through the hidden stat
 test("a cell state of another size is refused", () => {
   const x = Tensor.ones([1, 2]);
   expect(() => new nn.LSTMCell(2, 2).forward(x, x, Tensor.ones([1, 3]))).toThrow(
-    failure("SHAPE", /\[1, 3\] .* \[1, 8\]/),
+    failure("SHAPE", /\[1, 3\] .* \[1, 2\]/),
   );
 });
 

@@ -64,17 +64,40 @@ test("cross-entropy makes no softmax of its own", () => {
   expect(names).not.toContain("SOFTMAX");
 });
 
-test("an LSTM cell fuses its gates, and sums its weight's gradient over many steps at once", () => {
-  const [cell, x] = [new nn.LSTMCell(32, 32), Tensor.randn([4, 32])];
-  const names = namesOf(() => {
-    let state = [x, x];
-    for (let step = 0; step < 20; step++) state = cell.forward(x, ...state);
-    state[0].sum().backward();
+const tally = (names, name) => names.filter((it) => it === name).length;
+
+test.each(["LSTMCell", "GRUCell"])(
+  "a step of %s is one command each way, and its weights' gradients are summed several at a time",
+  (kind) => {
+    const [cell, x] = [new nn[kind](32, 32), Tensor.randn([4, 32])];
+    const names = namesOf(() => {
+      let state = [x, x];
+      for (let step = 0; step < 20; step++) state = [cell.forward(x, ...state)].flat();
+      state[0].sum().backward();
+    });
+    expect(["RECURRENCE", "RECURRENCE_BACKWARD"].map((it) => tally(names, it))).toEqual([20, 20]);
+    expect(names).toContain("PRODUCT_SUM");
+    expect(names).not.toContain("MAP:sigmoid");
+  },
+);
+
+describe.each(["LSTM", "GRU"])("nn.%s", (kind) => {
+  test("sends the same commands for any length, and one each way for a layer and direction", () => {
+    const layer = new nn[kind](3, 5, { numLayers: 2, bidirectional: true, batchFirst: true });
+    const [short, long] = [3, 30].map((steps) =>
+      namesOf(() => layer.forward(leaf(100, steps, 3))[0].backward()).filter((it) => it !== "COPY"),
+    );
+    expect(long).toEqual(short);
+    expect(["RECURRENCE", "RECURRENCE_BACKWARD"].map((it) => tally(long, it))).toEqual([4, 4]);
   });
-  expect(names).toEqual(
-    expect.arrayContaining(["LSTM_GATES", "LSTM_GATES_BACKWARD", "PRODUCT_SUM"]),
-  );
-  expect(names).not.toContain("MAP:sigmoid");
+
+  test("shares out samples if its weights are small, and otherwise units", () => {
+    const [small, large] = [32, 300].map((size) =>
+      pathsOf(() => new nn[kind](2, size).forward(leaf(30, 8, 2))),
+    );
+    expect(small).toContain("WHOLE_ROWS");
+    expect(large).not.toContain("WHOLE_ROWS");
+  });
 });
 
 test.each(["SGD", "Adam", "AdamW", "RMSprop", "Adagrad"])("%s steps in one command", (name) => {

@@ -151,6 +151,15 @@ const PROGRAMS = {
   },
   LSTMCell: () => through(new nn.LSTMCell(2, 2), leaf(1, 2), leaf(1, 2), leaf(1, 2)),
   LSTM: () => through(new nn.LSTM(2, 2, { numLayers: 2, dropout: 0.5 }), leaf(2, 1, 2)),
+  GRU: () => through(new nn.GRU(2, 2, { bidirectional: true }), leaf(2, 1, 2)),
+  ...Object.fromEntries(
+    ["LSTM", "GRU"].flatMap((kind) =>
+      ["backward twice", "forward mode"].map((use) => [
+        `${kind}: ${use}`,
+        () => USES[use]((x) => [new nn[kind](1, 1).forward(x)[0]], [leaf(2, 1, 1)]),
+      ]),
+    ),
+  ),
   MultiheadAttention: () =>
     through(new nn.MultiheadAttention(4, 2, 0.5), leaf(1, 2, 4), leaf(1, 3, 4), leaf(1, 3, 4)),
 };

@@ -23,7 +23,7 @@ test.each([1, 63, 64, 65, 200])("a step reports all of %i parameters", (count) =
   expect(arrays.map((array) => array[0])).toEqual(new Array(count).fill(1));
 });
 
-// A GPU's `.value` and an LSTM cell's joined weights are copies, which this must outdate too.
+// A GPU's `.value` is a copy, which this must outdate too.
 test("a step in place is reported, and its gradient is not", () => {
   const param = Tensor.ones([2], { requiresGrad: true });
   param.grad = Tensor.ones([2]);

@@ -6,6 +6,7 @@ const groups = [
   ...require("./elementwise"),
   ...require("./rows"),
   ...require("./products"),
+  ...require("./recurrence"),
   ...require("./spatial"),
   ...require("./indexing"),
   ...require("./generated"),

@@ -102,19 +102,7 @@ const channelNorms = [
   [20, 2, 31, 33],
 ].map((shape) => sample("batchNorm", [shape, [shape[1]], [shape[1]]], batchNorm));
 
-function lstmCell(x, hidden, cell, { device, dtype }) {
-  const layer = new nn.LSTMCell(x.shape[1], hidden.shape[1], true, "cpu", dtype);
-  nn.state.moveParameters(layer, device);
-  return layer.forward(x, hidden, cell);
-}
-
-const lstmCells = [
-  [3, 5],
-  [40, 33],
-].map((shape) => sample("LSTMCell", [[shape[0], 4], shape, shape], lstmCell));
-
 module.exports = [
-  { commands: ["LSTM_GATES", "LSTM_GATES_BACKWARD"], samples: lstmCells },
   { commands: ["REDUCE"], samples: reductions },
   { commands: ["ARG_REDUCE"], samples: positions },
   { commands: ["SOFTMAX", "SOFTMAX_BACKWARD"], samples: softmaxes },

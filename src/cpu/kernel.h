@@ -22,4 +22,12 @@ static inline bool cn_channels_fill_vectors(int64_t channels, int64_t lanes) {
   return channels > lanes && 4 * channels >= 3 * cn_round_up(channels, lanes);
 }
 
+static inline bool cn_groups_fill_vectors(int64_t groups, int64_t lanes) {
+  return groups >= lanes;
+}
+
+static inline bool cn_positions_fill_vectors(int64_t positions, int64_t lanes) {
+  return positions >= 3 * lanes;
+}
+
 #endif

@@ -51,8 +51,14 @@ static bool product_fills(const cn_command *command, int64_t lanes) {
 }
 
 /* `image` is the operand that has the channels which the vectors would run across. */
-static bool channels_fill(const cn_command *command, const cn_view *image, int64_t lanes) {
-  return cn_channels_fill_vectors(image->shape[1] / command->attrs.conv.groups, lanes);
+static bool conv_fills(const cn_command *command, const cn_view *image, const cn_view *weight,
+                       int64_t lanes) {
+  int64_t groups = command->attrs.conv.groups, channels = image->shape[1] / groups;
+  if (cn_channels_fill_vectors(channels, lanes)) return true;
+  if (groups > 1)
+    return !cn_channels_fill_vectors(channels, lanes / 2) && cn_groups_fill_vectors(groups, lanes);
+  return weight->shape[2] * weight->shape[3] == 1 &&
+         cn_positions_fill_vectors(image->shape[2] * image->shape[3], lanes);
 }
 
 /* Shorter rows fall to scalar loops or padding, where narrower vectors would still be full. */
@@ -63,8 +69,8 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
     case CN_MATMUL: return product_fills(command, lanes);
     case CN_PRODUCT_SUM: return command->out[0].shape[1] >= lanes;
     case CN_CONV:
-    case CN_CONV_INPUT_GRAD: return channels_fill(command, &command->out[0], lanes);
-    case CN_CONV_WEIGHT_GRAD: return channels_fill(command, first, lanes);
+    case CN_CONV_INPUT_GRAD: return conv_fills(command, &command->out[0], &command->in[1], lanes);
+    case CN_CONV_WEIGHT_GRAD: return conv_fills(command, first, &command->out[0], lanes);
     case CN_ATTENTION:
     case CN_ATTENTION_BACKWARD: /* A block of queries is four vectors wide. */
       return first->shape[first->rank - 2] > 3 * lanes && first->shape[first->rank - 1] >= lanes;
@@ -78,6 +84,8 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
     case CN_CROSS_ENTROPY_BACKWARD: return attrs->extent.size >= lanes;
     case CN_ROW_NORM:
     case CN_ROW_NORM_BACKWARD: return attrs->norm.extent.size >= lanes;
+    case CN_GROUP_NORM:
+    case CN_GROUP_NORM_BACKWARD: return attrs->norm.extent.inner >= lanes;
     case CN_CHANNEL_NORM:
     case CN_CHANNEL_NORM_BACKWARD:
       return (attrs->norm.extent.inner == 1 ? attrs->norm.extent.size : attrs->norm.extent.inner) >=

@@ -139,6 +139,7 @@ typedef union cn_attrs {
     cn_extent extent;
     double eps;
     bool centered;
+    int64_t groups;
   } norm;
   /* Scores are multiplied by `scale`. Under `causal`, query i sees keys 0 to i. */
   struct {

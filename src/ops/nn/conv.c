@@ -133,6 +133,18 @@ static cn_tensor *shaped_like(cn_ctx *cx, cn_tensor *images, const cn_tensor *in
   return cn_reshape(cx, images, cn_dims_from(shape.at + shape.count - input->rank, input->rank));
 }
 
+/* Whether the kernel lies on the whole of x and nowhere else, which makes a plain matrix product. */
+static bool covers_image(const cn_conv_geometry *g, cn_dims x, cn_dims weight) {
+  return g->groups == 1 && g->padding[0] == 0 && g->padding[1] == 0 && x.at[2] == weight.at[2] &&
+         x.at[3] == weight.at[3];
+}
+
+/* [first dimension, all the rest] */
+static cn_tensor *as_rows(cn_ctx *cx, cn_tensor *x) {
+  if (cn_failed(cx)) return NULL;
+  return cn_reshape(cx, x, CN_DIMS(x->shape[0], cn_product(x->shape + 1, x->rank - 1)));
+}
+
 static cn_tensor *convolve(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
                            cn_conv_geometry geometry, int axes) {
   if (!check_geometry(cx, &geometry, axes)) return NULL;
@@ -159,7 +171,14 @@ static cn_tensor *convolve(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tenso
   bool fuses_bias = bias && bias->dtype == cn_promote(x->dtype, weight->dtype);
   cn_tensor *operands[OPERANDS] = {
       [X] = as_images(cx, x, axes), [WEIGHT] = as_images(cx, weight, axes)};
-  cn_tensor *y = solve(cx, (conv_attrs){geometry, Y}, operands, fuses_bias ? bias : NULL, shape);
+  cn_tensor *fused = fuses_bias ? bias : NULL, *y;
+  if (covers_image(&geometry, input, kernel)) {
+    y = cn_linear(cx, as_rows(cx, operands[X]), as_rows(cx, weight),
+                  fused ? cn_reshape(cx, fused, CN_DIMS(out_channels)) : NULL);
+    y = cn_reshape(cx, y, shape);
+  } else {
+    y = solve(cx, (conv_attrs){geometry, Y}, operands, fused, shape);
+  }
   return shaped_like(cx, bias && !fuses_bias ? cn_add(cx, y, bias) : y, x, axes);
 }
 
@@ -227,6 +246,9 @@ cn_tensor *cn_conv_transpose2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_t
                        output_padding[0] / geometry.stride[0]};
   cn_tensor *operands[OPERANDS] = {[Y] = as_images(cx, x, 2), [WEIGHT] = weight};
   if (missing[1] || missing[3]) operands[Y] = cn_pad(cx, operands[Y], missing, 4, 0);
-  cn_tensor *images = solve(cx, (conv_attrs){geometry, X}, operands, NULL, shape);
+  cn_tensor *images =
+      covers_image(&geometry, shape, cn_shape_of(weight))
+          ? cn_reshape(cx, cn_matmul(cx, as_rows(cx, operands[Y]), as_rows(cx, weight)), shape)
+          : solve(cx, (conv_attrs){geometry, X}, operands, NULL, shape);
   return shaped_like(cx, bias ? cn_add(cx, images, bias) : images, x, 2);
 }

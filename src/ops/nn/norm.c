@@ -1,15 +1,27 @@
-/* Layer, RMS, group, instance and batch norm, on two fused kernels: by rows and by channels. */
+/* Layer, RMS, group, instance and batch norm, on fused kernels: by rows, groups and channels. */
 #include "ops/ops.h"
 
 CN_SAVING_RULE(norm);
 
 enum { INPUT, WEIGHT, BIAS, STATS };
 
+typedef enum norm_kind { BY_ROW, BY_GROUP, BY_CHANNEL } norm_kind;
+
+static const struct {
+  cn_command_kind forward, backward;
+} commands[] = {
+    [BY_ROW] = {CN_ROW_NORM, CN_ROW_NORM_BACKWARD},
+    [BY_GROUP] = {CN_GROUP_NORM, CN_GROUP_NORM_BACKWARD},
+    [BY_CHANNEL] = {CN_CHANNEL_NORM, CN_CHANNEL_NORM_BACKWARD},
+};
+
 typedef struct norm_attrs {
   cn_extent extent;
   cn_dim_set dims; /* The statistics run over these. */
   double eps;
-  bool centered, by_channel;
+  bool centered;
+  norm_kind kind;
+  int64_t groups;
   bool frozen; /* The statistics are given, and do not depend on the input. */
 } norm_attrs;
 
@@ -84,17 +96,20 @@ static void norm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   cn_tensor *stats = cn_saved_input(cx, vjp, STATS);
   if (!stats) return;
   cn_launch launch = {
-      attrs->by_channel ? CN_CHANNEL_NORM_BACKWARD : CN_ROW_NORM_BACKWARD,
+      commands[attrs->kind].backward,
       .in = {cn_dense_as(cx, vjp->grad, stats->dtype),
              cn_dense_as(cx, cn_saved_input(cx, vjp, INPUT), stats->dtype),
              cn_dense_as(cx, cn_saved_input(cx, vjp, WEIGHT), stats->dtype), stats},
-      .attrs.norm = {attrs->extent, attrs->eps, attrs->centered},
+      .attrs.norm = {attrs->extent, attrs->eps, attrs->centered, attrs->groups},
   };
-  if (attrs->by_channel && cn_wants(vjp, INPUT) && cn_can_overwrite(launch.in[0]))
+  if (attrs->kind != BY_ROW && cn_wants(vjp, INPUT) && cn_can_overwrite(launch.in[0]))
     launch.out[INPUT] = launch.in[0];
   for (int i = INPUT; i <= BIAS; i++) {
-    if (cn_wants(vjp, i) && !launch.out[i])
-      launch.out[i] = cn_allocate(cx, cn_blueprint_of(stats, cn_shape_of(cn_input(vjp, i))));
+    if (!cn_wants(vjp, i) || launch.out[i]) continue;
+    cn_dims shape = cn_shape_of(cn_input(vjp, i));
+    if (attrs->kind == BY_GROUP && i != INPUT)
+      shape = CN_DIMS(vjp->out->shape[0], attrs->groups, attrs->extent.size, 1);
+    launch.out[i] = cn_allocate(cx, cn_blueprint_of(stats, shape));
   }
   cn_run(cx, &launch);
   for (int i = INPUT; i <= BIAS; i++) cn_give(cx, vjp, i, launch.out[i]);
@@ -113,19 +128,19 @@ static cn_tensor *norm_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   return cn_add_tangents(cx, cn_add_tangents(cx, of_input, of_weight), cn_tangent(jvp, BIAS));
 }
 
-/* The parameters hold one value for each position of `extent.size`. `stats` is read if the norm is
+/* The parameters are as the command takes them, in a shape that broadcasts to x. `stats` is read if the norm is
  * frozen, and otherwise set unless it is NULL. */
 static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
                              norm_attrs attrs, cn_tensor **stats) {
   if (cn_failed(cx)) return NULL;
   cn_dtype dtype = cn_compute_dtype(x->dtype);
-  int64_t stats_shape[] = {attrs.by_channel ? attrs.extent.size : attrs.extent.outer, 2};
+  int64_t stats_shape[] = {attrs.kind == BY_CHANNEL ? attrs.extent.size : attrs.extent.outer, 2};
   cn_launch launch = {
-      attrs.by_channel ? CN_CHANNEL_NORM : CN_ROW_NORM,
+      commands[attrs.kind].forward,
       .in = {cn_dense_as(cx, x, dtype), cn_dense_as(cx, weight, dtype),
              cn_dense_as(cx, bias, dtype)},
       .out = {cn_empty(cx, x->pool, dtype, x->rank, x->shape)},
-      .attrs.norm = {attrs.extent, attrs.eps, attrs.centered},
+      .attrs.norm = {attrs.extent, attrs.eps, attrs.centered, attrs.groups},
   };
   cn_tensor *used = attrs.frozen ? (launch.in[STATS] = cn_dense_as(cx, *stats, dtype))
                                  : (launch.out[1] = cn_empty(cx, x->pool, dtype, 2, stats_shape));
@@ -161,12 +176,23 @@ cn_tensor *cn_layer_norm(cn_ctx *cx, cn_tensor *x, cn_dims shape, cn_norm_params
                       cn_dim_range(first, x->rank),
                       params.eps,
                       centered,
-                      false};
+                      BY_ROW};
   if (fits_row_kernel(x, params.weight, &shape) && fits_row_kernel(x, params.bias, &shape)) {
     return fused_norm(cx, x, params.weight, params.bias, attrs, NULL);
   }
   return scale_and_shift(cx, fused_norm(cx, x, NULL, NULL, attrs, NULL), params.weight,
                          params.bias);
+}
+
+/* In the dtype that x and the parameters promote to. */
+static cn_tensor *promoting_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                                 norm_attrs attrs, cn_tensor **stats) {
+  if (cn_failed(cx)) return NULL;
+  cn_dtype dtype = cn_real_dtype(x->dtype);
+  if (weight) dtype = cn_promote(dtype, weight->dtype);
+  if (bias) dtype = cn_promote(dtype, bias->dtype);
+  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(dtype));
+  return cn_cast(cx, fused_norm(cx, wide, weight, bias, attrs, stats), dtype);
 }
 
 cn_tensor *cn_group_norm(cn_ctx *cx, cn_tensor *x, int64_t groups, cn_norm_params params) {
@@ -177,12 +203,16 @@ cn_tensor *cn_group_norm(cn_ctx *cx, cn_tensor *x, int64_t groups, cn_norm_param
                    " equal groups.",
                    x->shape[1], CN_SHAPE(x), groups);
   }
-  int64_t group_size = cn_product(x->shape + 1, x->rank - 1) / groups;
-  cn_tensor *rows = cn_reshape(cx, x, CN_DIMS(x->shape[0], groups, group_size));
-  cn_tensor *normalized =
-      cn_layer_norm(cx, rows, CN_DIMS(group_size), (cn_norm_params){.eps = params.eps}, true);
-  return scale_and_shift(cx, cn_reshape(cx, normalized, cn_shape_of(x)),
-                         along_channels(cx, params.weight, x), along_channels(cx, params.bias, x));
+  int64_t size = x->shape[1] / groups, inner = cn_product(x->shape + 2, x->rank - 2);
+  cn_tensor *affine[] = {params.weight, params.bias};
+  for (int i = 0; i < 2; i++) {
+    if (affine[i])
+      affine[i] = cn_reshape(cx, along_channels(cx, affine[i], x), CN_DIMS(groups, size, 1));
+  }
+  norm_attrs attrs = {
+      {x->numel == 0 ? 0 : x->shape[0] * groups, size, inner}, cn_dim_range(2, 4), params.eps, true, BY_GROUP, groups};
+  cn_tensor *grouped = cn_reshape(cx, x, CN_DIMS(x->shape[0], groups, size, inner));
+  return cn_reshape(cx, promoting_norm(cx, grouped, affine[0], affine[1], attrs, NULL), cn_shape_of(x));
 }
 
 cn_tensor *cn_instance_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params) {
@@ -206,15 +236,11 @@ static cn_tensor *channel_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params, 
   if (cn_failed(cx)) return NULL;
   norm_attrs attrs = {
       cn_extent_around(x, 1), cn_dim_range(0, x->rank) & ~2U, params.eps, .centered = true,
-      .by_channel = true,     .frozen = *stats != NULL};
+      .kind = BY_CHANNEL,     .frozen = *stats != NULL};
   if (x->numel == 0) attrs.extent.outer = 0; /* Or the kernel visits each empty sample. */
   cn_tensor *weight = along_channels(cx, params.weight, x),
             *bias = along_channels(cx, params.bias, x);
-  cn_dtype dtype = cn_real_dtype(x->dtype);
-  if (weight) dtype = cn_promote(dtype, weight->dtype);
-  if (bias) dtype = cn_promote(dtype, bias->dtype);
-  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(dtype));
-  return cn_cast(cx, fused_norm(cx, wide, weight, bias, attrs, stats), dtype);
+  return promoting_norm(cx, x, weight, bias, attrs, stats);
 }
 
 static bool require_channels(cn_ctx *cx, const cn_tensor *x) {

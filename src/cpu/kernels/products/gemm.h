@@ -80,13 +80,17 @@ static inline int64_t gemm_block_depth(int64_t k) {
 #define gemm_few_rows VARIANT(gemm_few_rows)
 #define few_rows_scratch_reals VARIANT(few_rows_scratch_reals)
 #define gemm_packed VARIANT(gemm_packed)
+#define gemm_in_place VARIANT(gemm_in_place)
 #define gemm_scratch_reals VARIANT(gemm_scratch_reals)
 #define gemm_can_keep_b VARIANT(gemm_can_keep_b)
 
 /* An element's value does not depend on m or n, so any split among threads gives the same bits. */
 void gemm(const gemm_problem *problem, real *scratch);
-/* For at most A_BLOCK_ROWS rows, and operands as pack.h leaves them. The problem has no a or b. */
+/* For at most A_BLOCK_ROWS rows, and operands as pack.h leaves them. Without `a_panels`, it
+ * reads the problem's a where that lies. */
 void gemm_packed(const gemm_problem *problem, const real *a_panels, const real *b_panels);
+/* For operands that are in cache. b is row-major, and at least a vector wide. */
+void gemm_in_place(const gemm_problem *problem);
 bool gemm_can_keep_b(int64_t n, int64_t k);
 /* Enough for any problem with at most this n and k. */
 int64_t gemm_scratch_reals(int64_t n, int64_t k);

@@ -1,15 +1,11 @@
 /* The three convolution commands. The choice of algorithm depends on the shapes alone. */
 #include "cpu/kernels/nn/conv/conv.h"
 
-#include "cpu/kernels/simd/transpose.h"
-
 enum {
-  /* The weight's gradient is summed in parts, within this much memory. */
-  MAX_PARTS = 16,
-  MAX_PARTIAL_REALS = 1 << 22,
   /* Below these, the direct algorithm's transposing and packing cost more than it saves. */
   LEAST_DEPTH = 16,
   LEAST_POSITIONS = 48,
+  TRANSPOSING_COST = 20, /* Of an element, in multiplications. */
 };
 
 static conv_problem problem_of(const cn_command *command, const cn_view *x, const cn_view *weight,
@@ -32,16 +28,39 @@ static conv_problem problem_of(const cn_command *command, const cn_view *x, cons
   };
 }
 
-/* For a product whose vectors would run across `channels`, and whose sums have `depth` terms. */
-static const conv_algorithm *choose(const conv_problem *p, int64_t channels, int64_t depth) {
-  bool fills_vectors = cn_channels_fill_vectors(channels, LANES);
-  /* The direct algorithm writes out the padding, which a wild geometry makes enormous. */
-  bool padding_is_modest = spanned(p, 0, p->out_height) <= 3 * p->height + p->kernel_height &&
-                           spanned(p, 1, p->out_width) <= 3 * p->width + p->kernel_width;
+/* Its last vector is partly spare. With many channels, that costs more than transposing them. */
+static bool suits_pointwise(const conv_problem *p) {
+  const cn_conv_geometry *g = &p->geometry;
+  int64_t spare = cn_round_up(in_area(p), LANES) - in_area(p);
+  return kernel_area(p) == 1 && g->groups == 1 && g->stride[0] == 1 && g->stride[1] == 1 &&
+         g->padding[0] == 0 && g->padding[1] == 0 && cn_positions_fill_vectors(in_area(p), LANES) &&
+         spare * cn_min(p->in_channels, p->out_channels) < TRANSPOSING_COST * in_area(p);
+}
+
+/* Some algorithms write out the padding, or list the places that a stride skips, and a wild
+ * geometry makes those enormous. */
+static bool is_modest(const conv_problem *p) {
+  return spanned(p, 0, p->out_height) <= 3 * p->height + p->kernel_height &&
+         spanned(p, 1, p->out_width) <= 3 * p->width + p->kernel_width &&
+         p->geometry.stride[0] <= p->height + p->kernel_height &&
+         p->geometry.stride[1] <= p->width + p->kernel_width;
+}
+
+/* For a product whose result has `channels`, and whose sums have `depth` terms. */
+static const conv_algorithm *best_for(const conv_problem *p, int64_t channels, int64_t depth) {
+  if (suits_pointwise(p)) return &pointwise_conv;
+  if (!is_modest(p)) return &unfolded_conv;
+  if (suits_winograd(p)) return &winograd_conv;
+  if (!cn_channels_fill_vectors(channels, LANES))
+    return cn_groups_fill_vectors(p->geometry.groups, LANES) ? &grouped_conv : &unfolded_conv;
   bool is_large = depth >= LEAST_DEPTH && p->images * out_area(p) >= LEAST_POSITIONS;
-  bool is_direct = fills_vectors && padding_is_modest && is_large;
-  cn_note_path(is_direct ? CN_PATH_DIRECT : CN_PATH_UNFOLDED);
-  return is_direct ? &direct_conv : &unfolded_conv;
+  return is_large ? &direct_conv : &unfolded_conv;
+}
+
+static const conv_algorithm *choose(const conv_problem *p, int64_t channels, int64_t depth) {
+  const conv_algorithm *algorithm = best_for(p, channels, depth);
+  cn_note_path(algorithm->path);
+  return algorithm;
 }
 
 void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {
@@ -55,41 +74,7 @@ void VARIANT(conv_input_grad)(const cn_command *command, cn_workspace *workspace
   choose(&p, p.in_channels, p.out_channels)->input_grad(&p, workspace);
 }
 
-typedef struct summing {
-  const conv_problem *problem;
-  const conv_parts *parts;
-} summing;
-
-/* The range counts the taps of all groups. */
-static void sum_parts(const void *job, int64_t begin, int64_t end, int worker) {
-  const conv_problem *p = ((const summing *)job)->problem;
-  const conv_parts *parts = ((const summing *)job)->parts;
-  int64_t stride = parts->tap_stride, part_reals = p->geometry.groups * p->taps * stride;
-  for (int64_t part = 1; part < parts->count; part++) {
-    INDEPENDENT
-    for (int64_t i = begin * stride; i < end * stride; i++)
-      parts->sums[i] += parts->sums[part * part_reals + i];
-  }
-  for (int64_t row = begin, rows; row < end; row += rows) {
-    int64_t group = row / p->taps, tap = row % p->taps;
-    rows = cn_min(end - row, p->taps - tap);
-    transpose_block(p->weight + group * p->out_channels * p->taps + tap, p->taps,
-                    parts->sums + row * stride, stride, rows, p->out_channels);
-  }
-}
-
 void VARIANT(conv_weight_grad)(const cn_command *command, cn_workspace *workspace) {
   conv_problem p = problem_of(command, &command->in[1], &command->out[0], &command->in[0]);
-  const conv_algorithm *algorithm = choose(&p, p.out_channels, p.images * out_area(&p));
-  conv_parts parts = {.tap_stride = algorithm == &direct_conv ? cn_round_up(p.out_channels, LANES)
-                                                              : p.out_channels};
-  int64_t rows = p.geometry.groups * p.taps, size = rows * parts.tap_stride;
-  parts.images_each = cn_ceil_div(p.images, cn_clamp(MAX_PARTIAL_REALS / size, 2, MAX_PARTS));
-  parts.count = cn_ceil_div(p.images, parts.images_each);
-  parts.sums = borrow_reals(workspace, parts.count * size);
-  if (!parts.sums) return;
-  algorithm->weight_grad(&p, &parts, workspace);
-  if (workspace->error->code != CN_OK) return;
-  int64_t grain = cn_round_up(cn_grain(parts.count * parts.tap_stride), 2 * LANES);
-  cn_parallel(rows, grain, sum_parts, &(summing){&p, &parts});
+  choose(&p, p.out_channels, p.images * out_area(&p))->weight_grad(&p, workspace);
 }

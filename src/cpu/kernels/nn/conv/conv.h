@@ -1,4 +1,4 @@
-/* Convolution has two algorithms, and conv.c picks one for each command. */
+/* Convolution has several algorithms, and conv.c picks one for each command. */
 #ifndef CN_CPU_CONV_H
 #define CN_CPU_CONV_H
 
@@ -13,26 +13,39 @@ typedef struct conv_problem {
   int64_t height, width, kernel_height, kernel_width, out_height, out_width;
 } conv_problem;
 
-/* The weight's gradient, summed over fixed runs of images so that threads do not change it. */
-typedef struct conv_parts {
-  int64_t count, images_each;
-  int64_t tap_stride; /* At least the output channels. */
-  real *sums;         /* [count, groups, taps, tap_stride] */
-} conv_parts;
+typedef void conv_pass(const conv_problem *problem, cn_workspace *workspace);
 
 typedef struct conv_algorithm {
-  void (*forward)(const conv_problem *problem, cn_workspace *workspace);
-  void (*input_grad)(const conv_problem *problem, cn_workspace *workspace);
-  void (*weight_grad)(const conv_problem *problem, const conv_parts *parts,
-                      cn_workspace *workspace);
+  cn_path path;
+  conv_pass *forward, *input_grad, *weight_grad;
 } conv_algorithm;
 
 #define unfolded_conv VARIANT(unfolded_conv)
 #define direct_conv VARIANT(direct_conv)
+#define grouped_conv VARIANT(grouped_conv)
+#define pointwise_conv VARIANT(pointwise_conv)
+#define winograd_conv VARIANT(winograd_conv)
+#define suits_winograd VARIANT(suits_winograd)
 /* Its vectors run along the image, so it suits any shape. */
 extern const conv_algorithm unfolded_conv;
 /* Its vectors run across channels. It is the faster one if there are enough to fill them. */
 extern const conv_algorithm direct_conv;
+/* Its vectors run across groups. */
+extern const conv_algorithm grouped_conv;
+/* For 1x1 kernels with one group, no stride and no padding. */
+extern const conv_algorithm pointwise_conv;
+extern const conv_algorithm winograd_conv;
+/* Whether it applies, and would save more than its transforms cost. */
+bool suits_winograd(const conv_problem *p);
+
+/* An odd number of cache lines, so that what lies this far apart does not share a few sets. */
+static inline int64_t spread(int64_t reals) {
+  return (cn_ceil_div(reals, LINE_REALS) | 1) * LINE_REALS;
+}
+
+static inline int64_t kernel_area(const conv_problem *p) {
+  return p->kernel_height * p->kernel_width;
+}
 
 static inline int64_t in_area(const conv_problem *p) {
   return p->height * p->width;

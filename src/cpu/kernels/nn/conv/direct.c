@@ -145,34 +145,33 @@ static void weight_grad_parts(const void *job_address, int64_t begin, int64_t en
   const direct_job *job = job_address;
   const conv_problem *p = job->p;
   for (int64_t task = begin; task < end; task++) {
-    int64_t first = task / p->geometry.groups * job->parts->images_each;
-    span images = {first, cn_min(first + job->parts->images_each, p->images)};
-    for (; images.first < images.end; images.first += job->band_images) {
-      for (int64_t row_band = 0; row_band < job->row_bands; row_band++) {
-        band b = band_at(job, task % p->geometry.groups, images, row_band, worker);
-        stage_input(job, &b);
-        pack_grad(job, &b);
-        multiply(&b, &(indirect_problem){
-                         p->taps, job->lanes, b.images * b.rows * p->out_width, b.stage,
-                         job->tap_offsets, job->position_offsets, b.buffer,
-                         job->parts->sums + task * p->taps * job->lanes, job->result_rows,
-                         .accumulate = images.first > first || row_band > 0,
-                         .crowds_cache = p->in_channels >= 2 * (int64_t)LINE_REALS});
-      }
+    int64_t part = task / p->geometry.groups, group = task % p->geometry.groups;
+    span units = units_of(&job->parts, part);
+    for (int64_t unit = units.first; unit < units.end; unit++) {
+      span images = {unit / job->row_bands * job->band_images, p->images};
+      band b = band_at(job, group, images, unit % job->row_bands, worker);
+      stage_input(job, &b);
+      pack_grad(job, &b);
+      multiply(&b, &(indirect_problem){p->taps, job->lanes, b.images * b.rows * p->out_width,
+                                       b.stage, job->tap_offsets, job->position_offsets, b.buffer,
+                                       sums_of(p, &job->parts, part, group), job->result_rows,
+                                       .accumulate = unit > units.first,
+                                       .crowds_cache = p->in_channels >= 2 * (int64_t)LINE_REALS});
     }
   }
 }
 
-static void weight_grad(const conv_problem *p, const conv_parts *parts, cn_workspace *workspace) {
-  direct_job job = plan(p, p->out_channels, parts->images_each);
-  job.parts = parts;
+static void weight_grad(const conv_problem *p, cn_workspace *workspace) {
+  direct_job job = plan(p, p->out_channels, cn_ceil_div(p->images, 2));
+  job.parts = plan_parts(p, cn_ceil_div(p->images, job.band_images) * job.row_bands,
+                         p->images * out_area(p), p->geometry.groups, job.lanes, workspace);
   job.result_rows = borrow_offsets(workspace, p->taps, 0);
-  if (!plan_staged_input(&job, workspace)) return;
+  if (!job.parts.sums || !job.result_rows || !plan_staged_input(&job, workspace)) return;
   for (int64_t i = 0; i < p->taps; i++) job.result_rows[staged_tap(p, i)] = i * job.lanes;
-  run_tasks(&job, workspace, parts->count * p->geometry.groups,
-            parts->images_each / job.band_images * job.row_bands,
+  run_tasks(&job, workspace, job.parts.count * p->geometry.groups, job.parts.units_each,
             (size_t)(job.positions * panel_count(&job) * TILE_COLUMNS) * sizeof(real),
             weight_grad_parts);
+  sum_parts(p, &job.parts, workspace);
 }
 
-const conv_algorithm direct_conv = {forward, direct_input_grad, weight_grad};
+const conv_algorithm direct_conv = {CN_PATH_DIRECT, forward, direct_input_grad, weight_grad};

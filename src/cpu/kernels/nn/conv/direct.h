@@ -3,7 +3,7 @@
 #ifndef CN_CPU_CONV_DIRECT_H
 #define CN_CPU_CONV_DIRECT_H
 
-#include "cpu/kernels/nn/conv/conv.h"
+#include "cpu/kernels/nn/conv/parts.h"
 #include "cpu/kernels/products/sparse_gemm.h"
 #include "cpu/kernels/products/sparsity.h"
 #include "cpu/kernels/simd/transpose.h"
@@ -19,7 +19,7 @@ typedef struct direct_job {
   int64_t row_stride, image_stride, channel_stride;
   int64_t *position_offsets, *tap_offsets, *result_rows;
   real *panels, *bias;
-  const conv_parts *parts;
+  conv_parts parts; /* Of the row bands of runs of images. */
   int64_t stage_reals;
   cn_scratch scratch;
 } direct_job;
@@ -28,11 +28,6 @@ typedef struct band {
   int64_t group, first_image, images, first_row, rows;
   real *sparse_scratch, *stage, *buffer;
 } band;
-
-/* An odd number of cache lines, so that channels do not compete for the same few sets. */
-static inline int64_t spread(int64_t reals) {
-  return (cn_ceil_div(reals, LINE_REALS) | 1) * LINE_REALS;
-}
 
 /* No band has more than `most_images`. */
 static inline direct_job plan(const conv_problem *p, int64_t channels, int64_t most_images) {
@@ -70,10 +65,6 @@ static inline void multiply(const band *b, const indirect_problem *problem) {
   } else {
     indirect_gemm(problem);
   }
-}
-
-static inline int64_t kernel_area(const conv_problem *p) {
-  return p->kernel_height * p->kernel_width;
 }
 
 static inline int64_t *borrow_offsets(cn_workspace *workspace, int64_t count, int64_t step) {

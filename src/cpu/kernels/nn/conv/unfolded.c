@@ -1,5 +1,6 @@
 /* Convolution as plain matrix products. Only a band of one image's patches is unfolded at a time,
  * as [taps, positions], small enough to stay in cache. */
+#include "cpu/kernels/nn/conv/parts.h"
 #include "cpu/kernels/nn/conv/patches.h"
 #include "cpu/kernels/products/gemm.h"
 #include "cpu/kernels/simd/transpose.h"
@@ -11,7 +12,7 @@ typedef struct conv_job {
   conv_problem p;
   int64_t band_rows, bands;
   patch_layout layout;
-  const conv_parts *parts;
+  conv_parts parts; /* Of the bands of all images. */
   cn_scratch scratch;
 } conv_job;
 
@@ -86,23 +87,21 @@ static void input_grad_units(const void *job_address, int64_t begin, int64_t end
 static void weight_grad_parts(const void *job_address, int64_t begin, int64_t end, int worker) {
   const conv_job *job = job_address;
   const conv_problem *p = &job->p;
-  const conv_parts *parts = job->parts;
+  const conv_parts *parts = &job->parts;
   int64_t groups = p->geometry.groups;
   for (int64_t task = begin; task < end; task++) {
-    int64_t first_image = task / groups * parts->images_each;
-    int64_t steps = cn_min(parts->images_each, p->images - first_image) * job->bands;
-    for (int64_t step = 0; step < steps; step++) {
-      band b = band_at(job, (first_image + step / job->bands) * groups + task % groups,
-                       step % job->bands, worker);
+    span steps = units_of(parts, task / groups);
+    for (int64_t step = steps.first; step < steps.end; step++) {
+      band b = band_at(job, step / job->bands * groups + task % groups, step % job->bands, worker);
       unfold(job, &b);
       gemm(&(gemm_problem){.m = p->taps,
                            .n = p->out_channels,
                            .k = b.positions,
                            .a = row_major(b.patches, job->layout.line_stride),
                            .b = transposed(row_major(b.y, out_area(p))),
-                           .c = parts->sums + task * p->taps * parts->tap_stride,
+                           .c = sums_of(p, parts, task / groups, task % groups),
                            .c_stride = parts->tap_stride,
-                           .accumulate = step > 0},
+                           .accumulate = step > steps.first},
            b.gemm_scratch);
     }
   }
@@ -148,11 +147,14 @@ static void input_grad(const conv_problem *p, cn_workspace *workspace) {
   run_tasks(&job, workspace, p->images * p->geometry.groups, job.bands, input_grad_units);
 }
 
-static void weight_grad(const conv_problem *p, const conv_parts *parts, cn_workspace *workspace) {
+static void weight_grad(const conv_problem *p, cn_workspace *workspace) {
   conv_job job = plan(p);
-  job.parts = parts;
-  run_tasks(&job, workspace, parts->count * p->geometry.groups, parts->images_each * job.bands,
+  job.parts = plan_parts(p, p->images * job.bands, p->images * out_area(p), p->geometry.groups,
+                         p->out_channels, workspace);
+  if (!job.parts.sums) return;
+  run_tasks(&job, workspace, job.parts.count * p->geometry.groups, job.parts.units_each,
             weight_grad_parts);
+  sum_parts(p, &job.parts, workspace);
 }
 
-const conv_algorithm unfolded_conv = {forward, input_grad, weight_grad};
+const conv_algorithm unfolded_conv = {CN_PATH_UNFOLDED, forward, input_grad, weight_grad};

@@ -1,0 +1,61 @@
+#include "cpu/kernels/nn/conv/lanes.h"
+
+#include "cpu/kernels/nn/conv/conv.h"
+#include "cpu/kernels/simd/transpose.h"
+
+/* Pixels are transposed in runs that ignore where rows end, so narrow images fill the squares. */
+enum { RUN = 64 };
+
+/* Planes often lie a multiple of 4 kB apart, and so only a few at a time fit the cache. */
+static int64_t next_planes(int64_t remaining) {
+  return remaining < 2 * (int64_t)SQUARE ? remaining : SQUARE;
+}
+
+static void read_run(vec *run, const planes *from, int64_t first, int64_t length) {
+  for (int64_t lane = 0, count; lane < from->count; lane += count) {
+    count = next_planes(from->count - lane);
+    const real *pixels = from->data + lane * from->stride + first;
+    for (int64_t i = 0; i < count; i++) prefetch_to_read(pixels + i * from->stride + RUN, RUN);
+    transpose_block((real *)run + lane, LANES, pixels, from->stride, count, length);
+  }
+}
+
+CN_SHARED vec *clear_until(vec *from, vec *end) {
+  for (; from < end; from++) {
+    *from = (vec){0};
+    __asm__(""); /* The gaps are too short for a call to memset. */
+  }
+  return end;
+}
+
+void gather_lanes(vec *to, const planes *from, window area) {
+  span rows = inside(area.rows, 1, area.top, from->height);
+  span columns = inside(area.columns, 1, area.left, from->width);
+  vec run[RUN], *written = to;
+  if (from->count < LANES) memset(run, 0, sizeof run);
+  int64_t end = (area.top + rows.end) * from->width, run_first = 0, run_end = 0;
+  for (int64_t row = rows.first; row < rows.end; row++) {
+    written = clear_until(written, to + row * area.columns + columns.first);
+    int64_t pixel = (area.top + row) * from->width + area.left + columns.first;
+    for (int64_t row_end = pixel + columns.end - columns.first; pixel < row_end;) {
+      if (pixel >= run_end) {
+        run_first = pixel;
+        run_end = cn_min(pixel + RUN, end);
+        read_run(run, from, run_first, run_end - run_first);
+      }
+      for (int64_t last = cn_min(row_end, run_end); pixel < last; pixel++) {
+        *written++ = run[pixel - run_first];
+        __asm__("");
+      }
+    }
+  }
+  clear_until(written, to + area.rows * area.columns);
+}
+
+void scatter_lanes(const planes *to, const vec *from, int64_t top, int64_t rows) {
+  for (int64_t lane = 0, count; lane < to->count; lane += count) {
+    count = next_planes(to->count - lane);
+    transpose_block(to->data + lane * to->stride + top * to->width, to->stride,
+                    (const real *)from + lane, LANES, rows * to->width, count);
+  }
+}

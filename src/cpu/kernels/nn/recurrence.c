@@ -135,10 +135,14 @@ static void multiply_once(const recurrence_job *job, const cn_turn *turn, piece 
 static void multiply_packed(const recurrence_job *job, const cn_turn *turn, piece at, real *panels,
                             bool packs) {
   for (int i = 0; i < turn->product_count; i++) {
-    gemm_problem problem = problem_of(job, &turn->products[i], at);
-    if (packs) pack_panels(panels, problem.b, problem.k, problem.n);
-    gemm_with_panels(&problem, panels);
-    panels += problem.k * cn_round_up(problem.n, TILE_COLUMNS);
+    const cn_turn_product *product = &turn->products[i];
+    if (packs) pack_panels(panels, problem_of(job, product, at).b, product->depth, at.units);
+    for (int64_t row = 0; row < at.rows; row += A_BLOCK_ROWS) {
+      piece block = {at.row + row, cn_min(A_BLOCK_ROWS, at.rows - row), at.unit, at.units};
+      gemm_problem problem = problem_of(job, product, block);
+      gemm_packed(&problem, NULL, panels);
+    }
+    panels += product->depth * cn_round_up(at.units, TILE_COLUMNS);
   }
 }
 

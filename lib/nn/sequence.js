@@ -179,7 +179,10 @@ class SequenceLayer {
     const all = recur(name, native[op], sequence, first, params, Boolean(direction));
     const [steps] = sequence.shape;
     const positions = [direction ? 0 : steps - 1, steps].slice(0, states.length);
-    return { output: all.slice([[0, steps]]), last: positions.map((at) => all.slice([[at, at + 1]])) };
+    return {
+      output: all.slice([[0, steps]]),
+      last: positions.map((at) => all.slice([[at, at + 1]])),
+    };
   }
 
   /**
@@ -205,7 +208,12 @@ class SequenceLayer {
       }
       sequence = this.bidirectional ? joined(outputs, 2) : outputs[0];
     }
-    const states = firsts.map((_, i) => joined(lasts.map((last) => last[i]), 0));
+    const states = firsts.map((_, i) =>
+      joined(
+        lasts.map((last) => last[i]),
+        0,
+      ),
+    );
     // A copy, so that `.value` shows the output in order, and nothing else.
     const output = (this.batchFirst && isBatched ? sequence.transpose(0, 1) : sequence).clone();
     if (isBatched) return [output, states];

@@ -6,7 +6,8 @@
 #include "device/command.h"
 
 /* The gates lie side by side in these orders, which are PyTorch's. A GRU's reset gate scales the
- * hidden state's share of the candidate, so that share is kept apart, as if it were a fourth gate. */
+ * hidden state's share of the candidate, so that share is kept apart, as if it were a fourth gate.
+ */
 enum { CN_LSTM_INPUT, CN_LSTM_FORGET, CN_LSTM_CANDIDATE, CN_LSTM_OUTPUT, CN_MOST_GATES };
 enum { CN_GRU_RESET, CN_GRU_UPDATE, CN_GRU_CANDIDATE, CN_GRU_RECALLED };
 
@@ -85,8 +86,8 @@ static inline const void *cn_gate_param(const cn_command *command, int gate, int
 
 /* What a formula of either direction reads: the four gates, and the state from the step before. */
 static inline void cn_read_gates(cn_turn *turn, const cn_recurrence *layer, int64_t position,
-                                 const cn_view *gates, const cn_view *memory,
-                                 const cn_view *states, const cn_view *first) {
+                                 const cn_view *gates, const cn_view *memory, const cn_view *states,
+                                 const cn_view *first) {
   int64_t step = cn_step_at(layer, position);
   for (int gate = 0; gate < cn_gate_count(layer->cell); gate++)
     turn->in[gate] = cn_gate_in(layer, gates, 1, step, gate);
@@ -144,7 +145,8 @@ static inline void cn_plan_backward(cn_turn *turn, const cn_command *command, in
   cn_rows hidden = cn_state_in(layer, &command->out[0], 0);
   int64_t position = layer->steps - 1 - number, blocks = command->groups - 1;
   for (int gate = 0; number > 0 && gate < cn_gate_count(layer->cell); gate++) {
-    cn_add_product(turn, cn_gate_in(layer, by_hidden, blocks, cn_step_at(layer, position + 1), gate),
+    cn_add_product(turn,
+                   cn_gate_in(layer, by_hidden, blocks, cn_step_at(layer, position + 1), gate),
                    hidden, cn_gate_param(command, gate, CN_WEIGHT_HH, layer->size), NULL,
                    layer->size, is_gru || gate > 0);
   }
@@ -157,7 +159,8 @@ static inline void cn_plan_backward(cn_turn *turn, const cn_command *command, in
   if (number > 0) turn->in[CN_UNIT_LATER_HIDDEN] = hidden;
   for (int gate = 0; gate < cn_gate_count(layer->cell); gate++) {
     turn->out[gate] = cn_gate_in(layer, by_input, blocks, step, gate);
-    if (is_gru) turn->out[CN_GRU_RECALLED + gate] = cn_gate_in(layer, by_hidden, blocks, step, gate);
+    if (is_gru)
+      turn->out[CN_GRU_RECALLED + gate] = cn_gate_in(layer, by_hidden, blocks, step, gate);
   }
   if (is_gru) {
     turn->out[CN_UNIT_LATER_HIDDEN] = hidden;

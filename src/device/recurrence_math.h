@@ -31,7 +31,8 @@ CN_SHARED void gru_forward(const real *in, real *out) {
   real reset = out[CN_GRU_RESET] = sigmoid_value(in[CN_GRU_RESET], 0, 0);
   real update = out[CN_GRU_UPDATE] = sigmoid_value(in[CN_GRU_UPDATE], 0, 0);
   real recalled = out[CN_GRU_RECALLED] = in[CN_GRU_RECALLED];
-  real candidate = out[CN_GRU_CANDIDATE] = tanh_value(in[CN_GRU_CANDIDATE] + reset * recalled, 0, 0);
+  real candidate = out[CN_GRU_CANDIDATE] =
+      tanh_value(in[CN_GRU_CANDIDATE] + reset * recalled, 0, 0);
   out[CN_UNIT_HIDDEN] = candidate + update * (in[CN_UNIT_CARRIED] - candidate);
 }
 

@@ -54,7 +54,8 @@ function recurrentCase(kind, [steps, batch, features, size], dtype, bias = true)
     ? new nn[kind](features, size, { bidirectional: true, bias, dtype })
     : new nn[`${kind}Cell`](features, size, bias, "cpu", dtype);
   const keys = Object.keys(layer).filter((key) => layer[key] instanceof Tensor);
-  const draw = (leading, last) => Tensor.randn([...(steps ? [leading] : []), batch, last], { dtype });
+  const draw = (leading, last) =>
+    Tensor.randn([...(steps ? [leading] : []), batch, last], { dtype });
   const count = kind === "LSTM" ? 2 : 1;
   const states = Array.from({ length: count }, () => draw(2, size));
   const using =

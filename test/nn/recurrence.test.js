@@ -39,7 +39,11 @@ describe.each([
       const curvatures = autograd.grad(lossOf(slopes), leaves);
       // The tangent arrives only with the gradient, after the op has run without one.
       const scale = Tensor.ones([], { dtype: "float64" });
-      const late = autograd.jvp((by) => autograd.grad(loss(...leaves).mul(by), leaves), scale, scale);
+      const late = autograd.jvp(
+        (by) => autograd.grad(loss(...leaves).mul(by), leaves),
+        scale,
+        scale,
+      );
       const forward = [autograd.jvp, autograd.hvp].map((f) => f(loss, points, directions));
       return [slopes, curvatures, late, forward].flat(3).flatMap(valuesOf);
     });
@@ -63,7 +67,12 @@ describe.each([
     const got = resultsOf(actual, strided);
     const wide = points.map((it) => it.cast("float64"));
     expect(new Set(got.map((it) => it.dtype))).toEqual(new Set(["float16"]));
-    assertClose("all", got.flatMap(valuesOf), resultsOf(definition, wide).flatMap(valuesOf), "float16");
+    assertClose(
+      "all",
+      got.flatMap(valuesOf),
+      resultsOf(definition, wide).flatMap(valuesOf),
+      "float16",
+    );
   });
 
   test("gives results whose `.value` holds nothing else", () => {

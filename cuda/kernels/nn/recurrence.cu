@@ -50,7 +50,8 @@ static Product product_of(const cn_turn_product &given, const cn_recurrence &lay
 }
 
 /* The gates of one block make one product. On the way forward each adds columns, up to the
- * first that differs in accumulating, and so in its input or output. On the way back each adds terms. */
+ * first that differs in accumulating, and so in its input or output. On the way back each adds
+ * terms. */
 static void multiply(const Call &call, const cn_turn &turn, bool backward) {
   const cn_recurrence &layer = call.command.attrs.recurrence;
   bool has_one_block = call.command.groups == 2;

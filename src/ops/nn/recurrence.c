@@ -98,7 +98,8 @@ static void give_to_hidden_weight(cn_ctx *cx, const cn_vjp_call *vjp, int input,
   int64_t batch = sizes->batch, rest = (sizes->steps - 1) * batch;
   if (!cn_wants(vjp, input)) return;
   if (rest > 0) {
-    cn_tensor *before = cn_narrow(cx, cn_saved_out(cx, vjp), 0, sizes->reverse ? batch : 0, rest, 1);
+    cn_tensor *before =
+        cn_narrow(cx, cn_saved_out(cx, vjp), 0, sizes->reverse ? batch : 0, rest, 1);
     give_to_weight(cx, vjp, input, cn_narrow(cx, grad, 0, sizes->reverse ? 0 : batch, rest, 1),
                    before);
   }
@@ -136,7 +137,8 @@ static void recurrence_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   give_to_biases(cx, vjp, blocks, CN_BIAS_HH, grads.by_hidden, &sums);
   for (int block = 0; block < blocks; block++) {
     cn_tensor *by_input = cn_share_of(cx, grads.by_input, block, blocks);
-    if (cn_wants(vjp, X)) cn_give_product(cx, vjp, X, by_input, layer.params.of[block][CN_WEIGHT_IH]);
+    if (cn_wants(vjp, X))
+      cn_give_product(cx, vjp, X, by_input, layer.params.of[block][CN_WEIGHT_IH]);
     give_to_weight(cx, vjp, param_input(block, CN_WEIGHT_IH), by_input, layer.x);
     give_to_hidden_weight(cx, vjp, param_input(block, CN_WEIGHT_HH),
                           cn_share_of(cx, grads.by_hidden, block, blocks), layer.hidden);
@@ -214,7 +216,8 @@ static cn_tensor *fused_states(cn_ctx *cx, const cn_recurrent *layer, int64_t st
   cn_tracking tracking = cn_pause_tracking(cx);
   cn_tensor *states = run_command(cx, &sizes, inputs, count, cn_compute_dtype(dtype));
   cx->tracking = tracking;
-  return cn_cast(cx, cn_record(cx, states, &recurrence_rule, inputs, count, CN_ATTRS(sizes)), dtype);
+  return cn_cast(cx, cn_record(cx, states, &recurrence_rule, inputs, count, CN_ATTRS(sizes)),
+                 dtype);
 }
 
 static bool require_weights(cn_ctx *cx, const cn_recurrent *layer) {
@@ -240,7 +243,8 @@ cn_tensor *cn_run_sequence(cn_ctx *cx, cn_recurrent layer) {
   int64_t steps = layer.x->shape[0];
   if (steps == 0 || steps >= INT32_MAX)
     return cn_fail(cx, CN_ERR_SHAPE, "cannot run over %" PRId64 " steps.", steps);
-  cn_dims shape = CN_DIMS(layer.cell ? steps + 1 : steps, layer.x->shape[1], layer.hidden->shape[1]);
+  cn_dims shape =
+      CN_DIMS(layer.cell ? steps + 1 : steps, layer.x->shape[1], layer.hidden->shape[1]);
   layer.x = as_matrix(cx, layer.x);
   cn_tensor *states = fused_states(cx, &layer, steps);
   return cn_reshape(cx, states ? states : cn_composed_states(cx, &layer, steps), shape);

@@ -130,7 +130,8 @@ static void undo_gru_step(cn_ctx *cx, const step *it, cn_recurrence_grads *grads
   cn_tensor *reset = it->gates[CN_GRU_RESET], *update = it->gates[CN_GRU_UPDATE];
   cn_tensor *candidate = it->gates[CN_GRU_CANDIDATE], *grad = grads->hidden;
   cn_tensor *by_sum = through_tanh(cx, cn_mul(cx, grad, one_minus(cx, update)), candidate);
-  by_gate[CN_GRU_RESET] = through_sigmoid(cx, cn_mul(cx, by_sum, it->gates[CN_GRU_RECALLED]), reset);
+  by_gate[CN_GRU_RESET] =
+      through_sigmoid(cx, cn_mul(cx, by_sum, it->gates[CN_GRU_RECALLED]), reset);
   by_gate[CN_GRU_UPDATE] =
       through_sigmoid(cx, cn_mul(cx, grad, cn_sub(cx, it->carried, candidate)), update);
   by_gate[CN_GRU_CANDIDATE] = by_sum;
@@ -143,7 +144,8 @@ static void file_by_block(cn_ctx *cx, const cn_recurrent *layer, cn_tensor **by_
                           cn_tensor **list, int64_t steps) {
   int blocks = layer->params.blocks;
   for (int block = 0; block < blocks; block++)
-    list[block * steps] = blocks > 1 ? by_gate[block] : cn_cat(cx, by_gate, cn_gate_count(layer->kind), 1);
+    list[block * steps] =
+        blocks > 1 ? by_gate[block] : cn_cat(cx, by_gate, cn_gate_count(layer->kind), 1);
 }
 
 static cn_recurrence_grads undo_steps(cn_ctx *cx, const cn_recurrent *layer, const step *taken,

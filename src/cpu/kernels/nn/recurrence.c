@@ -1,5 +1,5 @@
-/* Recurrent layers, both ways. The states are cut into pieces, each a band of samples and a range of
- * units. A piece packs its columns of the weights once, and keeps them in its core's cache. */
+/* Recurrent layers, both ways. The states are cut into pieces, each a band of samples and a range
+ * of units. A piece packs its columns of the weights once, and keeps them in its core's cache. */
 #include "device/recurrence.h"
 
 #include "cpu/kernels/products/gemv.h"
@@ -88,12 +88,12 @@ CN_SHARED void apply_formula(const cn_turn *turn, piece at, cn_cell cell, bool b
 }
 
 /* The cell and the direction are constants in each, so that the loop over lanes vectorizes. */
-#define FORMULAS(name, cell)                                   \
-  static void name##_forward_in(const cn_turn *turn, piece at) { \
-    apply_formula(turn, at, cell, false);                      \
-  }                                                            \
+#define FORMULAS(name, cell)                                      \
+  static void name##_forward_in(const cn_turn *turn, piece at) {  \
+    apply_formula(turn, at, cell, false);                         \
+  }                                                               \
   static void name##_backward_in(const cn_turn *turn, piece at) { \
-    apply_formula(turn, at, cell, true);                       \
+    apply_formula(turn, at, cell, true);                          \
   }
 FORMULAS(gru, CN_CELL_GRU)
 FORMULAS(lstm, CN_CELL_LSTM)
@@ -107,7 +107,8 @@ static void (*const formulas[][2])(const cn_turn *, piece) = {
 
 /* ---- Products */
 
-static gemm_problem problem_of(const recurrence_job *job, const cn_turn_product *product, piece at) {
+static gemm_problem problem_of(const recurrence_job *job, const cn_turn_product *product,
+                               piece at) {
   matrix weight = job->backward ? row_major(product->weight, job->layer.size)
                                 : transposed(row_major(product->weight, product->depth));
   return (gemm_problem){.m = at.rows,

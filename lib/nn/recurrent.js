@@ -193,7 +193,9 @@ class LSTMCell {
       this.weightIO, this.weightHO, this.biasIO, this.biasHO,
     ]);
     const nextCell = callOn("LSTMCell", native.lstmMemory, step);
-    return [callOnPair("LSTMCell", native.lstmHidden, step, nextCell), nextCell];
+    const nextHidden = callOnPair("LSTMCell", native.lstmHidden, step, nextCell);
+    step.dispose(); // Or the backward pass would stop here to set its `.grad`.
+    return [nextHidden, nextCell];
   }
 }
 

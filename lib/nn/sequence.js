@@ -179,10 +179,10 @@ class SequenceLayer {
     const all = recur(name, native[op], sequence, first, params, Boolean(direction));
     const [steps] = sequence.shape;
     const positions = [direction ? 0 : steps - 1, steps].slice(0, states.length);
-    return {
-      output: all.slice([[0, steps]]),
-      last: positions.map((at) => all.slice([[at, at + 1]])),
-    };
+    const last = positions.map((at) => all.slice([[at, at + 1]]));
+    const output = all.slice([[0, steps]]);
+    all.dispose();
+    return { output, last };
   }
 
   /**
@@ -197,8 +197,10 @@ class SequenceLayer {
     const firsts = this.#firstStates(given, sequence, isBatched);
     /** @type {Tensor[][]} */
     const lasts = [];
+    // Until they are disposed, they hold the graph and the backward pass gives each a `.grad`.
+    const intermediates = [sequence];
     for (let layer = 0; layer < this.numLayers; layer++) {
-      if (layer > 0) sequence = sequence.dropout(this.dropout);
+      if (layer > 0) intermediates.push((sequence = sequence.dropout(this.dropout)));
       const outputs = [];
       for (const direction of this.#directions) {
         const first = firsts.map((states) => states[lasts.length]);
@@ -207,15 +209,13 @@ class SequenceLayer {
         lasts.push(last);
       }
       sequence = this.bidirectional ? joined(outputs, 2) : outputs[0];
+      intermediates.push(...outputs, sequence);
     }
-    const states = firsts.map((_, i) =>
-      joined(
-        lasts.map((last) => last[i]),
-        0,
-      ),
-    );
+    const states = firsts.map((_, i) => joined(lasts.map((last) => last[i]), 0));
+    if (this.batchFirst && isBatched) intermediates.push((sequence = sequence.transpose(0, 1)));
     // A copy, so that `.value` shows the output in order, and nothing else.
-    const output = (this.batchFirst && isBatched ? sequence.transpose(0, 1) : sequence).clone();
+    const output = sequence.clone();
+    for (const tensor of [...intermediates, ...lasts.flat()]) if (tensor !== input) tensor.dispose();
     if (isBatched) return [output, states];
     return [output.squeeze(1), states.map((state) => state.squeeze(1))];
   }

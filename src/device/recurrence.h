@@ -46,7 +46,7 @@ typedef struct cn_turn {
 } cn_turn;
 
 static inline int cn_gate_count(cn_cell cell) {
-  return cell == CN_CELL_GRU ? CN_GRU_RECALLED : CN_MOST_GATES;
+  return cell == CN_CELL_GRU ? 3 : 4;
 }
 
 /* The step that comes at this position in the forward order. */

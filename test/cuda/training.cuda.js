@@ -29,15 +29,18 @@ test("a step reads nothing back until its loss is read", () => {
 
 if (cuda.isEmulated()) {
   test("steps neither download nor wait", () => {
-    const events = emulatedEvents(() => {
+    const events = emulatedEvents(({ Tensor }) => {
+      const mark = (event) =>
+        require("node:fs").appendFileSync(process.env.CATNIFF_EMULATED_LOG, `${event} 0\n`);
+      Tensor.empty([1], { device: "cuda" });
+      mark("opened");
       const step = require("./test/cuda/gpt").gptTrainer("cuda");
       step();
-      step().val();
+      const loss = step();
+      mark("trained");
+      loss.val();
     });
-    const kinds = events.map(([event]) => event);
-    const training = kinds.slice(kinds.indexOf("command"), kinds.lastIndexOf("command"));
-    expect(training.length).toBeGreaterThan(200);
-    expect(new Set(training)).toEqual(new Set(["command"]));
-    expect(kinds).toContain("download");
+    const kinds = events.map(([event]) => event).join(" ");
+    expect(kinds).toMatch(/opened trained .*download/);
   });
 }

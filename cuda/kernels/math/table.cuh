@@ -5,19 +5,8 @@
 #include "device/erfinv.h"
 #include "kernels/math/elementwise.cuh"
 
-namespace float32 {
-using real = float;
-#define LIBM(name) ::name##f
-#include "kernels/math/table_math.cuh"
-#undef LIBM
-}  // namespace float32
-
-namespace float64 {
-using real = double;
-#define LIBM(name) ::name
-#include "kernels/math/table_math.cuh"
-#undef LIBM
-}  // namespace float64
+#define FORMULAS "kernels/math/table_math.cuh"
+#include "kernels/each_precision.cuh"
 
 /* NULL for the gradients that autograd never fuses, which saves compiling them. */
 template <class T, cn_map_op OP, cn_map_part PART, bool IS_USED>

@@ -1,5 +1,4 @@
-/* The element-wise table in one precision. There is no include guard: table.cuh includes this in
- * two namespaces, each with its own `real` and LIBM. */
+/* The element-wise table in one precision, for each_precision.cuh. There is no include guard. */
 
 CN_SHARED real cn_exp(real x) {
   return LIBM(exp)(x);

@@ -6,19 +6,8 @@
 constexpr int64_t STEP_CHUNK = 16 * BLOCK; /* Elements that a block takes at a time. */
 constexpr int MAX_ARGUMENT_BYTES = 4096;
 
-namespace float32 {
-using real = float;
-#define LIBM(name) ::name##f
-#include "device/optimizer_math.h"
-#undef LIBM
-}  // namespace float32
-
-namespace float64 {
-using real = double;
-#define LIBM(name) ::name
-#include "device/optimizer_math.h"
-#undef LIBM
-}  // namespace float64
+#define FORMULAS "device/optimizer_math.h"
+#include "kernels/each_precision.cuh"
 
 template <class real>
 using StepRates =

@@ -5,8 +5,7 @@
  *                             a sticky error
  *   CATNIFF_EMULATED_DEVICES  how many there are; 2 by default
  *   CATNIFF_EMULATED_MEMORY   each one's bytes; 1 GB by default
- *   CATNIFF_EMULATED_LOG      a file that gets a line for each command, download, wait and
- *                             NCCL call
+ *   CATNIFF_EMULATED_LOG      a file that gets a line for each download, wait and NCCL call
  */
 #ifndef CN_EMULATION_H
 #define CN_EMULATION_H

@@ -1,7 +1,9 @@
 "use strict";
 
+const { Tensor } = require("catniff-native");
+const { DTYPES: ALL_DTYPES } = require("../../support/dtypes");
+
 const REALS = ["float32", "float64"];
-const ALL_DTYPES = ["uint8", "uint16", "uint32", "int8", "int16", "int32", "float16", ...REALS];
 
 function sample(name, shapes, run, options = {}) {
   return { name: `${name} ${JSON.stringify(shapes)}`, shapes, run, ...options };
@@ -15,4 +17,13 @@ function withSpecialValues(x) {
     .maskedFill(x.abs().lt(0.1), Infinity);
 }
 
-module.exports = { ALL_DTYPES, REALS, sample, withSpecialValues };
+function inTraining(run) {
+  Tensor.training = true;
+  try {
+    return run();
+  } finally {
+    Tensor.training = false;
+  }
+}
+
+module.exports = { ALL_DTYPES, REALS, inTraining, sample, withSpecialValues };

@@ -2,7 +2,7 @@
 // Sequences, random numbers and optimizer steps. Both devices start from the same seed.
 
 const { Optim, Tensor } = require("catniff-native");
-const { ALL_DTYPES, REALS, sample } = require("./common");
+const { ALL_DTYPES, REALS, inTraining, sample } = require("./common");
 
 const exactly = { exact: true, grad: false };
 
@@ -14,14 +14,7 @@ const sequences = [
   sample("linspace", [], (options) => Tensor.linspace(-0.3, 0.9, 1001, options), exactly),
 ];
 
-function dropout(x) {
-  Tensor.training = true;
-  try {
-    return x.dropout(0.3);
-  } finally {
-    Tensor.training = false;
-  }
-}
+const dropout = (x) => inTraining(() => x.dropout(0.3));
 
 const draws = [
   ...[1, 7, 140_001].flatMap((count) => [

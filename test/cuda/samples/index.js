@@ -1,16 +1,19 @@
 "use strict";
 // Computations to compare between the CPU and the device, in groups. A group names the commands
-// that its samples reach. A sample runs in each of its `dtypes`: by default, in the three floats.
+// that its samples reach. A sample runs in each of its `dtypes`: by default, in every float.
+
+const { FLOATS } = require("../../support/dtypes");
 
 const groups = [
   ...require("./elementwise"),
   ...require("./rows"),
+  ...require("./scans"),
   ...require("./products"),
   ...require("./spatial"),
   ...require("./indexing"),
   ...require("./generated"),
 ];
 
-const dtypesOf = (sample) => sample.dtypes ?? ["float16", "float32", "float64"];
+const dtypesOf = (sample) => sample.dtypes ?? FLOATS;
 
 module.exports = { dtypesOf, groups };

@@ -1,7 +1,6 @@
 "use strict";
 
-const { Tensor } = require("catniff-native");
-const { ALL_DTYPES, REALS, sample } = require("./common");
+const { ALL_DTYPES, REALS, inTraining, sample } = require("./common");
 
 const matmul = (a, b) => a.matmul(b);
 const flipped = (x) => x.transpose(-2, -1);
@@ -124,15 +123,8 @@ const attend = (q, k, v) => q.scaledDotProductAttention(k, v);
 const causal = (q, k, v) => q.scaledDotProductAttention(k, v, undefined, 0, true);
 const masked = (q, k, v, noise) => q.scaledDotProductAttention(k, v, noise.detach().gt(0));
 const splitHeads = (...operands) => causal(...operands.slice(0, 3).map((x) => x.transpose(1, 2)));
-
-function dropping(q, k, v) {
-  Tensor.training = true;
-  try {
-    return q.scaledDotProductAttention(k, v, undefined, 0.3, true);
-  } finally {
-    Tensor.training = false;
-  }
-}
+const dropping = (q, k, v) =>
+  inTraining(() => q.scaledDotProductAttention(k, v, undefined, 0.3, true));
 
 // Heads of 100 by 100 go a few at a time in the tests' workspace, and one of 300 by 300 in parts.
 const attentions = [

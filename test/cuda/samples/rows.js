@@ -1,7 +1,7 @@
 "use strict";
 
-const { Tensor, nn } = require("catniff-native");
-const { ALL_DTYPES, REALS, sample, withSpecialValues } = require("./common");
+const { nn } = require("catniff-native");
+const { ALL_DTYPES, REALS, inTraining, sample, withSpecialValues } = require("./common");
 
 // Reduced along dimension 1. They give teams of 1 to 256 threads, split rows, partly filled groups
 // of columns, and more blocks than the emulated grid has.
@@ -85,14 +85,8 @@ const rowNorms = ROWS.flatMap((shape) => {
 function batchNorm(x, weight, bias, { device, dtype }) {
   const layer = new nn.BatchNorm(x.shape[1], 1e-5, 0.1, true, true, device, dtype);
   Object.assign(layer, { weight, bias });
-  Tensor.training = true;
-  try {
-    const trained = layer.forward(x);
-    Tensor.training = false;
-    return [trained, layer.forward(x), layer.runningMean, layer.runningVar];
-  } finally {
-    Tensor.training = false;
-  }
+  const trained = inTraining(() => layer.forward(x));
+  return [trained, layer.forward(x), layer.runningMean, layer.runningVar];
 }
 
 const channelNorms = [

@@ -3,6 +3,7 @@
 
 const { callWith, finish, resultLike } = require("../engine/call");
 const { requireArray, requireFunction } = require("../engine/checks");
+const { computeDtype, isNarrowFloat } = require("../engine/dtype");
 const { failure } = require("../engine/errors");
 const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/handle");
 const { checked, native } = require("../engine/native");
@@ -22,7 +23,7 @@ function setRequiresGrad(handle, wanted) {
   if (wanted) handle.pin();
 }
 
-/** @type {WeakMap<Tensor, Tensor>} The float32 sums that float16 gradients were rounded from. */
+/** @type {WeakMap<Tensor, Tensor>} The wide sums that narrow gradients were rounded from. */
 const wideSums = new WeakMap();
 
 /**
@@ -34,15 +35,17 @@ const wideSums = new WeakMap();
 function sumOf(op, total, term) {
   const add = (/** @type {Tensor} */ a) =>
     callWith(op, native.add, [inputOf(op, a), inputOf(op, term)]);
-  if (handleOf(op, total).layout(op).dtype !== "float16" || term.dtype !== "float16")
-    return add(total);
+  const { dtype } = handleOf(op, total).layout(op);
+  if (!isNarrowFloat(dtype) || term.dtype !== dtype) return add(total);
   // The script may have changed the gradient since, so only the elements that still agree count.
   const earlier = wideSums.get(total);
   const isUsable = earlier?.device === total.device && !total.requiresGrad;
   const wide = add(
-    isUsable ? earlier.cast("float16").eq(total).where(earlier, total) : total.cast("float32"),
+    isUsable
+      ? earlier.cast(dtype).eq(total).where(earlier, total)
+      : total.cast(computeDtype(dtype)),
   );
-  const sum = wide.cast("float16");
+  const sum = wide.cast(dtype);
   handleOf(op, wide).kept = true;
   wideSums.set(sum, wide);
   return sum;

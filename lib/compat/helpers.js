@@ -2,7 +2,7 @@
 // catniff's static helpers for shapes and indices, which scripts use to write ops of their own.
 
 const { normalizeDim, requireArray, wholeNumber } = require("../engine/checks");
-const { DTYPES, dtypeNumber, dtypeOfArray } = require("../engine/dtype");
+const { dtypeNumber, dtypeOfArray, promote } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { flattenInto, isList, shapeOf, sizeOf } = require("../engine/input");
 
@@ -105,9 +105,8 @@ const helpers = {
     return dims.map((dim) => normalizeDim("normalizeDims", dim, numDims));
   },
   getResultDtype(type1, type2) {
-    return DTYPES[
-      Math.max(dtypeNumber("getResultDtype", type1), dtypeNumber("getResultDtype", type2))
-    ];
+    for (const type of [type1, type2]) dtypeNumber("getResultDtype", type);
+    return promote([type1, type2]);
   },
 };
 

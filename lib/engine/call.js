@@ -2,7 +2,14 @@
 // Calling a native op: operands in, a Tensor out.
 
 const { CPU_NUMBER, deviceOf, inheritBackend } = require("./devices");
-const { dtypeNumber, isFloat, promote } = require("./dtype");
+const {
+  computeDtype,
+  dtypeNumber,
+  isFloat,
+  isNarrowFloat,
+  promote,
+  realDtype,
+} = require("./dtype");
 const { failure } = require("./errors");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
 const { isWhole, loadData } = require("./input");
@@ -55,10 +62,10 @@ function loadBeside(op, self, value, dtype, shape) {
  */
 function plainOperand(op, self, value) {
   const { dtype } = self.layout(op);
-  if (dtype === "float16")
-    return Object.assign(loadBeside(op, self, value, "float32"), { countsAs: dtype });
+  if (isNarrowFloat(dtype))
+    return Object.assign(loadBeside(op, self, value, computeDtype(dtype)), { countsAs: dtype });
   const handle = loadBeside(op, self, value, dtype);
-  return isFloat(dtype) || isWhole(value) ? handle : loadBeside(op, self, value, "float32");
+  return isFloat(dtype) || isWhole(value) ? handle : loadBeside(op, self, value, realDtype(dtype));
 }
 
 /**
@@ -72,7 +79,7 @@ function narrowed(op, result, operands) {
   const widest = promote(
     operands.flatMap((it) => (it ? [it.countsAs ?? it.layout(op).dtype] : [])),
   );
-  if (widest !== "float16" || result.dtype !== "float32") return result;
+  if (!isNarrowFloat(widest) || result.dtype !== computeDtype(widest)) return result;
   return callOn(op, native.cast, result, dtypeNumber(op, widest));
 }
 

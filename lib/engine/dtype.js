@@ -5,7 +5,13 @@ const { native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, TypedArrayConstructor } from "../types" */
 
-/** @typedef {{ isFloat: boolean, rank: number, arithmetic: number, promotions: number[] }} Row */
+/**
+ * @typedef {object} Limits
+ * @property {number} digits In binary. Every whole number up to `2 ** digits - 1` fits.
+ * @property {number} largest The largest finite value.
+ * @property {boolean} isSigned
+ */
+/** @typedef {{ isFloat: boolean, rank: number, arithmetic: number, limits: Limits, promotions: number[] }} Row */
 
 const [INTEGER_CLASS, FLOAT_CLASS] = [0, 1];
 
@@ -15,9 +21,10 @@ function readTable() {
   const rows = new Map();
   const numbers = new Float64Array(32);
   for (let name; (name = native.dtypeRow(rows.size, numbers)) !== undefined;) {
-    const [kind, rank, arithmetic, ...promotions] = numbers;
+    const [kind, rank, arithmetic, digits, largest, signed, ...promotions] = numbers;
     if (kind !== INTEGER_CLASS && kind !== FLOAT_CLASS) break;
-    rows.set(name, { isFloat: kind === FLOAT_CLASS, rank, arithmetic, promotions });
+    const limits = { digits, largest, isSigned: signed !== 0 };
+    rows.set(name, { isFloat: kind === FLOAT_CLASS, rank, arithmetic, limits, promotions });
   }
   return rows;
 }
@@ -32,32 +39,32 @@ function rowOf(dtype) {
   return /** @type {Row} */ (ROWS.get(dtype));
 }
 
-const dtypeHiearchy = /** @type {Record<dtype, number>} */ (
-  Object.fromEntries(DTYPES.map((name) => [name, rowOf(name).rank]).reverse())
-);
+/**
+ * @template T
+ * @param {(dtype: dtype) => T} valueFor
+ */
+function perDtype(valueFor) {
+  const entries = DTYPES.map((name) => [name, valueFor(name)]).reverse();
+  return /** @type {Record<dtype, T>} */ (Object.fromEntries(entries));
+}
 
-/** @type {Float32ArrayConstructor | undefined} */
-const HalfArray = Reflect.get(globalThis, "Float16Array");
+const dtypeHiearchy = perDtype((name) => rowOf(name).rank);
+
+/** @param {dtype} dtype */
+function arrayName(dtype) {
+  return `${dtype[0].toUpperCase()}${dtype.slice(1)}Array`;
+}
+
+// A narrow float with no array of its own, as float16 is on older Node, is shown widened.
+const SHOWN_AS = perDtype((name) => (arrayName(name) in globalThis ? name : computeDtype(name)));
 
 /** @type {Record<dtype, TypedArrayConstructor>} */
-const TypedArray = {
-  float64: Float64Array,
-  float32: Float32Array,
-  float16: HalfArray ?? Float32Array,
-  int32: Int32Array,
-  int16: Int16Array,
-  int8: Int8Array,
-  uint32: Uint32Array,
-  uint16: Uint16Array,
-  uint8: Uint8Array,
-};
+const TypedArray = perDtype((name) => Reflect.get(globalThis, arrayName(SHOWN_AS[name])));
 // Scripts can change the exported table, and the engine must not trust it for element sizes.
 const ARRAY_CLASSES = { ...TypedArray };
 
 /** @type {Map<unknown, dtype>} */
-const DTYPES_BY_TAG = new Map(
-  DTYPES.map((name) => [`${name[0].toUpperCase()}${name.slice(1)}Array`, name]),
-);
+const DTYPES_BY_TAG = new Map(DTYPES.map((name) => [arrayName(name), name]));
 
 // The built-in getter works across realms, and a subclass cannot make it lie.
 const tagOf = /** @type {(this: unknown) => string | undefined} */ (
@@ -78,7 +85,7 @@ function dtypeOfArray(value) {
  * @param {dtype} dtype
  */
 function shownAs(dtype) {
-  return dtype === "float16" && !HalfArray ? "float32" : dtype;
+  return SHOWN_AS[dtype];
 }
 
 /** @param {dtype} dtype */
@@ -87,11 +94,33 @@ function isFloat(dtype) {
 }
 
 /**
+ * The dtype of a result that need not be whole, as `cn_real_dtype` gives it.
+ * @param {dtype} dtype
+ * @returns {dtype}
+ */
+function realDtype(dtype) {
+  return isFloat(dtype) ? dtype : "float32";
+}
+
+/**
  * The dtype that arithmetic runs in.
  * @param {dtype} dtype
  */
 function computeDtype(dtype) {
   return DTYPES[rowOf(dtype).arithmetic];
+}
+
+/**
+ * Whether it is a float, such as float16, that is computed in a wider one.
+ * @param {dtype} dtype
+ */
+function isNarrowFloat(dtype) {
+  return isFloat(dtype) && computeDtype(dtype) !== dtype;
+}
+
+/** @param {dtype} dtype */
+function limitsOf(dtype) {
+  return rowOf(dtype).limits;
 }
 
 /** @param {dtype[]} dtypes At least one. */
@@ -134,6 +163,10 @@ module.exports = {
   dtypeNumber,
   dtypeOfArray,
   isFloat,
+  isNarrowFloat,
+  limitsOf,
+  perDtype,
   promote,
+  realDtype,
   shownAs,
 };

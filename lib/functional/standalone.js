@@ -4,6 +4,7 @@
 const { withTracking } = require("../autograd/tracking");
 const { callOn, callOnPair } = require("../engine/call");
 const { anyNumber, flag, requireArray } = require("../engine/checks");
+const { limitsOf } = require("../engine/dtype");
 const { failure } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
@@ -11,9 +12,6 @@ const { join } = require("../tensor/methods/shape/shapes");
 const { firstOperand } = require("./operands");
 
 /** @import { Form } from "./operands" */
-
-/** @type {Record<string, number>} Integers hold no infinity to replace. */
-const LARGEST = { float16: 65504, float32: (2 - 2 ** -23) * 2 ** 127, float64: Number.MAX_VALUE };
 
 /**
  * @param {"cat" | "stack"} kind
@@ -31,7 +29,7 @@ function joining(kind) {
 /** @type {Form} */
 function nanToNum(op, a, nan, posinf, neginf) {
   const x = firstOperand(op, a, [], true);
-  const largest = LARGEST[x.dtype] ?? 0;
+  const { largest } = limitsOf(x.dtype);
   const high = anyNumber(op, "posinf", posinf ?? largest);
   const low = anyNumber(op, "neginf", neginf ?? -largest);
   const bounded = callOn(op, native.replaceInfinities, x, high, low);

@@ -1,3 +1,4 @@
+import type { dtype } from "./generated/dtypes";
 import type { BackendName } from "./generated/ops";
 import type {
   AliasMethods,
@@ -8,6 +9,7 @@ import type {
   TensorMethods,
 } from "./methods";
 
+export type { dtype };
 export type { LossMethods } from "./generated/methods";
 export type { ValuesAndIndices } from "./methods";
 export * from "./losses";
@@ -16,9 +18,6 @@ export * from "./data";
 export * from "./io";
 export * from "./nn";
 export * from "./optim";
-
-export type dtype =
-  "float64" | "float32" | "float16" | "int32" | "int16" | "int8" | "uint32" | "uint16" | "uint8";
 
 /** On runtimes that have one, float16 uses a Float16Array, which has the same methods as these. */
 export type MemoryBuffer =

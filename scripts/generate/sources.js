@@ -30,6 +30,13 @@ function elementwiseRows() {
   }));
 }
 
+/** The dtypes that scripts can use. */
+function dtypeNames() {
+  const table = fs.readFileSync(path.join(ROOT, "src/device/dtypes.def"), "utf8");
+  const row = /^DTYPE\(\w+,\s*"(\w+)",[^"]*?\b(INTEGER|FLOAT|INDEX),/gm;
+  return [...table.matchAll(row)].flatMap(([, name, kind]) => (kind === "INDEX" ? [] : name));
+}
+
 /** The addon's exports that give a tensor. The others have `.function` as their second field. */
 function nativeOps() {
   const listed = filesIn("src/binding/exports", ".c")
@@ -39,4 +46,4 @@ function nativeOps() {
   return [...elementwiseRows().map(({ name }) => name), ...listed].sort();
 }
 
-module.exports = { ROOT, elementwiseRows, filesIn, nativeOps };
+module.exports = { ROOT, dtypeNames, elementwiseRows, filesIn, nativeOps };

@@ -1,11 +1,19 @@
 "use strict";
-// The lists and the name unions that follow from the tables of ops.
+// The lists and the name unions that follow from the tables of dtypes and ops.
 
-const { elementwiseRows, nativeOps } = require("./sources");
+const { dtypeNames, elementwiseRows, nativeOps } = require("./sources");
 
 /** @param {string[]} names */
 function union(names) {
   return names.map((name) => `"${name}"`).join(" | ");
+}
+
+function dtypeFiles() {
+  return {
+    "lib/types/generated/dtypes.d.ts": `// The public rows of src/device/dtypes.def.
+
+      export type dtype = ${union(dtypeNames())};`,
+  };
 }
 
 function elementwiseFiles() {
@@ -58,4 +66,4 @@ function opFiles() {
   };
 }
 
-module.exports = { elementwiseFiles, opFiles };
+module.exports = { dtypeFiles, elementwiseFiles, opFiles };

@@ -5,13 +5,39 @@
 typedef struct exposure {
   napi_ref array;
   size_t length;
+  cn_dtype dtype;
   bool widened, held;
 } exposure;
 
-static exposure *new_exposure(cn_call *call, napi_value array, size_t length, bool widened) {
+/* clang-format off */
+static void widen(cn_dtype dtype, const void *stored, float *shown, size_t count) {
+  switch (dtype) {
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic)                      \
+    case CN_##ID:                                                                        \
+      for (size_t i = 0; i < count; i++) shown[i] = (float)load(((const type *)stored)[i]); \
+      break;
+#include "device/dtypes.def"
+    default: break;
+  }
+}
+
+static void narrow(cn_dtype dtype, const float *shown, void *stored, size_t count) {
+  switch (dtype) {
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic)                      \
+    case CN_##ID:                                                                        \
+      for (size_t i = 0; i < count; i++) ((type *)stored)[i] = store((double)shown[i]);  \
+      break;
+#include "device/dtypes.def"
+    default: break;
+  }
+}
+/* clang-format on */
+
+static exposure *new_exposure(cn_call *call, napi_value array, size_t length, cn_dtype dtype,
+                              bool widened) {
   exposure *it = cn_failed(call->cx) ? NULL : cn_malloc(call->cx, sizeof *it);
   if (!it) return NULL;
-  *it = (exposure){.length = length, .widened = widened};
+  *it = (exposure){.length = length, .dtype = dtype, .widened = widened};
   if (napi_create_reference(call->env, array, 0, &it->array) == napi_ok) return it;
   free(it);
   return cn_fail(call->cx, CN_ERR_MEMORY, "cannot keep a reference to the array.");
@@ -29,7 +55,7 @@ void cn_forget_exposure(cn_ctx *cx, cn_storage *storage) {
 cn_tensor *cn_share_array(cn_call *call, napi_value array, cn_dtype dtype, bool widened) {
   size_t length;
   cn_read_typed_array(call, array, &length);
-  exposure *it = new_exposure(call, array, length, widened);
+  exposure *it = new_exposure(call, array, length, dtype, widened);
   if (!it) return NULL;
   size_t bytes = length * cn_dtype_size(dtype);
   cn_storage *storage =
@@ -57,8 +83,7 @@ void cn_update_array(cn_call *call, const cn_storage *storage) {
   if (cn_failed(call->cx) || !it || !it->widened) return;
   size_t length;
   float *shown = cn_read_typed_array(call, cn_exposed_array(call, storage), &length);
-  for (size_t i = 0; i < length && i < it->length; i++)
-    shown[i] = cn_half_to_float(((const uint16_t *)storage->data)[i]);
+  widen(it->dtype, storage->data, shown, length < it->length ? length : it->length);
 }
 
 void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened) {
@@ -73,7 +98,7 @@ void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened)
     return;
   }
   if (!cn_prepare_to_write(call->cx, storage)) return;
-  storage->exposure = new_exposure(call, array, length, widened);
+  storage->exposure = new_exposure(call, array, length, tensor->dtype, widened);
   if (!storage->exposure) return;
   /* Beyond its handle and this call, whatever reads it knows nothing of the new array. */
   if (storage->refs > 1 || tensor->refs - tensor->edge_refs > 2) cn_hold_array(call, tensor);
@@ -111,8 +136,7 @@ void cn_refresh_exposure(cn_ctx *cx, cn_storage *storage) {
               "transferred, detached or shrunk.",
               it->length, length);
   } else if (it->widened) {
-    for (size_t i = 0; data && i < it->length; i++)
-      ((uint16_t *)storage->data)[i] = cn_half_from_float(((const float *)data)[i]);
+    if (data) narrow(it->dtype, data, storage->data, it->length);
   } else {
     storage->data = data;
   }

@@ -12,8 +12,8 @@
 
 #include "binding/call.h"
 
-/* A vector whose storage is the script's array. With `widened`, the dtype is float16 but the array
- * is a Float32Array, which is converted before each use. */
+/* A vector whose storage is the script's array. With `widened`, JavaScript has no array for the
+ * dtype, so it is a Float32Array, which is converted before each use. */
 cn_tensor *cn_share_array(cn_call *call, napi_value array, cn_dtype dtype, bool widened);
 /* Moves a tensor's whole storage into a new array of the right length. */
 void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened);

@@ -1,7 +1,8 @@
 "use strict";
 // How people spell numbers, and which numbers a dtype can hold.
 
-/** @import { dtype } from "../../types" */
+const { isFloat, limitsOf, perDtype } = require("../../engine/dtype");
+
 /** @typedef {"." | ","} DecimalMark */
 
 /**
@@ -42,21 +43,15 @@ function markProvedBy(cell) {
   return fitsPoint ? "." : ",";
 }
 
-/** @type {(least: number, most: number) => (value: number) => boolean} */
-const wholeFrom = (least, most) => (value) =>
-  Number.isInteger(value) && value >= least && value <= most;
-
-/** @type {Record<dtype, (value: number) => boolean>} A float may round, but not overflow. */
-const fits = {
-  uint8: wholeFrom(0, 2 ** 8 - 1),
-  uint16: wholeFrom(0, 2 ** 16 - 1),
-  uint32: wholeFrom(0, 2 ** 32 - 1),
-  int8: wholeFrom(-(2 ** 7), 2 ** 7 - 1),
-  int16: wholeFrom(-(2 ** 15), 2 ** 15 - 1),
-  int32: wholeFrom(-(2 ** 31), 2 ** 31 - 1),
-  float16: (value) => Math.abs(value) < 65520,
-  float32: (value) => Number.isFinite(Math.fround(value)),
-  float64: Number.isFinite,
-};
+/** A float may round, but not overflow. */
+const fits = perDtype((dtype) => {
+  const { digits, largest, isSigned } = limitsOf(dtype);
+  const least = isSigned ? -largest - 1 : 0;
+  const lastSpacing = largest / (2 ** digits - 1);
+  return isFloat(dtype)
+    ? (/** @type {number} */ value) => Math.abs(value) < largest + lastSpacing / 2
+    : (/** @type {number} */ value) =>
+        Number.isInteger(value) && value >= least && value <= largest;
+});
 
 module.exports = { fits, isNumber, markProvedBy, readWith };

@@ -1,7 +1,7 @@
 "use strict";
 // From a table's cells to a tensor.
 
-const { allocateArray } = require("../../engine/dtype");
+const { allocateArray, isNarrowFloat, limitsOf, perDtype } = require("../../engine/dtype");
 const { Tensor } = require("../../tensor");
 const { DateColumn, NumberColumn, TextColumn } = require("./columns");
 const { fits } = require("./numbers");
@@ -15,7 +15,7 @@ const { extentOf } = require("./rows");
 /** @import { Table } from "./table" */
 
 /** Past these, a float no longer holds every whole number. */
-const LAST_WHOLE = { float16: 2 ** 11, float32: 2 ** 24 };
+const LAST_WHOLE = perDtype((dtype) => 2 ** limitsOf(dtype).digits);
 
 /**
  * A cell's value, or NaN if it is missing.
@@ -35,9 +35,9 @@ function valueIn(column, { cells, row }) {
   const value = column.read(cell, row);
   // A measurement may round, but a rounded code or day is another one.
   const isTooCoarse =
-    dtype === "float16" &&
     !(column instanceof NumberColumn) &&
-    Math.abs(value) > LAST_WHOLE.float16;
+    isNarrowFloat(dtype) &&
+    Math.abs(value) > LAST_WHOLE[dtype];
   if (fits[dtype](value) && !isTooCoarse) return value;
   throw column.defect(row, cell, `does not fit ${dtype}`);
 }
@@ -102,7 +102,7 @@ function readTable(table) {
   }
   /** @type {dtype} */
   const dtype = options.dtype ?? (isWide ? "float64" : "float32");
-  const elements = allocateArray(OP, dtype === "float16" ? "float64" : dtype, values.length);
+  const elements = allocateArray(OP, isNarrowFloat(dtype) ? "float64" : dtype, values.length);
   elements.set(values);
   return {
     columns: columns.map(({ name }) => name),

@@ -1,7 +1,7 @@
 "use strict";
 
 const { onDevice } = require("../../engine/devices");
-const { dtypeNumber } = require("../../engine/dtype");
+const { computeDtype, isNarrowFloat, promote } = require("../../engine/dtype");
 const { showName, showShape } = require("../../engine/errors");
 const { loadAll } = require("../../optim/state-dict");
 const { identity } = require("./format");
@@ -16,8 +16,8 @@ const PROBLEMS_SHOWN = 20;
  * @param {Entry} entry
  * @param {Tensor} target
  */
-function isHalfOf(entry, target) {
-  return entry.encoding.dtype === "float16" && target.dtype === "float32";
+function isHalfOf({ encoding: { dtype } }, target) {
+  return isNarrowFloat(dtype) && target.dtype === computeDtype(dtype);
 }
 
 /** What loading a checkpoint will change, and what stands in the way. */
@@ -84,8 +84,7 @@ class LoadPlan {
     const entry = this.claim(name, target.shape);
     if (!entry || entry.encoding.dtype === target.dtype) return entry;
     const saved = entry.encoding.dtype;
-    const { op } = this.file;
-    const isWider = dtypeNumber(op, saved) > dtypeNumber(op, target.dtype);
+    const isWider = promote([saved, target.dtype]) === saved;
     if (!target.requiresGrad && (isWider || isHalfOf(entry, target))) return entry;
     this.report("different", `${showName(name)} is ${saved} in the file, but ${target.dtype} here`);
     return undefined;
@@ -115,7 +114,7 @@ class LoadPlan {
    */
   refill(target, entry) {
     const read = /** @type {Tensor} */ (this.tensors.get(entry));
-    this.replace(target, isHalfOf(entry, target) ? read.cast("float32") : read);
+    this.replace(target, isHalfOf(entry, target) ? read.cast(target.dtype) : read);
   }
 
   /**

@@ -2,6 +2,7 @@
 // Methods that pick or place elements by their positions, or find those positions.
 
 const { callOn, callWith, loadBeside, operand } = require("../../../engine/call");
+const { isNarrowFloat } = require("../../../engine/dtype");
 const { findHandle, inputOf } = require("../../../engine/handle");
 const { loadData } = require("../../../engine/input");
 const { native } = require("../../../engine/native");
@@ -43,7 +44,7 @@ function take(op, nativeOp, tensor, indices, dim) {
 function put(op, tensor, dim, index, src) {
   const self = inputOf(op, tensor);
   // Values that are only stored gain nothing from being loaded wider.
-  const isStored = !findHandle(src) && tensor.dtype === "float16";
+  const isStored = !findHandle(src) && isNarrowFloat(tensor.dtype);
   const values = isStored ? loadBeside(op, self, src, tensor.dtype) : operand(op, self, src);
   return callWith(op, native[op], [self, indexOperand(op, self, index), values], dim);
 }

@@ -50,6 +50,7 @@ test("a new row or a changed comment fails the check, and generating follows bot
     const rows = "/** Doubles. */\nUNARY(twice, CLOSED, a + a, K(0))\nINTERNAL BINARY(unseen, TEST";
     edit("src/device/elementwise.def", /^#undef/m, `${rows}, 0, K(0), K(0))\n$&`);
     edit("lib/nn/basic.js", /^class Flatten/m, "/** Makes rows. */\n$&");
+    edit("lib/tensor/properties.js", "  get device()", "  /** Where it is. */\n$&");
 
     const { status, stderr } = generate("--check");
     expect(status).toBe(1);
@@ -63,6 +64,7 @@ test("a new row or a changed comment fails the check, and generating follows bot
     expect(read("lib/types/generated/elementwise.d.ts")).toContain(
       "/** Doubles. */\n  twice(): Tensor;",
     );
+    expect(read("lib/types/generated/tensor.d.ts")).toContain("/** Where it is. */\n  device:");
     expect(read("lib/types/generated/layers.d.ts")).toContain(
       "/** Makes rows. */\nexport class Flatten",
     );

@@ -21,6 +21,14 @@ class Parameter extends Tensor {
   constructor(value: TensorValue, options: TensorOptions) { super(value, options); }
   add(other: Tensor | TensorValue): Tensor { return super.add(other).arcsin(); }
 }
+class Tagged extends Tensor {
+  data = 1;
+  get value() { return Float32Array.of(1); }
+}
+declare module "catniff-native" {
+  interface Tensor { twice(): Tensor }
+}
+Tensor.prototype.twice = function () { return Tagged.ones([2]).twice().add(this).twice(); };
 const kind: dtype = "float16";
 const layer: Linear = new nn.Linear(2, 3, true, "cpu", kind);
 const layers: Callable[] = [layer, (x) => x.gelu("tanh")];
@@ -46,6 +54,10 @@ export { agrees, backend, saved, share };
 
 // @ts-expect-error: not a dtype
 loss.cast("complex");
+// @ts-expect-error: a tensor's shape is fixed
+loss.shape = [1];
+// @ts-expect-error: a range needs both ends
+Tensor.uniform([2], 0);
 // @ts-expect-error: a shape is a list
 loss.reshape("2");
 // @ts-expect-error: no such method

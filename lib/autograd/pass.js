@@ -14,10 +14,11 @@ const { childHandle, scriptOf, sumOf } = require("./graph");
 const { withRecording } = require("./tracking");
 
 /** @import { Tensor } from "../types" */
+/** @import { BackwardOptions } from "../types/methods" */
 
 const OP = "backward";
 const NO_GRAD = 0;
-/** @type {import("../types/methods").BackwardOptions} */
+/** @type {BackwardOptions} */
 const NO_OPTIONS = {};
 
 /** Tells the engine the present children of each scripted tensor that it meets. */
@@ -107,7 +108,7 @@ function runPass(graphLinks, beforeLeafHook) {
   }
 }
 
-/** @param {import("../types/methods").BackwardOptions} options */
+/** @param {BackwardOptions} options */
 function checkOptions(options) {
   if (findHandle(options) || "gradient" in Object(options))
     throw failure(
@@ -122,7 +123,7 @@ function checkOptions(options) {
 
 /**
  * @param {Handle} root
- * @param {import("../types/methods").BackwardOptions} options
+ * @param {BackwardOptions} options
  */
 function runBackward(root, options) {
   const { Tensor } = root.flavor;
@@ -151,8 +152,9 @@ function runBackward(root, options) {
   }
 }
 
-/** @type {import("../types/methods").AutogradMethods & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const autogradMethods = {
+  /** @param {BackwardOptions} options */
   backward(options = NO_OPTIONS) {
     if (options !== NO_OPTIONS) checkOptions(options);
     const root = handleOf(OP, this);

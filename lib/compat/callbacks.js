@@ -13,7 +13,7 @@ const { readFlat } = require("../engine/output");
 const { helpers } = require("./helpers");
 
 /** @import { dtype, MemoryBuffer, Tensor } from "../types" */
-/** @import { CallbackMethods, CallbackStatics, ReduceConfig } from "../types/methods" */
+/** @import { BinaryGradient, Operand, ReduceConfig } from "../types/methods" */
 
 /**
  * @param {string} op
@@ -119,14 +119,22 @@ function reduceOneDim(tensor, dim, config) {
   );
 }
 
-/** @type {CallbackStatics} */
 const callbackStatics = {
+  /**
+   * @param {Tensor} tensor
+   * @param {(a: number) => number} op
+   */
   elementWiseSelf(tensor, op) {
     requireFunction("elementWiseSelf", "op", op);
     const values = valuesOf("elementWiseSelf", tensor);
     for (let i = 0; i < values.length; i++) values[i] = op(values[i]);
     return tensorLike("elementWiseSelf", tensor, values, tensor.shape);
   },
+  /**
+   * @param {Tensor} a
+   * @param {Tensor} b
+   * @param {(a: number, b: number) => number} op
+   */
   elementWiseAB(a, b, op) {
     const name = "elementWiseAB";
     requireFunction(name, "op", op);
@@ -139,6 +147,12 @@ const callbackStatics = {
     for (let i = 0; i < values.length; i++) values[i] = op(values[i], others[i]);
     return tensorLike(name, a, values, shape, helpers.getResultDtype(a.dtype, b.dtype));
   },
+  /**
+   * @param {Tensor} tensor
+   * @param {number[] | number | undefined} dims
+   * @param {boolean} keepDims
+   * @param {ReduceConfig} config
+   */
   reduce(tensor, dims, keepDims, config) {
     const rank = handleOf("reduce", tensor).layout("reduce").shape.length;
     requireFunction("reduce", "config.operation", config?.operation);
@@ -150,6 +164,12 @@ const callbackStatics = {
     const reduced = lastFirst.reduce((partial, dim) => reduceOneDim(partial, dim, config), tensor);
     return keepDims ? reduced : reduced.squeeze(lastFirst);
   },
+  /**
+   * @param {Tensor} tensor
+   * @param {number} dim
+   * @param {boolean} keepDim
+   * @param {{ identity: number, isBetter: (value: number, best: number) => boolean }} config
+   */
   reduceArg(tensor, dim, keepDim, config) {
     const values = valuesOf("reduceArg", tensor);
     requireFunction("reduceArg", "config.isBetter", config?.isBetter);
@@ -168,11 +188,21 @@ const callbackStatics = {
   },
 };
 
-/** @type {CallbackMethods & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const callbackMethods = {
+  /**
+   * @param {(a: number) => number} op
+   * @param {(self: Tensor, outGrad: Tensor) => Tensor} [thisGrad]
+   */
   elementWiseSelfDAG(op, thisGrad) {
     return connect(callbackStatics.elementWiseSelf(this, op), [this], [thisGrad]);
   },
+  /**
+   * @param {Operand} other
+   * @param {(a: number, b: number) => number} op
+   * @param {BinaryGradient} [thisGrad]
+   * @param {BinaryGradient} [otherGrad]
+   */
   elementWiseABDAG(other, op, thisGrad, otherGrad) {
     const operand = this.handleOther(other);
     return connect(

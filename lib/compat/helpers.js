@@ -6,6 +6,9 @@ const { dtypeNumber, dtypeOfArray, promote } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { flattenInto, isList, shapeOf, sizeOf } = require("../engine/input");
 
+/** @import { dtype, TensorValue } from "../types" */
+/** @import { Shape } from "../types/methods" */
+
 /**
  * @param {string} op
  * @param {unknown[]} lists
@@ -35,8 +38,11 @@ function padLeft(strides, shape, rank) {
   };
 }
 
-/** @type {import("../types/methods").HelperStatics} */
 const helpers = {
+  /**
+   * @param {TensorValue} value
+   * @returns {ArrayLike<number>}
+   */
   flattenValue(value) {
     if (isList(value) && typeof value[0] === "number")
       return /** @type {ArrayLike<number>} */ (value);
@@ -45,26 +51,41 @@ const helpers = {
     flattenInto("flattenValue", value, shapeOf("flattenValue", value), flat);
     return flat;
   },
+  /** @param {TensorValue} value */
   flatten(value) {
     return typeof value === "number" ? value : helpers.flattenValue(value);
   },
+  /** @param {TensorValue} value */
   getShape(value) {
     return shapeOf("getShape", value);
   },
+  /** @param {Shape} shape */
   getStrides(shape) {
     requireNumberLists("getStrides", shape);
     return shape.map((_, dim) => sizeOf(shape.slice(dim + 1)));
   },
+  /** @param {Shape} shape */
   shapeToSize(shape) {
     requireNumberLists("shapeToSize", shape);
     return sizeOf(shape);
   },
+  /**
+   * @param {number[]} stridesA
+   * @param {number[]} stridesB
+   * @param {number[]} shapeA
+   * @param {number[]} shapeB
+   * @returns {[number[], number[], number[], number[]]}
+   */
   padShape(stridesA, stridesB, shapeA, shapeB) {
     requireNumberLists("padShape", stridesA, stridesB, shapeA, shapeB);
     const a = padLeft(stridesA, shapeA, shapeB.length);
     const b = padLeft(stridesB, shapeB, shapeA.length);
     return [a.strides, b.strides, a.shape, b.shape];
   },
+  /**
+   * @param {Shape} shapeA
+   * @param {Shape} shapeB
+   */
   broadcastShapes(shapeA, shapeB) {
     requireNumberLists("broadcastShapes", shapeA, shapeB);
     const rank = Math.max(shapeA.length, shapeB.length);
@@ -79,6 +100,10 @@ const helpers = {
       );
     });
   },
+  /**
+   * @param {number} index
+   * @param {Shape} strides
+   */
   indexToCoords(index, strides) {
     requireNumberLists("indexToCoords", [index], strides);
     let rest = index;
@@ -88,10 +113,19 @@ const helpers = {
       return coordinate;
     });
   },
+  /**
+   * @param {Shape} coords
+   * @param {Shape} strides
+   */
   coordsToIndex(coords, strides) {
     requireNumberLists("coordsToIndex", coords, strides);
     return coords.reduce((index, coordinate, dim) => index + coordinate * strides[dim], 0);
   },
+  /**
+   * @param {Shape} coords
+   * @param {Shape} shape
+   * @param {Shape} strides
+   */
   coordsToUnbroadcastedIndex(coords, shape, strides) {
     requireNumberLists("coordsToUnbroadcastedIndex", coords, shape, strides);
     return helpers.coordsToIndex(
@@ -99,11 +133,19 @@ const helpers = {
       strides,
     );
   },
+  /**
+   * @param {readonly number[]} dims
+   * @param {number} numDims
+   */
   normalizeDims(dims, numDims) {
     requireArray("normalizeDims", "dims", dims);
     wholeNumber("normalizeDims", "numDims", numDims, 0);
     return dims.map((dim) => normalizeDim("normalizeDims", dim, numDims));
   },
+  /**
+   * @param {dtype} type1
+   * @param {dtype} type2
+   */
   getResultDtype(type1, type2) {
     for (const type of [type1, type2]) dtypeNumber("getResultDtype", type);
     return promote([type1, type2]);

@@ -49,16 +49,14 @@ function addBarrier(handle) {
 }
 
 /**
- * The prototype's `grad`, which is reached only after `delete t.grad`. It makes the tensor's own again.
- * @type {PropertyDescriptor & ThisType<Tensor>}
+ * Makes `.grad` the tensor's own again, after `delete t.grad`.
+ * @param {Tensor} tensor
+ * @param {Tensor | undefined} grad
  */
-const deletedGrad = {
-  get: () => undefined,
-  set(value) {
-    const restoreBarrier = findHandle(this)?.restoreBarrier;
-    if (restoreBarrier) restoreBarrier(value);
-    else Object.defineProperty(this, "grad", { ...FIELD, value, writable: true });
-  },
-};
+function restoreGrad(tensor, grad) {
+  const restoreBarrier = findHandle(tensor)?.restoreBarrier;
+  if (restoreBarrier) restoreBarrier(grad);
+  else Object.defineProperty(tensor, "grad", { ...FIELD, value: grad, writable: true });
+}
 
-module.exports = { addBarrier, deletedGrad, remembered };
+module.exports = { addBarrier, remembered, restoreGrad };

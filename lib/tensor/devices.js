@@ -156,8 +156,9 @@ function placeNew(op, handle, name) {
   else assignDevice(op, handle, name);
 }
 
-/** @type {import("../types/methods").DeviceMethods & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const deviceMethods = {
+  /** @param {string} device */
   to(device) {
     const backend = requireBackend("to", handleOf("to", this).flavor, device);
     const transfer = transferOf(backend);
@@ -169,6 +170,7 @@ const deviceMethods = {
       `the backend for ${show(device)} has neither transfer() nor to().`,
     );
   },
+  /** @param {string} device */
   to_(device) {
     place("to_", handleOf("to_", this), device);
     return this;

@@ -114,7 +114,7 @@ function listOf(values) {
   return list;
 }
 
-/** @type {import("../types/methods").FormatMethods & ThisType<Tensor> & { [inspect.custom](): string }} */
+/** @satisfies {ThisType<Tensor>} */
 const formatMethods = {
   toString() {
     const handle = inputOf("toString", this);
@@ -124,8 +124,12 @@ const formatMethods = {
     return `${PREFIX}${layOut(rows, shape.length, (number) => exactText(number, dtype))})`;
   },
 
-  // `loss < best` compares numbers. `"loss: " + loss` gives no hint, and stays text.
+  /**
+   * Where a number is needed, as in `loss < best`, a tensor of one element is that element.
+   * @param {string} hint
+   */
   [Symbol.toPrimitive](hint) {
+    // `"loss: " + loss` gives no hint, and stays text.
     if (hint !== "number") return this.toString();
     if (this.numel === 1) return this.item();
     throw failure(
@@ -135,6 +139,7 @@ const formatMethods = {
     );
   },
 
+  /** `value` is flat and row-major, so `new Tensor(json.value, json)` rebuilds the tensor. */
   toJSON() {
     const handle = inputOf("toJSON", this);
     const { shape, dtype, numel } = handle.layout("toJSON");

@@ -1,5 +1,6 @@
 "use strict";
-// The Tensor class, put together from the groups of methods in this folder.
+// The Tensor class, put together from the groups of members in this folder.
+// scripts/generate/tensor.js declares it, and finds the groups here by name.
 
 const { addGrad } = require("../autograd/graph");
 const { autogradMethods } = require("../autograd/pass");
@@ -22,7 +23,7 @@ const { productMethods, productStatics } = require("./methods/products/products"
 const { shapeMethods } = require("./methods/shape/shapes");
 const { properties, storageMethods } = require("./properties");
 
-/** @import { Tensor as PublicTensor, TensorOptions, TensorValue } from "../types" */
+/** @import { Backend, Tensor as PublicTensor, TensorOptions, TensorValue } from "../types" */
 /** @import { Flavor } from "../engine/handle" */
 
 const FLAVOR = Symbol("flavor");
@@ -35,21 +36,63 @@ function flavorOf(Class) {
   return Reflect.get(Class, FLAVOR);
 }
 
+/** @mixes TensorMethods, AliasMethods, Disposal */
 class Tensor {
-  /** @type {PublicTensor | undefined} Its own, so that `delete t.grad` works and frees it. */
+  // Its own, so that `delete t.grad` works and frees it.
+  /** @type {PublicTensor | undefined} */
   grad;
 
   /**
-   * @param {TensorValue | Handle} value A handle, when an op wraps its result.
+   * A typed array of the dtype's own kind is shared; anything else is copied.
+   * @param {TensorValue} value
    * @param {TensorOptions} [options]
    */
   constructor(value, options) {
     const self = /** @type {PublicTensor} */ (/** @type {unknown} */ (this));
+    // An op passes the handle of its result.
     const handle = value instanceof Handle ? value : load(flavorOf(new.target), value, options);
     handle.owner = self;
     /** @type {any} */ (this)[HANDLE] = handle;
     if (options !== undefined) applyOptions("Tensor", self, options);
   }
+}
+
+const methodGroups = [
+  storageMethods,
+  rowMethods,
+  elementwiseMethods,
+  shapeMethods,
+  indexingMethods,
+  reductionMethods,
+  productMethods,
+  layerMethods,
+  spatialMethods,
+  lossMethods,
+  templateMethods,
+  callbackMethods,
+  autogradMethods,
+  deviceMethods,
+  formatMethods,
+];
+
+const sharedStatics = { ...helpers, ...callbackStatics, addGrad };
+
+/** @param {Flavor} flavor */
+function flavorStatics(flavor) {
+  return { ...creationStatics(flavor), ...productStatics(flavor) };
+}
+
+function defaultSettings() {
+  return {
+    /** Turns on dropout, and batch norm's batch statistics. */
+    training: false,
+    /** Makes `backward()` seed only its root. */
+    noGrad: false,
+    /** Makes `backward()` record its own work, for higher derivatives. */
+    createGraph: false,
+    /** @type {Map<string, Backend>} */
+    backends: defaultBackends(),
+  };
 }
 
 /**
@@ -69,11 +112,8 @@ function load(flavor, value, options = {}) {
  */
 function define(target, members) {
   for (const key of Reflect.ownKeys(members)) {
-    Object.defineProperty(target, key, {
-      value: Reflect.get(members, key),
-      writable: true,
-      configurable: true,
-    });
+    const descriptor = Object.getOwnPropertyDescriptor(members, key);
+    Object.defineProperty(target, key, { ...descriptor, enumerable: false });
   }
 }
 
@@ -85,43 +125,17 @@ function define(target, members) {
 function defineFlavor(Class, defaults) {
   /** @type {Flavor} */
   const flavor = { Tensor: /** @type {Flavor["Tensor"]} */ (Class), ...defaults };
-  define(Class, { [FLAVOR]: flavor, ...creationStatics(flavor), ...productStatics(flavor) });
-  Object.assign(Class, {
-    training: false,
-    noGrad: false,
-    createGraph: false,
-    backends: defaultBackends(),
-  });
+  define(Class, { [FLAVOR]: flavor, ...flavorStatics(flavor) });
+  Object.assign(Class, defaultSettings());
   return flavor.Tensor;
 }
 
 const { prototype } = Tensor;
-for (const [name, descriptor] of Object.entries(properties)) {
-  Object.defineProperty(prototype, name, { ...descriptor, configurable: true });
-}
-for (const group of [
-  storageMethods,
-  rowMethods,
-  elementwiseMethods,
-  shapeMethods,
-  indexingMethods,
-  reductionMethods,
-  productMethods,
-  layerMethods,
-  spatialMethods,
-  lossMethods,
-  templateMethods,
-  callbackMethods,
-  autogradMethods,
-  deviceMethods,
-  formatMethods,
-]) {
-  define(prototype, group);
-}
+for (const group of [properties, ...methodGroups]) define(prototype, group);
 for (const [alias, name] of Object.entries(ALIASES))
   define(prototype, { [alias]: Reflect.get(prototype, name) });
 if (Symbol.dispose) define(prototype, { [Symbol.dispose]: storageMethods.dispose });
-define(Tensor, { ...helpers, ...callbackStatics, addGrad });
+define(Tensor, sharedStatics);
 
 module.exports = {
   Tensor: defineFlavor(Tensor, { dtype: "float32", strictDevices: true }),

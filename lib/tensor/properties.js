@@ -11,10 +11,11 @@ const { failure, show, showShape } = require("../engine/errors");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
 const { checked, native } = require("../engine/native");
 const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("../engine/output");
-const { deletedGrad } = require("../runtime/grad-barrier");
+const { restoreGrad } = require("../runtime/grad-barrier");
 const { assignDevice } = require("./devices");
 
-/** @import { Tensor } from "../types" */
+/** @import { dtype, MemoryBuffer, Tensor, TensorValue } from "../types" */
+/** @import { Operand } from "../types/methods" */
 
 /** @param {unknown} value */
 function spell(value) {
@@ -22,99 +23,127 @@ function spell(value) {
 }
 
 /**
- * A property that describes the tensor's memory. Assigning it anything new throws.
+ * A property that describes the tensor's memory may be assigned only what it already is.
+ * @param {Tensor} tensor
  * @param {"shape" | "strides" | "offset" | "numel" | "dtype"} name
+ * @param {unknown} value
  * @param {string} alternative
- * @returns {PropertyDescriptor & ThisType<Tensor>}
  */
-function layoutProperty(name, alternative) {
-  return {
-    get() {
-      return handleOf(name, this).layout(name)[name];
-    },
-    set(value) {
-      const given = spell(value);
-      if (given === spell(this[name])) return;
-      throw failure("TYPE", name, `cannot be changed to ${given}. Use ${alternative}.`);
-    },
-  };
+function refuseChange(tensor, name, value, alternative) {
+  const given = spell(value);
+  if (given === spell(tensor[name])) return;
+  throw failure("TYPE", name, `cannot be changed to ${given}. Use ${alternative}.`);
 }
 
 const NEW_VIEW = "new Tensor(t.value, { shape, strides, offset })";
 
-/** @type {PropertyDescriptorMap & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const properties = {
-  shape: layoutProperty("shape", "reshape()"),
-  strides: layoutProperty("strides", NEW_VIEW),
-  offset: layoutProperty("offset", NEW_VIEW),
-  numel: layoutProperty("numel", "slice()"),
-  dtype: layoutProperty("dtype", "cast()"),
-  value: {
-    get() {
-      const handle = handleOf("value", this);
-      if (handle.receipt !== null) handle.receipt.wasRead = true;
-      return sharedArray(handle);
-    },
-    set(value) {
-      const handle = handleOf("value", this);
-      if (typeof value === "number" && this.shape.length === 0) this.replace(value);
-      else assignArray("value", handle, value);
-      takeTangents("value", this, null);
-    },
+  /** @readonly */
+  get shape() {
+    return handleOf("shape", this).layout("shape").shape;
   },
-  data: {
-    get() {
-      return this.val();
-    },
-    // Scripts that kept something of their own under this name still can.
-    set(value) {
-      Object.defineProperty(this, "data", {
-        value,
-        writable: true,
-        enumerable: true,
-        configurable: true,
-      });
-    },
+  set shape(value) {
+    refuseChange(this, "shape", value, "reshape()");
   },
-  device: {
-    get() {
-      return deviceOf(handleOf("device", this));
-    },
-    set(name) {
-      assignDevice("device", handleOf("device", this), name);
-    },
+  /** @readonly */
+  get strides() {
+    return handleOf("strides", this).layout("strides").strides;
   },
-  requiresGrad: {
-    get() {
-      return handleOf("requiresGrad", this).requiresGrad;
-    },
-    set(wanted) {
-      setRequiresGrad(handleOf("requiresGrad", this), flag("requiresGrad", "its value", wanted));
-    },
+  set strides(value) {
+    refuseChange(this, "strides", value, NEW_VIEW);
   },
-  grad: deletedGrad,
-  gradFn: {
-    get() {
-      return scriptOf("gradFn", handleOf("gradFn", this)).gradFn;
-    },
-    set(gradFn) {
-      setGradFn(handleOf("gradFn", this), gradFn);
-    },
+  /** @readonly */
+  get offset() {
+    return handleOf("offset", this).layout("offset").offset;
   },
-  children: {
-    get() {
-      return scriptOf("children", handleOf("children", this)).children;
-    },
-    set(children) {
-      setChildren(handleOf("children", this), children);
-    },
+  set offset(value) {
+    refuseChange(this, "offset", value, NEW_VIEW);
+  },
+  /** @readonly */
+  get numel() {
+    return handleOf("numel", this).layout("numel").numel;
+  },
+  set numel(value) {
+    refuseChange(this, "numel", value, "slice()");
+  },
+  /** @readonly */
+  get dtype() {
+    return handleOf("dtype", this).layout("dtype").dtype;
+  },
+  set dtype(value) {
+    refuseChange(this, "dtype", value, "cast()");
+  },
+
+  /**
+   * The whole storage. Writes to it change the tensor. On a GPU, a read-only copy.
+   * @accessor
+   * @returns {MemoryBuffer}
+   */
+  get value() {
+    const handle = handleOf("value", this);
+    if (handle.receipt !== null) handle.receipt.wasRead = true;
+    return sharedArray(handle);
+  },
+  set value(value) {
+    const handle = handleOf("value", this);
+    if (typeof value === "number" && this.shape.length === 0) this.replace(value);
+    else assignArray("value", handle, value);
+    takeTangents("value", this, null);
+  },
+  /** The same as `val()`. */
+  get data() {
+    return this.val();
+  },
+  // Scripts that kept something of their own under this name still can.
+  set data(value) {
+    Object.defineProperty(this, "data", {
+      value,
+      writable: true,
+      enumerable: true,
+      configurable: true,
+    });
+  },
+  get device() {
+    return deviceOf(handleOf("device", this));
+  },
+  set device(name) {
+    assignDevice("device", handleOf("device", this), name);
+  },
+
+  get requiresGrad() {
+    return handleOf("requiresGrad", this).requiresGrad;
+  },
+  set requiresGrad(wanted) {
+    setRequiresGrad(handleOf("requiresGrad", this), flag("requiresGrad", "its value", wanted));
+  },
+  // Each tensor has its own `grad`, so these two are reached only after `delete t.grad`.
+  /** @returns {Tensor | undefined} */
+  get grad() {
+    return undefined;
+  },
+  set grad(grad) {
+    restoreGrad(this, grad);
+  },
+  /** Reads this tensor's `grad` and adds to its children's. */
+  get gradFn() {
+    return scriptOf("gradFn", handleOf("gradFn", this)).gradFn;
+  },
+  set gradFn(gradFn) {
+    setGradFn(handleOf("gradFn", this), gradFn);
+  },
+  get children() {
+    return scriptOf("children", handleOf("children", this)).children;
+  },
+  set children(children) {
+    setChildren(handleOf("children", this), children);
   },
 };
 
 /**
  * @param {string} op
  * @param {Tensor} tensor
- * @param {import("../types").dtype} dtype
+ * @param {dtype} dtype
  */
 function convert(op, tensor, dtype) {
   const number = dtypeNumber(op, dtype);
@@ -122,11 +151,16 @@ function convert(op, tensor, dtype) {
   return isSame ? tensor : callOn(op, native.cast, tensor, number);
 }
 
-/** @type {import("../types/methods").StorageMethods & ThisType<Tensor>} */
+/** @satisfies {ThisType<Tensor>} */
 const storageMethods = {
+  /**
+   * A copy of the elements, as a number or as nested arrays.
+   * @returns {TensorValue}
+   */
   val() {
     return readNested("val", inputOf("val", this));
   },
+  /** The only element. */
   item() {
     const self = inputOf("item", this);
     const { shape, numel } = self.layout("item");
@@ -137,6 +171,7 @@ const storageMethods = {
       `needs one element, but shape ${showShape(shape)} has ${numel}.`,
     );
   },
+  /** A row-major copy of the elements, in the kind of array that `value` has. */
   toTypedArray() {
     return readTyped("toTypedArray", inputOf("toTypedArray", this));
   },
@@ -146,17 +181,30 @@ const storageMethods = {
   detach() {
     return callOn("detach", native.detach, this);
   },
+  /**
+   * A new leaf on the same storage.
+   * @param {boolean} requiresGrad
+   */
   withGrad(requiresGrad) {
     const leaf = callOn("withGrad", native.detach, this);
     leaf.requiresGrad = flag("withGrad", "requiresGrad", requiresGrad);
     return leaf;
   },
+  /**
+   * A change to an integer dtype leaves the graph.
+   * @param {dtype} dtype
+   */
   cast(dtype) {
     return convert("cast", this, dtype);
   },
+  /**
+   * The same as `cast`.
+   * @param {dtype} dtype
+   */
   toDtype(dtype) {
     return convert("toDtype", this, dtype);
   },
+  /** @param {Operand} other */
   handleOther(other, forceSameDevice = true) {
     const self = handleOf("handleOther", this);
     const given = findHandle(other);
@@ -165,6 +213,10 @@ const storageMethods = {
       requireSameDevice("handleOther", self, given);
     return /** @type {Tensor} */ (other);
   },
+  /**
+   * Puts this tensor on the other's storage. Earlier views keep the old values.
+   * @param {Operand} other
+   */
   replace(other, allowShapeMismatch = false) {
     const self = handleOf("replace", this);
     const { shape, dtype } = self.layout("replace");
@@ -189,6 +241,7 @@ const storageMethods = {
     takeTangents("replace", this, source.owner);
     return this;
   },
+  /** Frees the tensor now rather than at a later collection. Using it afterwards throws. */
   dispose() {
     handleOf("dispose", this).dispose();
   },

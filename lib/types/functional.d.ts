@@ -1,6 +1,7 @@
+import type { TensorMethods } from "./generated/methods";
 import type { Functions } from "./generated/ops";
 import type { Tensor } from "./index";
-import type { Operand, Shape, TensorMethods } from "./methods";
+import type { Operand, Shape } from "./methods";
 
 /** A method, with its tensor as the first argument. */
 type Free<Method> = Method extends (...args: infer Rest) => infer Result

@@ -1,17 +1,12 @@
 import type { dtype } from "./generated/dtypes";
 import type { BackendName } from "./generated/ops";
-import type {
-  AliasMethods,
-  CallbackStatics,
-  CreationStatics,
-  HelperStatics,
-  Operand,
-  TensorMethods,
-} from "./methods";
+import type { TensorMethods } from "./generated/methods";
+import type { Tensor } from "./generated/tensor";
 
 export type { dtype };
-export type { LossMethods } from "./generated/methods";
+export type { LossMethods, TemplateMethods } from "./generated/methods";
 export type { ValuesAndIndices } from "./methods";
+export * from "./generated/tensor";
 export * from "./losses";
 export * from "./autograd";
 export * from "./data";
@@ -79,103 +74,10 @@ export interface Backend extends Partial<BackendOps> {
   clip?(self: Tensor, min: number, max: number): Tensor;
 }
 
-/** Has `[Symbol.dispose]` if the program's `lib` setting knows that symbol. */
-type Disposal = typeof Symbol extends { dispose: infer Key extends symbol }
-  ? { [K in Key]: () => void }
-  : {};
-
 export type Distribution =
   | { type: "uniform"; low?: number; high?: number }
   | { type: "normal"; mean?: number; std?: number }
   | { type: "bernoulli"; p?: number };
-
-/** Each makes a leaf with this tensor's dtype and device, and by default its shape. */
-export interface TemplateMethods {
-  /** The elements are whatever the memory held. */
-  newEmpty(shape?: readonly number[]): Tensor;
-  newZeros(shape?: readonly number[]): Tensor;
-  newOnes(shape?: readonly number[]): Tensor;
-  newRandom(distribution: Distribution, shape?: readonly number[]): Tensor;
-  /** Always copies. */
-  newTensor(data: Operand): Tensor;
-}
-
-export interface Tensor extends TensorMethods, TemplateMethods, AliasMethods, Disposal {}
-
-export class Tensor {
-  /** A typed array of the dtype's own kind is shared; anything else is copied. */
-  constructor(value: TensorValue, options?: TensorOptions);
-
-  /** The whole storage. Writes to it change the tensor. On a GPU, a read-only copy. */
-  get value(): MemoryBuffer;
-  set value(value: MemoryBuffer);
-  /** The same as `val()`. */
-  data: TensorValue;
-  readonly shape: number[];
-  readonly strides: number[];
-  readonly offset: number;
-  readonly numel: number;
-  readonly dtype: dtype;
-  device: string;
-  grad?: Tensor;
-  requiresGrad: boolean;
-  /** Reads this tensor's `grad` and adds to its children's. */
-  gradFn: Function;
-  children: Tensor[];
-
-  /** Turns on dropout, and batch norm's batch statistics. */
-  static training: boolean;
-  /** Makes `backward()` seed only its root. */
-  static noGrad: boolean;
-  /** Makes `backward()` record its own work, for higher derivatives. */
-  static createGraph: boolean;
-  static backends: Map<string, Backend>;
-  /** Adds to `tensor.grad`, summing over broadcast dimensions. */
-  static addGrad(tensor: Tensor, gradient: Tensor): void;
-  /** Sums products over the indices that the equation names, as in "bij,bjk->bik". */
-  static einsum(equation: string, ...operands: Operand[]): Tensor;
-  static einsum(equation: string, operands: readonly Operand[]): Tensor;
-
-  static empty: CreationStatics["empty"];
-  static emptyLike: CreationStatics["emptyLike"];
-  static full: CreationStatics["full"];
-  static zeros: CreationStatics["zeros"];
-  static ones: CreationStatics["ones"];
-  static fullLike: CreationStatics["fullLike"];
-  static zerosLike: CreationStatics["zerosLike"];
-  static onesLike: CreationStatics["onesLike"];
-  static eye: CreationStatics["eye"];
-  static rand: CreationStatics["rand"];
-  static randn: CreationStatics["randn"];
-  static uniform: CreationStatics["uniform"];
-  static normal: CreationStatics["normal"];
-  static randint: CreationStatics["randint"];
-  static randperm: CreationStatics["randperm"];
-  static randLike: CreationStatics["randLike"];
-  static randnLike: CreationStatics["randnLike"];
-  static randintLike: CreationStatics["randintLike"];
-  static arange: CreationStatics["arange"];
-  static linspace: CreationStatics["linspace"];
-  static forceTensor: CreationStatics["forceTensor"];
-
-  static flattenValue: HelperStatics["flattenValue"];
-  static flatten: HelperStatics["flatten"];
-  static getShape: HelperStatics["getShape"];
-  static getStrides: HelperStatics["getStrides"];
-  static shapeToSize: HelperStatics["shapeToSize"];
-  static padShape: HelperStatics["padShape"];
-  static broadcastShapes: HelperStatics["broadcastShapes"];
-  static indexToCoords: HelperStatics["indexToCoords"];
-  static coordsToIndex: HelperStatics["coordsToIndex"];
-  static coordsToUnbroadcastedIndex: HelperStatics["coordsToUnbroadcastedIndex"];
-  static normalizeDims: HelperStatics["normalizeDims"];
-  static getResultDtype: HelperStatics["getResultDtype"];
-
-  static elementWiseSelf: CallbackStatics["elementWiseSelf"];
-  static elementWiseAB: CallbackStatics["elementWiseAB"];
-  static reduce: CallbackStatics["reduce"];
-  static reduceArg: CallbackStatics["reduceArg"];
-}
 
 export interface Info {
   simd: "avx512" | "avx2" | "baseline";

@@ -1,11 +1,12 @@
 "use strict";
-// Declarations of the public classes and of Tensor's ops, from their JSDoc. tsc's own emitter works
-// module by module, and so would publish every internal that a class's module touches.
+// Declarations of the public classes, from their JSDoc. tsc's own emitter works module by module,
+// and so would publish every internal that a class's module touches.
 
 const path = require("node:path");
 const ts = require("typescript");
 const { MemberPrinter, commentOn, tagOn } = require("./members");
-const { ROOT, filesIn } = require("./sources");
+const { ROOT } = require("./sources");
+const { TENSOR, tensorFiles } = require("./tensor");
 
 /** Each file of classes, and the module that exports them, at its top or in a namespace. */
 const CLASSES = {
@@ -15,7 +16,13 @@ const CLASSES = {
   loader: "lib/data/loader.js",
 };
 /** Where the types that a declaration names may come from. Any other is an error of tsc's. */
-const TYPE_MODULES = ["index", "methods", "recurrent"];
+const TYPE_MODULES = [
+  "index",
+  "methods",
+  "recurrent",
+  "generated/elementwise",
+  "generated/methods",
+];
 
 /** @param {string} name */
 const typesPath = (name) => path.join(ROOT, "lib", "types", `${name}.d.ts`);
@@ -74,8 +81,9 @@ class DeclarationPrinter extends MemberPrinter {
    * A base that is not public keeps its comment and its constructor to itself.
    * @param {ts.ClassDeclaration} node
    * @param {boolean} isPublic
+   * @param {string[]} [added] Members that it is given after its definition.
    */
-  class(node, isPublic) {
+  class(node, isPublic, added = []) {
     const type = /** @type {ts.InterfaceType} */ (this.checker.getTypeAtLocation(node));
     const { name } = type.symbol;
     const statics = this.checker.getTypeOfSymbol(type.symbol);
@@ -84,13 +92,14 @@ class DeclarationPrinter extends MemberPrinter {
       ...constructors.flatMap((it) => this.constructorOverloads(it)),
       ...ownMembers(statics, node).flatMap((it) => this.member(it, "static ")),
       ...ownMembers(type, node).flatMap((it) => this.member(it)),
+      ...added,
     ];
     const base = this.baseOf(node)?.name?.text;
     const contracts = ts.getJSDocImplementsTags(node).map((tag) => tag.class.getText());
-    // `@mixes` names an interface with members that JSDoc cannot declare.
+    // `@mixes` names interfaces with members that JSDoc cannot declare.
     const mixin = tagOn(node, "mixes")?.comment;
     return [
-      mixin ? `interface ${name} extends ${mixin} {}\n` : "",
+      mixin ? `${isPublic ? "export " : ""}interface ${name} extends ${mixin} {}\n` : "",
       isPublic ? `${commentOn(node)}export ` : "declare ",
       tagOn(node, "abstract") ? "abstract " : "",
       `class ${name}${this.generics(type.typeParameters)}${base ? ` extends ${base}` : ""}`,
@@ -109,26 +118,6 @@ class DeclarationPrinter extends MemberPrinter {
   }
 
   /**
-   * An interface for each object literal whose name ends in "Methods" and that has no `@type`.
-   * @param {string} file
-   */
-  methodGroupsOf(file) {
-    return this.exportsOf(file).flatMap((symbol) => {
-      const type = this.checker.getTypeOfSymbol(symbol);
-      const node = type.getSymbol()?.valueDeclaration;
-      if (!symbol.name.endsWith("Methods") || !node || !ts.isObjectLiteralExpression(node))
-        return [];
-      const body = type.getProperties().flatMap((member) => this.member(member));
-      if (body.length === 0) return [];
-      const name = symbol.name[0].toUpperCase() + symbol.name.slice(1);
-      return {
-        name,
-        text: `${commentOn(node.parent)}export interface ${name} {\n${body.join("\n")}\n}`,
-      };
-    });
-  }
-
-  /**
    * Puts declarations under imports of the types that they name.
    * @param {string} origin
    * @param {string[]} declarations
@@ -142,7 +131,8 @@ class DeclarationPrinter extends MemberPrinter {
     const imports = TYPE_MODULES.flatMap((module) => {
       const exported = this.exportsOf(typesPath(module)).map(({ name }) => name);
       const names = exported.filter((name) => wanted.delete(name)).sort();
-      return names.length > 0 ? `import type { ${names} } from "../${module}";` : [];
+      const from = `../${module}`.replace("../generated/", "./");
+      return names.length > 0 ? `import type { ${names} } from "${from}";` : [];
     });
     // Without an empty export, a declaration file exports even what is not marked.
     return `// From the JSDoc of ${origin}.\n\n${imports.join("\n")}\n\n${text}\n\nexport {};`;
@@ -150,22 +140,13 @@ class DeclarationPrinter extends MemberPrinter {
 }
 
 function declarationFiles() {
-  const methodFiles = filesIn("lib/tensor/methods", ".js");
   const classFiles = Object.values(CLASSES).map((file) => path.join(ROOT, file));
-  const printer = new DeclarationPrinter([
-    ...TYPE_MODULES.map(typesPath),
-    ...methodFiles,
-    ...classFiles,
-  ]);
-
-  const groups = methodFiles.flatMap((file) => printer.methodGroupsOf(file));
-  const whole = `export interface OpMethods extends ${groups.map(({ name }) => name)} {}`;
-  const methods = printer.file("lib/tensor/methods/", [...groups.map(({ text }) => text), whole]);
+  const printer = new DeclarationPrinter([...TYPE_MODULES.map(typesPath), TENSOR, ...classFiles]);
   const classes = Object.entries(CLASSES).map(([name, file]) => [
     `lib/types/generated/${name}.d.ts`,
     printer.file(`the classes that ${file} exports`, printer.classesOf(path.join(ROOT, file))),
   ]);
-  return { "lib/types/generated/methods.d.ts": methods, ...Object.fromEntries(classes) };
+  return { ...tensorFiles(printer), ...Object.fromEntries(classes) };
 }
 
-module.exports = { declarationFiles };
+module.exports = { DeclarationPrinter, declarationFiles };

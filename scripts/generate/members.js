@@ -117,7 +117,8 @@ class MemberPrinter {
     if (/#|\[(?!Symbol\.)/.test(name) || tagOn(node, "protected") || tagOn(node, "private"))
       return [];
     const type = this.checker.getTypeOfSymbol(symbol);
-    const start = commentOn(node) + prefix;
+    const source = ts.isShorthandPropertyAssignment(node) ? type.symbol?.valueDeclaration : node;
+    const start = commentOn(source) + prefix;
     const methods = type.getCallSignatures().flatMap((signature) => {
       const result = this.type(signature.getReturnType());
       const head = start + name + this.generics(signature.typeParameters);
@@ -125,6 +126,12 @@ class MemberPrinter {
     });
     if (methods.length > 0) return methods;
 
+    // TypeScript lets a subclass override an accessor only with one, and a field only with a field.
+    if (tagOn(node, "accessor"))
+      return [
+        `${start}get ${name}(): ${this.type(type)};`,
+        `${prefix}set ${name}(value: ${this.type(type)});`,
+      ];
     const isGetter = (symbol.flags & ts.SymbolFlags.Accessor) === ts.SymbolFlags.GetAccessor;
     const modifier = isGetter || tagOn(node, "readonly") ? "readonly " : "";
     const text = this.type(type, true);

@@ -15,8 +15,13 @@ const { nextKey } = require("../../../runtime/random");
 const { deviceNumberFor, placeNew } = require("../../devices");
 
 /** @import { Tensor, TensorOptions } from "../../../types" */
+/** @import { Operand, Shape } from "../../../types/methods" */
 /** @import { NativeOp } from "../../../types/native" */
 /** @import { Flavor } from "../../../engine/handle" */
+
+/** @typedef {(shape?: Shape, options?: TensorOptions) => Tensor} FromShape */
+/** @typedef {(tensor: Tensor, options?: TensorOptions) => Tensor} FromTensor */
+/** @typedef {(shape: Shape, low: number, high: number, options?: TensorOptions) => Tensor} FromRange */
 
 // prettier-ignore
 const OPTIONS = [
@@ -78,10 +83,7 @@ function createIn(flavor, op, nativeOp, shape, options, rest, defaultDtype = fla
   return applyOptions(op, wrap(handle), options);
 }
 
-/**
- * @param {Flavor} flavor
- * @returns {import("../../../types/methods").CreationStatics}
- */
+/** @param {Flavor} flavor */
 function creationStatics(flavor) {
   const integers = flavor.dtype === "float64" ? flavor.dtype : "int32";
 
@@ -109,36 +111,63 @@ function creationStatics(flavor) {
   }
 
   return {
+    /**
+     * The elements are whatever the memory held.
+     * @type {FromShape}
+     */
     empty: (shape = [], options = {}) => create("empty", native.empty, shape, options, []),
+    /** @type {FromTensor} */
     emptyLike: (model, options = {}) => createLike("emptyLike", native.empty, model, options, []),
+    /** @type {(shape: Shape, value: number, options?: TensorOptions) => Tensor} */
     full: (shape, value, options = {}) => create("full", native.full, shape, options, [value]),
+    /** @type {FromShape} */
     zeros: (shape = [], options = {}) => create("zeros", native.full, shape, options, [0]),
+    /** @type {FromShape} */
     ones: (shape = [], options = {}) => create("ones", native.full, shape, options, [1]),
+    /** @type {(tensor: Tensor, value: number, options?: TensorOptions) => Tensor} */
     fullLike: (model, value, options = {}) =>
       createLike("fullLike", native.full, model, options, [value]),
+    /** @type {FromTensor} */
     zerosLike: (model, options = {}) => createLike("zerosLike", native.full, model, options, [0]),
+    /** @type {FromTensor} */
     onesLike: (model, options = {}) => createLike("onesLike", native.full, model, options, [1]),
+    /** @type {(n: number, m?: number, options?: TensorOptions) => Tensor} */
     eye: (n, m = n, options = {}) => create("eye", native.eye, [n, m], options, []),
 
+    /** @type {FromShape} */
     rand: (shape = [], options = {}) =>
       create("rand", native.uniform, shape, options, [...nextKey(), 0, 1]),
+    /** @type {FromShape} */
     randn: (shape = [], options = {}) =>
       create("randn", native.normal, shape, options, [...nextKey(), 0, 1]),
+    /** @type {FromRange} */
     uniform: (shape, low = 0, high = 1, options = {}) =>
       create("uniform", native.uniform, shape, options, [...nextKey(), low, high]),
+    /** @type {(shape: Shape, mean: number, stdDev: number, options?: TensorOptions) => Tensor} */
     normal: (shape, mean = 0, stdDev = 1, options = {}) =>
       create("normal", native.normal, shape, options, [...nextKey(), mean, stdDev]),
+    /** @type {FromRange} */
     randint: (shape, low, high, options = {}) =>
       create("randint", native.randint, shape, options, [...nextKey(), low, high], integers),
+    /** @type {(n: number, options?: TensorOptions) => Tensor} */
     randperm: (n, options = {}) =>
       create("randperm", native.randperm, [n], options, nextKey(), integers),
+    /** @type {FromTensor} */
     randLike: (model, options = {}) =>
       createLike("randLike", native.uniform, model, options, [...nextKey(), 0, 1]),
+    /** @type {FromTensor} */
     randnLike: (model, options = {}) =>
       createLike("randnLike", native.normal, model, options, [...nextKey(), 0, 1]),
+    /** @type {(tensor: Tensor, low: number, high: number, options?: TensorOptions) => Tensor} */
     randintLike: (model, low, high, options = {}) =>
       createLike("randintLike", native.randint, model, options, [...nextKey(), low, high]),
 
+    /**
+     * @param {number} start
+     * @param {number} [stop]
+     * @param {number} step
+     * @param {TensorOptions} options
+     */
     arange(start, stop, step = 1, options = {}) {
       const first = stop === undefined ? 0 : finiteNumber("arange", "start", start);
       const end = finiteNumber("arange", "stop", stop ?? start);
@@ -152,6 +181,12 @@ function creationStatics(flavor) {
         first + step * (count - 1),
       ]);
     },
+    /**
+     * @param {number} start
+     * @param {number} stop
+     * @param {number} steps
+     * @param {TensorOptions} options
+     */
     linspace(start, stop, steps, options = {}) {
       const distance =
         finiteNumber("linspace", "stop", stop) - finiteNumber("linspace", "start", start);
@@ -162,6 +197,7 @@ function creationStatics(flavor) {
         gaps > 0 ? stop : start,
       ]);
     },
+    /** @param {Operand} value */
     forceTensor(value) {
       return findHandle(value)
         ? /** @type {Tensor} */ (value)

@@ -12,6 +12,7 @@ const { nextKey } = require("../../../runtime/random");
 const { createIn } = require("./statics");
 
 /** @import { Distribution, Tensor } from "../../../types" */
+/** @import { Operand, Shape } from "../../../types/methods" */
 /** @import { NativeOp } from "../../../types/native" */
 
 /**
@@ -81,22 +82,39 @@ function samplerFor(op, distribution, holdsFloats) {
   }
 }
 
-/** @type {import("../../../types").TemplateMethods & ThisType<Tensor>} */
+/**
+ * Each makes a leaf with this tensor's dtype and device, and by default its shape.
+ * @satisfies {ThisType<Tensor>}
+ */
 const templateMethods = {
+  /**
+   * The elements are whatever the memory held.
+   * @param {[shape?: Shape]} shape
+   */
   newEmpty(...shape) {
     return createFrom("newEmpty", native.empty, this, shape);
   },
+  /** @param {[shape?: Shape]} shape */
   newZeros(...shape) {
     return createFrom("newZeros", native.full, this, shape, 0);
   },
+  /** @param {[shape?: Shape]} shape */
   newOnes(...shape) {
     return createFrom("newOnes", native.full, this, shape, 1);
   },
+  /**
+   * @param {Distribution} distribution
+   * @param {[shape?: Shape]} shape
+   */
   newRandom(distribution, ...shape) {
     const holdsFloats = isFloat(handleOf("newRandom", this).layout("newRandom").dtype);
     const [sampler, ...parameters] = samplerFor("newRandom", distribution, holdsFloats);
     return createFrom("newRandom", sampler, this, shape, ...nextKey(), ...parameters);
   },
+  /**
+   * Always copies.
+   * @param {Operand} data
+   */
   newTensor(data) {
     const { flavor } = handleOf("newTensor", this);
     const source = findHandle(data)

@@ -94,16 +94,19 @@ const productMethods = {
 function productStatics(flavor) {
   return {
     /**
+     * Sums products over the indices that the equation names, as in "bij,bjk->bik".
      * @param {string} equation
-     * @param {any[]} args The operands, or one array that has a Tensor among them.
+     * @param {Operand[] | [operands: readonly Operand[]]} operands
      */
-    einsum(equation, ...args) {
+    einsum(equation, ...operands) {
       const op = "einsum";
-      const isListed = args.length === 1 && Array.isArray(args[0]) && args[0].some(findHandle);
+      // One array is the list of operands if it has a Tensor in it, and plain data if not.
+      const [only] = operands;
+      const isListed = operands.length === 1 && Array.isArray(only) && only.some(findHandle);
       /** @type {any[]} */
-      const operands = isListed ? args[0] : args;
-      if (operands.length === 0) throw failure("TYPE", op, "needs an equation and its operands.");
-      const [given, ...others] = operands;
+      const list = isListed ? only : operands;
+      if (list.length === 0) throw failure("TYPE", op, "needs an equation and its operands.");
+      const [given, ...others] = list;
       if (findHandle(given)) return join(op, given, others, equation);
       // Plain data takes the dtype and device of the first Tensor, if there is one.
       const model = findHandle(others.find(findHandle));

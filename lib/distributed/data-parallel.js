@@ -62,7 +62,9 @@ function setMethod(optimizer, name, method) {
 }
 
 /**
- * A step() or zeroGrad() that the script wrote calls no hook, so it has to be wrapped.
+ * A step() or zeroGrad() that the script wrote calls no hook, so it is wrapped in place. Otherwise
+ * ranks could drift apart in silence: a script that keeps its own reference would bypass a stand-in
+ * object, and averaging in backward() would miss the gradients that a script writes itself.
  * @param {Steppable} optimizer
  * @param {Required<OptimizerHooks>} hooks
  * @returns {OptimizerHooks} Those that are left for the built-in methods to call.

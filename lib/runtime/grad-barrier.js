@@ -3,8 +3,10 @@
 //
 // This is a garbage collector's write barrier. A tensor that requires a gradient is looked at by
 // the first tidy() that it outlives, and its `.grad` becomes an accessor that notes assignments.
-// Other tensors, and all those of a script that never calls tidy(), keep a plain property, which is
-// much cheaper to make.
+//
+// It cannot be declared once instead. Only an accessor sees a script's assignment, and it must be
+// the tensor's own, or catniff's `delete t.grad` would silently do nothing. To give every tensor one
+// from the start would make a small model's step a quarter slower.
 
 const { findHandle } = require("../engine/handle");
 const { native } = require("../engine/native");

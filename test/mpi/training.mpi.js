@@ -104,6 +104,22 @@ test("a gradient that is assigned after a skipped step is averaged", () => {
   expect(results).toEqual([[-1], [-1]]);
 });
 
+test("a gradient that is written in place after a script's own zeroGrad() is averaged", () => {
+  const results = onRanks(2, ({ Optim, Tensor }, { dataParallel, init }) => {
+    const weight = Tensor.zeros([1], { requiresGrad: true });
+    const optimizer = new Optim.SGD([weight], { lr: 1 });
+    optimizer.zeroGrad = () => weight.grad.value.fill(0);
+    dataParallel({ weight }, optimizer);
+    weight.mul(100).backward();
+    optimizer.synchronize();
+    optimizer.zeroGrad();
+    weight.grad.value[0] += 2 * init().rank;
+    optimizer.step();
+    return weight.val();
+  });
+  expect(results).toEqual([[-1], [-1]]);
+});
+
 test("ranks whose learning rates differ do not step", () => {
   const results = onRanks(2, ({ LRScheduler, Optim, Tensor }, { dataParallel, init }) => {
     const weight = Tensor.zeros([1], { requiresGrad: true });

@@ -2,6 +2,7 @@
 
 const { Tensor, getNumThreads, manualSeed, setNumThreads } = require("../../lib");
 const { inChild } = require("../support/child");
+const { FLOATS } = require("../support/dtypes");
 const { failure } = require("../support/errors");
 
 const COUNT = 100_000;
@@ -89,7 +90,7 @@ describe("distributions", () => {
     expect(Math.abs(share - probability)).toBeLessThanOrEqual(5 * error);
   }
 
-  test.each(["float16", "float32", "float64"])("uniform in %s fills [low, high)", (dtype) => {
+  test.each(FLOATS)("uniform in %s fills [low, high)", (dtype) => {
     const x = Tensor.uniform([COUNT], -1, 3, { dtype });
     expectShare(x.lt(-1), 0);
     expectShare(x.lt(0), 0.25);

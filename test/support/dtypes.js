@@ -6,7 +6,7 @@ const { abs, floor, fround, log2, max, sign } = Math;
 /** In order of promotion. */
 // prettier-ignore
 const DTYPES = ["uint8", "uint16", "uint32", "int8", "int16", "int32", "float16", "float32", "float64"];
-const FLOATS = DTYPES.filter((dtype) => dtype.startsWith("float"));
+const FLOATS = DTYPES.filter((dtype) => dtype.includes("float"));
 
 /** The nearest half-precision number, with ties to even. */
 function roundToHalf(value) {

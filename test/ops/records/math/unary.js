@@ -1,6 +1,6 @@
 "use strict";
 
-const { STORE, real } = require("../../../support/dtypes");
+const { FLOATS, STORE, real } = require("../../../support/dtypes");
 const { map } = require("../../arrays");
 const { tensor } = require("../../operands");
 const { erf, erfc, erfinv } = require("../../special-functions");
@@ -65,7 +65,7 @@ module.exports = [
   unary("erf", erf),
   unary("erfc", erfc),
   unary("erfinv", erfinv, UNIT, {
-    dtypes: ["float16", "float32", "float64"],
+    dtypes: FLOATS,
     special: false,
     bad: [["VALUE", (t) => t(3).mul(-1.5).erfinv(), /magnitude 1\.5/]],
   }),

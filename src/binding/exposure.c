@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/sparse.h"
+
 typedef struct exposure {
   napi_ref array;
   size_t length;
@@ -72,7 +74,7 @@ void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened)
               length);
     return;
   }
-  if (!cn_prepare_to_write(call->cx, storage)) return;
+  if (!cn_make_dense(call->cx, tensor) || !cn_prepare_to_write(call->cx, storage)) return;
   storage->exposure = new_exposure(call, array, length, widened);
   if (!storage->exposure) return;
   /* Beyond its handle and this call, whatever reads it knows nothing of the new array. */

@@ -23,12 +23,9 @@ typedef struct range {
 static range range_of(const cn_view *view) {
   if (!view->present || !view->data || view->numel == 0) return (range){0};
   intptr_t size = (intptr_t)cn_dtype_size(view->dtype);
-  range bytes = {(intptr_t)view->data, (intptr_t)view->data + size};
-  for (int dim = 0; dim < view->rank; dim++) {
-    intptr_t reach = view->strides[dim] * (view->shape[dim] - 1) * size;
-    *(reach < 0 ? &bytes.first : &bytes.end) += reach;
-  }
-  return bytes;
+  cn_reach reached = cn_reach_of(view->rank, view->shape, view->strides);
+  intptr_t first = (intptr_t)view->data + reached.first * size;
+  return (range){first, first + reached.length * size};
 }
 
 static bool breaks_alias_rule(const cn_view *out, const cn_view *in, bool may_be_same) {

@@ -1,6 +1,7 @@
 #include "core/run.h"
 
 #include "core/log.h"
+#include "core/sparse.h"
 
 typedef struct lender {
   cn_workspace workspace;
@@ -31,6 +32,7 @@ void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
   if (cn_failed(cx)) return NULL;
   cn_storage *storage = tensor->storage;
   if (!cn_require_elements(cx, tensor)) return NULL;
+  if (storage->marks && !tensor->ignores_marks && !cn_make_dense(cx, tensor)) return NULL;
   if (storage->exposure && storage->refreshed_at != cx->epoch) {
     cx->host.refresh(cx, storage);
     if (cn_failed(cx)) return NULL;

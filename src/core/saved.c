@@ -2,21 +2,6 @@
 
 #include "core/run.h"
 
-/* The run of a storage's elements from the first that a view reaches to the last. */
-typedef struct span {
-  int64_t first, length;
-} span;
-
-static span span_of(const cn_tensor *view) {
-  span reached = {view->offset, 1};
-  for (int dim = 0; dim < view->rank; dim++) {
-    int64_t reach = view->strides[dim] * (view->shape[dim] - 1);
-    reached.first += cn_min(reach, 0);
-    reached.length += llabs(reach);
-  }
-  return reached;
-}
-
 static cn_tensor *dense_copy(cn_ctx *cx, cn_tensor *view) {
   return cn_run(cx, &(cn_launch){CN_COPY, .in = {view}, .out = {cn_empty_like(cx, view)}});
 }
@@ -39,7 +24,8 @@ static cn_tensor *copy_of_run(cn_ctx *cx, cn_tensor *run) {
 
 /* Keeps the view's strides, and so a rule's rounding, unless its gaps would cost too much. */
 static cn_tensor *private_copy(cn_ctx *cx, const cn_tensor *view) {
-  span reached = span_of(view);
+  cn_reach reached = cn_reach_of(view->rank, view->shape, view->strides);
+  reached.first += view->offset;
   if (view->numel == 0 || reached.length > 2 * view->numel)
     return dense_copy(cx, cn_alias(cx, view, view->rank, view->shape, view->strides, view->offset));
   cn_tensor *run = copy_of_run(cx, cn_alias(cx, view, 1, &reached.length, NULL, reached.first));

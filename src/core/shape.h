@@ -39,4 +39,19 @@ static inline bool cn_broadcast_into(cn_dims *shape, const int64_t *sizes, int c
   return true;
 }
 
+/* The run of elements from the first that a view reaches to the last, counted from its offset. */
+typedef struct cn_reach {
+  int64_t first, length;
+} cn_reach;
+
+static inline cn_reach cn_reach_of(int rank, const int64_t *shape, const int64_t *strides) {
+  cn_reach reached = {0, 1};
+  for (int dim = 0; dim < rank; dim++) {
+    int64_t reach = strides[dim] * (shape[dim] - 1);
+    reached.first += cn_min(reach, 0);
+    reached.length += cn_max(reach, -reach);
+  }
+  return reached;
+}
+
 #endif

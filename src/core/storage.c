@@ -185,6 +185,10 @@ void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
   if (!storage || --storage->refs > 0) return;
   if (storage->copy) cn_storage_link_copy(storage, NULL);
   if (storage->original) cn_storage_link_copy(storage->original, NULL);
+  if (storage->marks) {
+    cn_storage_release(cx, storage->marks);
+    storage->marks = NULL;
+  }
   storage->pool->live_bytes -= storage->bytes;
   if (storage->exposure) cx->host.forget(cx, storage);
   storage->exposure = NULL;

@@ -20,6 +20,7 @@ typedef struct cn_storage {
   struct cn_snapshot *snapshot; /* The one that reads this memory, if any. */
   /* Weak links between an exposed storage and the latest copy that was made for a snapshot. */
   struct cn_storage *copy, *original;
+  struct cn_storage *marks; /* Set while only some rows are written; see sparse.h. */
   struct cn_storage *next_free;
 } cn_storage;
 

@@ -28,6 +28,7 @@ struct cn_tensor {
   bool requires_grad;
   bool is_view;   /* It shows another tensor's elements, so writing to it must change those. */
   bool is_shared; /* By graphs that know nothing of each other, so no script may cut its edges. */
+  bool ignores_marks; /* It shows a sparse storage as it lies; see sparse.h. */
   int rank;
   int64_t *strides;
   int64_t shape[]; /* Fixed for life; `replace` changes only the storage, strides and dtype. */

@@ -22,7 +22,7 @@ typedef enum cn_command_dtypes {
   CN_TAKES_FLOAT64 /* A rare command that is not worth a kernel for each. */
 } cn_command_dtypes;
 
-enum { CN_MAX_INPUTS = 5, CN_MAX_OUTPUTS = 4 };
+enum { CN_MAX_INPUTS = 6, CN_MAX_OUTPUTS = 4 };
 
 /* The table's last column, as a set. */
 enum {
@@ -205,9 +205,10 @@ static inline cn_dtype cn_command_dtype(const cn_command *command) {
 }
 
 static inline cn_step_entry cn_step_entry_at(const cn_command *command, int64_t group) {
-  const cn_view *in = command->in + group * (CN_STEP_BUFFERS + 1);
+  const cn_view *in = command->in + group * CN_STEP_INPUTS;
   const cn_view *out = command->out + group * CN_STEP_BUFFERS;
-  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_BUFFERS].data};
+  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data, in[CN_STEP_MARKS].data};
+  if (entry.marks) entry.row_length = entry.numel / in[CN_STEP_MARKS].numel;
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     entry.before[i] = in[i].data;
     entry.after[i] = out[i].data;

@@ -22,7 +22,10 @@ enum {
   CN_STEP_MOMENTUM,
   CN_STEP_VELOCITY, /* The average of the squared gradients, or Adagrad's sum of them. */
   CN_STEP_MEAN,     /* Centered RMSprop's average gradient. */
-  CN_STEP_BUFFERS
+  CN_STEP_BUFFERS,
+  CN_STEP_GRAD = CN_STEP_BUFFERS,
+  CN_STEP_MARKS,
+  CN_STEP_INPUTS
 };
 
 /* One parameter's dense buffers. `after` may be `before`. Both are NULL for state that the
@@ -31,6 +34,8 @@ typedef struct cn_step_entry {
   const cn_step_options *options;
   int64_t numel;
   const void *grad;
+  const float *marks;
+  int64_t row_length;
   const void *before[CN_STEP_BUFFERS];
   void *after[CN_STEP_BUFFERS];
 } cn_step_entry;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/anomaly.h"
+#include "core/sparse.h"
 #include "ops/ops.h"
 
 static cn_dtype step_dtype(const cn_step_item *item) {
@@ -27,7 +28,10 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
                    "a gradient of shape %s does not fit its parameter of shape %s.",
                    CN_SHAPE(item->grad), CN_SHAPE(param));
   }
-  launch->in[CN_STEP_BUFFERS] = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
+  cn_tensor *grad = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
+  cn_sparse_rows rows = cn_is_sparse(grad) ? cn_sparse_rows_of(cx, grad) : (cn_sparse_rows){grad};
+  launch->in[CN_STEP_GRAD] = rows.values;
+  launch->in[CN_STEP_MARKS] = rows.marks;
 
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     cn_tensor *buffer = item->buffers[i];
@@ -42,7 +46,7 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
     if (!before) return NULL;
     /* A step that is checked for NaN may yet be refused, so it overwrites nothing. */
     bool in_place = cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan &&
-                    before != launch->in[CN_STEP_BUFFERS];
+                    before != grad;
     launch->out[i] = in_place ? before : cn_empty_like(cx, before);
   }
   return param->dtype == step_dtype(item) ? launch->out[CN_STEP_PARAM] : cn_empty_like(cx, param);

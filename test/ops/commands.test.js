@@ -35,6 +35,7 @@ describe("a layer is one command each way", () => {
     softmax: ["SOFTMAX", (x) => x.softmax(-1)],
     layerNorm: ["ROW_NORM", (x, w) => x.layerNorm([16], w, w)],
     rmsNorm: ["ROW_NORM", (x, w) => x.rmsNorm([16], w)],
+    groupNorm: ["GROUP_NORM", (x) => x.groupNorm(1)],
     attention: ["ATTENTION", (x) => x.scaledDotProductAttention(x, x, undefined, 0, true)],
     "attention with dropout": ["ATTENTION", (x) => x.scaledDotProductAttention(x, x, null, 0.5)],
     maxPool2d: ["MAX_POOL", (x) => x.maxPool2d(2)],

@@ -1,4 +1,5 @@
 /* Taking elements by indices, and its adjoint, which puts them back. */
+#include "core/sparse.h"
 #include "ops/ops.h"
 
 CN_SAVING_RULE(take);
@@ -53,9 +54,53 @@ static cn_operands put_reads(const void *attrs, cn_operands tracked) {
   return CN_IN(INDICES);
 }
 
+static bool takes_few_rows(const cn_tensor *table, take_attrs attrs) {
+  enum { LEAST_ELEMENTS = 1 << 18, LEAST_ROW = 8, MOST_SHARE = 4 };
+  /* Only a parameter's gradient goes to an optimizer. */
+  return !table->node && table->pool->device->is_host && table->numel >= LEAST_ELEMENTS &&
+         !attrs.per_element && attrs.extent.outer == 1 && attrs.extent.inner >= LEAST_ROW &&
+         attrs.count <= attrs.extent.size / MOST_SHARE;
+}
+
+/* Gives the rows of a sparse sum that are new to it their zeros, and marks them. */
+static void open_rows(cn_ctx *cx, cn_sparse_rows sum, cn_tensor *indices, take_attrs attrs,
+                      bool has_rows) {
+  take_attrs marking = {{1, attrs.extent.size, 1}, attrs.count};
+  cn_dims rows = CN_DIMS(attrs.count, attrs.extent.inner), marks = CN_DIMS(attrs.count, 1);
+  cn_tensor *old = cn_constant(cx, indices->pool, sum.values->dtype, 2, rows.at, 0);
+  if (has_rows) {
+    old = cn_select(cx, take(cx, sum.marks, indices, marking, marks),
+                    take(cx, sum.values, indices, attrs, rows), old);
+  }
+  attrs.overwrite = marking.overwrite = true;
+  run_indexed(cx, CN_PUT_ADD, sum.values, old, indices, attrs);
+  run_indexed(cx, CN_PUT_ADD, sum.marks, cn_constant(cx, indices->pool, CN_FLOAT32, 2, marks.at, 1),
+              indices, marking);
+}
+
+/* Adds to the table's gradient at the cost of the rows alone. False if that is already dense. */
+static bool give_rows(cn_ctx *cx, const cn_vjp_call *vjp, cn_tensor *indices, take_attrs attrs) {
+  const cn_tensor *table = cn_input(vjp, VALUES);
+  if (cn_failed(cx) || cn_is_tracking(cx) || !takes_few_rows(table, attrs) ||
+      vjp->grad->pool != table->pool || vjp->grad->dtype != table->dtype ||
+      cn_kernel_dtype(table->pool, CN_PUT_ADD, table->dtype) != table->dtype)
+    return false;
+  cn_tensor *earlier = cn_accumulator(cx, vjp, VALUES, table->dtype);
+  if (vjp->sums[VALUES]->total && !cn_is_sparse(earlier)) return false;
+  cn_tensor *sum = earlier ? earlier : cn_sparse_zeros(cx, cn_empty_like(cx, table), attrs.extent.size);
+  if (!sum) return true;
+  cn_sparse_rows rows = cn_sparse_rows_of(cx, sum);
+  if (cn_failed(cx) || rows.marks->numel != attrs.extent.size) return cn_failed(cx);
+  open_rows(cx, rows, indices, attrs, earlier != NULL);
+  run_indexed(cx, CN_PUT_ADD, rows.values, vjp->grad, indices, attrs);
+  if (!earlier) cn_give(cx, vjp, VALUES, sum);
+  return true;
+}
+
 static void take_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   const take_attrs *attrs = vjp->node->attrs;
   cn_tensor *grad = vjp->grad, *indices = cn_saved_input(cx, vjp, INDICES);
+  if (give_rows(cx, vjp, indices, *attrs)) return;
   cn_tensor *sum =
       cn_accumulator(cx, vjp, VALUES, cn_kernel_dtype(grad->pool, CN_PUT_ADD, grad->dtype));
   if (sum) {

@@ -95,6 +95,17 @@ function batchNorm(x, weight, bias, { device, dtype }) {
   }
 }
 
+const groupNorms = [
+  [2, 6, 5],
+  [3, 12, 7, 9],
+  [1, 3, 61, 67],
+].flatMap((shape) => [
+  sample("groupNorm", [shape, [shape[1]], [shape[1]]], (x, weight, bias) =>
+    x.groupNorm(3, weight, bias),
+  ),
+  sample("instanceNorm", [shape], (x) => x.instanceNorm()),
+]);
+
 const channelNorms = [
   [9, 5],
   [3000, 37],
@@ -120,5 +131,6 @@ module.exports = [
   { commands: ["SOFTMAX", "SOFTMAX_BACKWARD"], samples: softmaxes },
   { commands: ["CROSS_ENTROPY", "CROSS_ENTROPY_BACKWARD"], samples: crossEntropies },
   { commands: ["ROW_NORM", "ROW_NORM_BACKWARD"], samples: rowNorms },
+  { commands: ["GROUP_NORM", "GROUP_NORM_BACKWARD"], samples: groupNorms },
   { commands: ["CHANNEL_NORM", "CHANNEL_NORM_BACKWARD"], samples: channelNorms },
 ];

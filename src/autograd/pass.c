@@ -32,6 +32,21 @@ struct cn_pass {
   size_t remaining;
 };
 
+static void return_list(cn_ctx *cx, void *list, size_t capacity, size_t item_bytes) {
+  cn_return_block(&cx->blocks, list, capacity * item_bytes);
+}
+
+/* A list with room for more items. It is the old one after a failure. */
+static void *grown(cn_ctx *cx, void *list, size_t *capacity, size_t item_bytes) {
+  size_t larger = 2 * *capacity + 32;
+  void *block = cn_new_block(cx, larger * item_bytes);
+  if (!block) return list;
+  if (list) memcpy(block, list, *capacity * item_bytes);
+  return_list(cx, list, *capacity, item_bytes);
+  *capacity = larger;
+  return block;
+}
+
 static int64_t *table_cell(const cn_pass *pass, const cn_tensor *tensor) {
   size_t cell = (size_t)(((uint64_t)(uintptr_t)tensor * 0x9E3779B97F4A7C15U) >> 32);
   for (;; cell++) {
@@ -42,10 +57,10 @@ static int64_t *table_cell(const cn_pass *pass, const cn_tensor *tensor) {
 
 static bool grow_table(cn_ctx *cx, cn_pass *pass) {
   size_t size = pass->table_size ? 4 * pass->table_size : 64;
-  int64_t *table = cn_malloc(cx, size * sizeof *table);
+  int64_t *table = cn_new_block(cx, size * sizeof *table);
   if (!table) return false;
   for (size_t i = 0; i < size; i++) table[i] = NO_ENTRY;
-  free(pass->table);
+  return_list(cx, pass->table, pass->table_size, sizeof(int64_t));
   pass->table = table;
   pass->table_size = size;
   for (size_t i = 0; i < pass->entry_count; i++)
@@ -56,8 +71,10 @@ static bool grow_table(cn_ctx *cx, cn_pass *pass) {
 static int64_t entry_for(cn_ctx *cx, cn_pass *pass, cn_tensor *tensor) {
   if (2 * pass->entry_count >= pass->table_size && !grow_table(cx, pass)) return NO_ENTRY;
   int64_t *cell = table_cell(pass, tensor);
-  if (*cell == NO_ENTRY &&
-      cn_reserve(cx, &pass->entries, &pass->entry_capacity, pass->entry_count, sizeof(entry))) {
+  if (*cell != NO_ENTRY) return *cell;
+  if (pass->entry_count == pass->entry_capacity)
+    pass->entries = grown(cx, pass->entries, &pass->entry_capacity, sizeof(entry));
+  if (pass->entry_count < pass->entry_capacity) {
     pass->entries[pass->entry_count] = (entry){.tensor = cn_retain_for_edge(tensor)};
     *cell = (int64_t)pass->entry_count++;
   }
@@ -83,16 +100,18 @@ void cn_pass_close(cn_ctx *cx, cn_pass *pass) {
     cn_release(cx, pass->entries[i].grad.total);
     cn_release_for_edge(cx, pass->entries[i].tensor);
   }
-  free(pass->entries);
-  free(pass->edges);
-  free(pass->table);
+  return_list(cx, pass->entries, pass->entry_capacity, sizeof(entry));
+  return_list(cx, pass->edges, pass->edge_capacity, sizeof(int64_t));
+  return_list(cx, pass->table, pass->table_size, sizeof(int64_t));
   free(pass->order);
   free(pass);
 }
 
 static void add_edge(cn_ctx *cx, cn_pass *pass, cn_tensor *target) {
   int64_t number = target ? entry_for(cx, pass, target) : NO_ENTRY;
-  if (cn_reserve(cx, &pass->edges, &pass->edge_capacity, pass->edge_count, sizeof(int64_t)))
+  if (pass->edge_count == pass->edge_capacity)
+    pass->edges = grown(cx, pass->edges, &pass->edge_capacity, sizeof(int64_t));
+  if (pass->edge_count < pass->edge_capacity)
     pass->edges[pass->edge_count++] = number;
 }
 

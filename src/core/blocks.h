@@ -1,5 +1,5 @@
-/* Recycles the small host blocks that tensors and nodes live in. A tiny op makes several, and they
- * die by the thousand, which is malloc's slowest pattern. */
+/* Recycles the small host blocks that tensors, nodes and a step's lists live in. A tiny op makes
+ * several, and they die by the thousand, which is malloc's slowest pattern. */
 #ifndef CN_CORE_BLOCKS_H
 #define CN_CORE_BLOCKS_H
 
@@ -7,12 +7,12 @@
 
 #include "device/base.h"
 
-enum { CN_BLOCK_UNIT = 32, CN_BLOCK_SIZES = 16 };
+enum { CN_BLOCK_UNIT = 32, CN_BLOCK_SIZES = 256 };
 /* AddressSanitizer must see every free. */
 #ifdef __SANITIZE_ADDRESS__
-enum { CN_MOST_SPARE_BLOCKS = 0 };
+enum { CN_MOST_SPARE_BYTES = 0 };
 #else
-enum { CN_MOST_SPARE_BLOCKS = 1 << 15 };
+enum { CN_MOST_SPARE_BYTES = 8 << 20 };
 #endif
 
 typedef struct cn_spare_block {
@@ -21,11 +21,11 @@ typedef struct cn_spare_block {
 
 typedef struct cn_blocks {
   cn_spare_block *spare[CN_BLOCK_SIZES];
-  int count;
+  size_t bytes;
 } cn_blocks;
 
 static inline size_t cn_block_size_index(size_t bytes) {
-  return (bytes - 1) / CN_BLOCK_UNIT;
+  return bytes ? (bytes - 1) / CN_BLOCK_UNIT : 0;
 }
 
 /* The bytes to ask malloc for when cn_take_block has nothing. */
@@ -38,25 +38,25 @@ static inline void *cn_take_block(cn_blocks *blocks, size_t bytes) {
   cn_spare_block *block = index < CN_BLOCK_SIZES ? blocks->spare[index] : NULL;
   if (!block) return NULL;
   blocks->spare[index] = block->next;
-  blocks->count--;
+  blocks->bytes -= cn_block_bytes(bytes);
   __builtin_prefetch(block->next, 1);
   return block;
 }
 
 static inline void cn_return_block(cn_blocks *blocks, void *memory, size_t bytes) {
   size_t index = cn_block_size_index(bytes);
-  if (index >= CN_BLOCK_SIZES || blocks->count >= CN_MOST_SPARE_BLOCKS) {
+  if (!memory || index >= CN_BLOCK_SIZES || blocks->bytes + bytes > CN_MOST_SPARE_BYTES) {
     free(memory);
     return;
   }
   cn_spare_block *block = memory;
   block->next = blocks->spare[index];
   blocks->spare[index] = block;
-  blocks->count++;
+  blocks->bytes += cn_block_bytes(bytes);
 }
 
 static inline void cn_free_spare_blocks(cn_blocks *blocks) {
-  for (size_t bytes = CN_BLOCK_UNIT; blocks->count > 0; bytes += CN_BLOCK_UNIT) {
+  for (size_t bytes = CN_BLOCK_UNIT; blocks->bytes > 0; bytes += CN_BLOCK_UNIT) {
     for (void *block; (block = cn_take_block(blocks, bytes));) free(block);
   }
 }

@@ -102,7 +102,8 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   if (cn_failed(cx) || count == 0) return;
   const cn_command_info *info = cn_info_of(groups->kind);
-  cn_view *in = cn_malloc(cx, (size_t)(count * (info->inputs + info->outputs)) * sizeof *in);
+  size_t bytes = (size_t)(count * (info->inputs + info->outputs)) * sizeof(cn_view);
+  cn_view *in = cn_new_block(cx, bytes);
   if (!in) return;
   cn_view *out = in + count * info->inputs;
   cn_pool *pool = groups->out[0]->pool;
@@ -113,7 +114,7 @@ void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
       describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i]);
   }
   submit(cx, pool, &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs});
-  free(in);
+  cn_return_block(&cx->blocks, in, bytes);
 }
 
 cn_dtype cn_kernel_dtype(const cn_pool *pool, cn_command_kind kind, cn_dtype dtype) {

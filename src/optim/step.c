@@ -1,7 +1,5 @@
 #include "optim/step.h"
 
-#include <stdlib.h>
-
 #include "autograd/anomaly.h"
 #include "core/sparse.h"
 #include "ops/ops.h"
@@ -89,9 +87,11 @@ static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch 
 
 void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
                        int64_t count) {
-  step_plan plan = {cn_malloc(cx, (size_t)count * sizeof(cn_launch)),
-                    cn_malloc(cx, (size_t)count * sizeof(cn_step_options)),
-                    cn_malloc(cx, (size_t)count * sizeof(cn_tensor *))};
+  size_t bytes = (size_t)count * (sizeof(cn_launch) + sizeof(cn_step_options) + sizeof(cn_tensor *));
+  step_plan plan = {cn_new_block(cx, bytes)};
+  if (!plan.launches) return;
+  plan.options = (cn_step_options *)(plan.launches + count);
+  plan.params = (cn_tensor **)(plan.options + count);
   cn_tracking tracking = cn_pause_tracking(cx);
   /* Everything is checked and allocated first, so that a bad parameter stops the whole step. */
   for (int64_t i = 0; i < count && !cn_failed(cx); i++) {
@@ -104,7 +104,5 @@ void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *i
   for (int64_t i = 0; i < count && !cn_failed(cx); i++)
     adopt_results(cx, &items[i], &plan.launches[i]);
   cx->tracking = tracking;
-  free(plan.launches);
-  free(plan.options);
-  free(plan.params);
+  cn_return_block(&cx->blocks, plan.launches, bytes);
 }

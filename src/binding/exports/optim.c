@@ -40,12 +40,12 @@ static napi_value step(cn_call *call) {
   const double *table = cn_read_typed_array(call, call->args[0], &length);
   int64_t count = cn_clamp(CN_INTEGER_ARG(1, "the count"), 0, (int64_t)length / ROW_LENGTH);
   cn_optimizer optimizer = (cn_optimizer)call->variant;
-  cn_step_item *items = cn_malloc(call->cx, (size_t)count * sizeof *items);
+  cn_step_item *items = cn_new_block(call->cx, (size_t)count * sizeof *items);
   if (!items) return NULL;
   for (int64_t i = 0; i < count; i++)
     items[i] = read_step_item(call, optimizer, table + i * ROW_LENGTH);
   cn_optimizer_step(call->cx, optimizer, items, count);
-  free(items);
+  cn_return_block(&call->cx->blocks, items, (size_t)count * sizeof *items);
   return NULL;
 }
 

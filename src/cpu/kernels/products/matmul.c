@@ -222,11 +222,24 @@ static int64_t scratch_reals(const matmul_job *job) {
   return gemm_scratch_reals(job->first.n, job->part_depth);
 }
 
+/* Planning pieces and borrowing memory would take longer than a product this small. */
+static bool ran_on_stack(const matmul_job *job) {
+  enum { MOST_WORK = 1 << 12, STACK_REALS = 2048 };
+  const gemm_problem *p = &job->first;
+  if (job->routine != BUILTIN || !p->in_cache || p->m * p->n * p->k > MOST_WORK ||
+      gemm_scratch_reals(p->n, p->k) > STACK_REALS)
+    return false;
+  _Alignas(64) real scratch[STACK_REALS];
+  gemm(p, scratch);
+  return true;
+}
+
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
   const cn_view *out = &command->out[0];
   matmul_job job = {command, first_product(command)};
   int64_t batches = out->numel / (job.first.m * job.first.n);
   job.routine = choose_routine(&job.first);
+  if (batches == 1 && ran_on_stack(&job)) return;
   cut_depth(&job, batches);
   /* Only now, because the cut changes the results, and so may not depend on the values. */
   if ((job.routine == BUILTIN || job.routine == FEW_ROWS) && suits_sparse_gemm(&job.first))

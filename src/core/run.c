@@ -1,6 +1,7 @@
 #include "core/run.h"
 
 #include "core/log.h"
+#include "core/sparse.h"
 
 typedef struct lender {
   cn_workspace workspace;
@@ -31,6 +32,7 @@ void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
   if (cn_failed(cx)) return NULL;
   cn_storage *storage = tensor->storage;
   if (!cn_require_elements(cx, tensor)) return NULL;
+  if (storage->marks && !tensor->ignores_marks && !cn_make_dense(cx, tensor)) return NULL;
   if (storage->exposure && storage->refreshed_at != cx->epoch) {
     cx->host.refresh(cx, storage);
     if (cn_failed(cx)) return NULL;
@@ -100,7 +102,8 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   if (cn_failed(cx) || count == 0) return;
   const cn_command_info *info = cn_info_of(groups->kind);
-  cn_view *in = cn_malloc(cx, (size_t)(count * (info->inputs + info->outputs)) * sizeof *in);
+  size_t bytes = (size_t)(count * (info->inputs + info->outputs)) * sizeof(cn_view);
+  cn_view *in = cn_new_block(cx, bytes);
   if (!in) return;
   cn_view *out = in + count * info->inputs;
   cn_pool *pool = groups->out[0]->pool;
@@ -111,7 +114,7 @@ void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
       describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i]);
   }
   submit(cx, pool, &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs});
-  free(in);
+  cn_return_block(&cx->blocks, in, bytes);
 }
 
 cn_dtype cn_kernel_dtype(const cn_pool *pool, cn_command_kind kind, cn_dtype dtype) {

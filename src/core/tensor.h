@@ -27,6 +27,7 @@ struct cn_tensor {
   cn_scripting scripting;
   bool requires_grad;
   bool is_view; /* It shows another tensor's elements, so writing to it must change those. */
+  bool ignores_marks; /* It shows a sparse storage as it lies; see sparse.h. */
   int rank;
   int64_t *strides;
   int64_t shape[]; /* Fixed for life; `replace` changes only the storage, strides and dtype. */

@@ -16,11 +16,14 @@ const { findHandle } = require("../engine/handle");
 /** A loop that never steps must not gather receipts for ever. */
 const MOST_RECEIPTS = 16;
 
+/** @type {Watch} */
+const NOTHING_DISCARDED = { discarded: null };
+
 let hasWarned = false;
 
 /** @param {Handle} param One that zeroGrad() has cleared. */
 function watchGradient(param) {
-  param.watch = hasWarned ? null : { discarded: null };
+  param.watch = hasWarned ? null : NOTHING_DISCARDED;
 }
 
 /**
@@ -33,10 +36,11 @@ function noteGradient(owner, gradient) {
 }
 
 /** @param {Handle} owner One whose gradient a pass is about to clear, without being told to. */
-function noteDiscarded({ watch, owner }) {
-  const receipt = watch && findHandle(owner.grad)?.receipt;
+function noteDiscarded(owner) {
+  const { watch } = owner;
+  const receipt = watch && findHandle(owner.owner.grad)?.receipt;
   if (!watch || !receipt || receipt.wasRead) return;
-  watch.discarded = [...(watch.discarded ?? []).slice(-MOST_RECEIPTS), receipt];
+  owner.watch = { discarded: [...(watch.discarded ?? []).slice(-MOST_RECEIPTS), receipt] };
 }
 
 /** @param {Handle} param One that is being stepped. */

@@ -29,11 +29,20 @@ function planPass() {
   }
 }
 
+/** @type {Handle[]} */
+let listed = [];
+
+/** @param {Handle[]} handles */
+function addToListed(...handles) {
+  if (listed.length === 0) listed = handles;
+  else listed.push(...handles);
+}
+
 /** The handles on the tensors of the open pass. */
 function passHandles() {
-  /** @type {Handle[]} */
-  const handles = [];
-  native.listPassHandles(handles);
+  native.listPassHandles(addToListed);
+  const handles = listed;
+  listed = [];
   return handles;
 }
 

@@ -44,7 +44,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   openPass(root: Slot, cotangent: Slot, createGraph: boolean): Status;
   restrictPass(targets: Slot[]): Status;
   planPass(children?: Slot[]): Handle | Status;
-  listPassHandles(list: Handle[]): Status;
+  listPassHandles(listener: (...handles: Handle[]) => void): Status;
   collectBeforePass(): Status;
   advancePass(cotangent: Slot): Handle | Status;
   closePass(): Status;

@@ -44,7 +44,7 @@ static napi_value dispatch(napi_env env, napi_callback_info info) {
   cn_scope scope = cn_scope_open(cx);
   napi_value answer = export->op ? call_op(&call, export, args[0]) : export->function(&call);
   cn_scope_close(cx, scope, NULL);
-  if (instance->rebinding.count > 0) cn_report_rebound(cx);
+  if (instance->rebinding.handles.count > 0) cn_report_rebound(cx);
   if (cx->profile.active && profiled_as) cn_profile_event(cx, profiled_as, false, start);
   if (!cn_failed(cx)) return answer;
   instance->last_error = cx->error;

@@ -5,16 +5,12 @@
 #ifndef CN_BINDING_REBINDING_H
 #define CN_BINDING_REBINDING_H
 
-#include <node_api.h>
-
+#include "binding/batch.h"
 #include "core/tensor.h"
 
-enum { CN_REBOUND_BATCH = 64 };
-
 typedef struct cn_rebinding {
-  napi_ref listener; /* It takes the handles as its arguments, and calls nothing in the engine. */
-  napi_value handles[CN_REBOUND_BATCH];
-  size_t count;
+  napi_ref listener;
+  cn_batch handles;
 } cn_rebinding;
 
 /* The engine's cn_host.rebind. */

@@ -28,7 +28,7 @@ static void submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
   if (cx->log.is_on) cn_log_command(cx, pool, command, paths.text);
 }
 
-void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
+CN_SHARED void *data_of(cn_ctx *cx, const cn_tensor *tensor) {
   if (cn_failed(cx)) return NULL;
   cn_storage *storage = tensor->storage;
   if (!cn_require_elements(cx, tensor)) return NULL;
@@ -40,6 +40,10 @@ void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
   }
   if (tensor->numel == 0) return storage->data; /* Its offset may lie anywhere. */
   return (char *)storage->data + tensor->offset * (int64_t)cn_dtype_size(tensor->dtype);
+}
+
+void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
+  return data_of(cx, tensor);
 }
 
 bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool) {
@@ -64,7 +68,7 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
   cn_require_device(cx, tensor, pool);
   if (cx->profile.active)
     cx->profile.bytes += (double)tensor->numel * (double)cn_dtype_size(tensor->dtype);
-  view->data = cn_data(cx, tensor);
+  view->data = data_of(cx, tensor);
 }
 
 static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, cn_view *in,

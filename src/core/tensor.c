@@ -185,16 +185,6 @@ void cn_release(cn_ctx *cx, cn_tensor *tensor) {
   }
 }
 
-cn_tensor *cn_hold(cn_ctx *cx, cn_tensor *tensor) {
-  if (!tensor) return NULL;
-  if (cx->scoped_count == cx->scoped_capacity &&
-      !cn_reserve(cx, &cx->scoped, &cx->scoped_capacity, cx->scoped_count, sizeof(cn_tensor *))) {
-    return NULL;
-  }
-  cx->scoped[cx->scoped_count++] = tensor;
-  return cn_retain(tensor);
-}
-
 cn_tensor *cn_scope_close(cn_ctx *cx, cn_scope scope, cn_tensor *result) {
   if (cn_failed(cx)) result = NULL;
   cn_retain(result);
@@ -205,28 +195,4 @@ cn_tensor *cn_scope_close(cn_ctx *cx, cn_scope scope, cn_tensor *result) {
   }
   result->refs--; /* The scope has its own reference now. */
   return result;
-}
-
-static bool has_row_major_strides(const cn_tensor *tensor, bool skip_unit_dims) {
-  int64_t expected = 1;
-  for (int dim = tensor->rank - 1; dim >= 0; dim--) {
-    if (skip_unit_dims && tensor->shape[dim] == 1) continue;
-    if (tensor->strides[dim] != expected) return false;
-    expected *= tensor->shape[dim];
-  }
-  return true;
-}
-
-bool cn_is_dense(const cn_tensor *tensor) {
-  return tensor->storage && has_row_major_strides(tensor, true);
-}
-
-bool cn_is_contiguous(const cn_tensor *tensor) {
-  return has_row_major_strides(tensor, false);
-}
-
-bool cn_owns_storage(const cn_tensor *tensor) {
-  const cn_storage *storage = tensor->storage;
-  return cn_is_dense(tensor) && storage->refs == 1 && !storage->exposure &&
-         storage->bytes == (size_t)tensor->numel * cn_dtype_size(tensor->dtype);
 }

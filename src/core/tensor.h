@@ -90,14 +90,43 @@ static inline cn_scope cn_scope_open(const cn_ctx *cx) {
 /* Releases what was made since the scope opened, and hands `result` to the enclosing scope. */
 cn_tensor *cn_scope_close(cn_ctx *cx, cn_scope scope, cn_tensor *result);
 /* Keeps a tensor alive until the innermost scope closes. */
-cn_tensor *cn_hold(cn_ctx *cx, cn_tensor *tensor);
+static inline cn_tensor *cn_hold(cn_ctx *cx, cn_tensor *tensor) {
+  if (!tensor) return NULL;
+  if (cx->scoped_count == cx->scoped_capacity &&
+      !cn_reserve(cx, &cx->scoped, &cx->scoped_capacity, cx->scoped_count, sizeof(cn_tensor *))) {
+    return NULL;
+  }
+  cx->scoped[cx->scoped_count++] = tensor;
+  return cn_retain(tensor);
+}
+
+static inline bool cn_has_row_major_strides(const cn_tensor *tensor, bool skip_unit_dims) {
+  int64_t expected = 1;
+  for (int dim = tensor->rank - 1; dim >= 0; dim--) {
+    if (skip_unit_dims && tensor->shape[dim] == 1) continue;
+    if (tensor->strides[dim] != expected) return false;
+    expected *= tensor->shape[dim];
+  }
+  return true;
+}
 
 /* Row-major with no gaps, whatever the strides of its size-1 dimensions. */
-bool cn_is_dense(const cn_tensor *tensor);
+static inline bool cn_is_dense(const cn_tensor *tensor) {
+  return tensor->storage && cn_has_row_major_strides(tensor, true);
+}
+
 /* Has exactly the row-major strides: what `isContiguous()` means. */
-bool cn_is_contiguous(const cn_tensor *tensor);
+static inline bool cn_is_contiguous(const cn_tensor *tensor) {
+  return cn_has_row_major_strides(tensor, false);
+}
+
 /* Dense, and the only view of memory that no script has seen. */
-bool cn_owns_storage(const cn_tensor *tensor);
+static inline bool cn_owns_storage(const cn_tensor *tensor) {
+  const cn_storage *storage = tensor->storage;
+  return cn_is_dense(tensor) && storage->refs == 1 && !storage->exposure &&
+         storage->bytes == (size_t)tensor->numel * cn_dtype_size(tensor->dtype);
+}
+
 
 /* The elements in the whole storage that a tensor views. */
 static inline int64_t cn_storage_length(const cn_tensor *tensor) {

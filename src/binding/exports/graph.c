@@ -138,25 +138,26 @@ static napi_value restrict_pass(cn_call *call) {
   return NULL;
 }
 
-static void append_handle(cn_call *call, napi_value list, uint32_t *length, cn_tensor *tensor) {
-  napi_value handle = cn_handle_object(call->instance, tensor);
-  if (handle) napi_set_element(call->env, list, (*length)++, handle);
-}
-
-/* (list): fills it with the handles on the pass's tensors. */
+/* (listener): calls it with the handles on the pass's tensors, some at a time. */
 static napi_value list_pass_handles(cn_call *call) {
   const cn_open_pass *open = innermost(call);
-  uint32_t length = 0;
-  for (int64_t i = 0; open && i < cn_pass_size(open->pass); i++)
-    append_handle(call, call->args[0], &length, cn_pass_tensor(open->pass, i));
+  cn_batch batch;
+  batch.count = 0;
+  for (int64_t i = 0; open && i < cn_pass_size(open->pass); i++) {
+    if (cn_add_to_batch(&batch, cn_handle_object(call->instance, cn_pass_tensor(open->pass, i))))
+      cn_send_batch(call->env, &batch, call->args[0]);
+  }
+  cn_send_batch(call->env, &batch, call->args[0]);
   return NULL;
 }
 
 /* (list): fills it with the handles that have come to require a gradient since the last call. */
 static napi_value take_new_owners(cn_call *call) {
   uint32_t length = 0;
-  for (cn_tensor *tensor; (tensor = cn_take_new_owner(call->instance));)
-    append_handle(call, call->args[0], &length, tensor);
+  for (cn_tensor *tensor; (tensor = cn_take_new_owner(call->instance));) {
+    napi_value handle = cn_handle_object(call->instance, tensor);
+    if (handle) napi_set_element(call->env, call->args[0], length++, handle);
+  }
   return NULL;
 }
 

@@ -142,8 +142,8 @@ void cn_collect(cn_instance *instance) {
 }
 
 void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
-  instance->collector.recorded_bytes = 0;
   cn_observation seen = observe(instance, CN_BACKWARD_STARTS);
+  instance->collector.recorded_bytes = 0;
   seen.graph_bytes = held_bytes;
   follow_policy(instance, seen);
 }

@@ -110,12 +110,20 @@ static bool can_be_thrifty(const cn_policy *p, const cn_observation *seen) {
   return is_training && heap_is_small(seen) && p->paid_until <= seen->now + CREDIT_SECONDS;
 }
 
+/* Too short to pay for a full collection each. */
+static bool steps_are_short(const cn_policy *p, const cn_observation *seen) {
+  return p->step_seconds > 0 &&
+         full_collection_seconds(seen) > FULL_COLLECTION_SHARE * p->step_seconds;
+}
+
 /* What a scavenge left is either needed or old garbage, which only a full collection finds. */
 static bool should_look_for_old_garbage(const cn_policy *p, const cn_observation *seen) {
   /* Its cost is in proportion to the JS heap, so a large heap is allowed more garbage. */
   if (seen->pressure > 2 * with_headroom(seen, p->needed) + seen->heap_bytes) return true;
-  size_t tolerance = larger(LEAST_TOLERANCE, p->needed / 16);
-  /* A full collection makes all that is alive old, so the best time for one is between steps. */
+  size_t tolerance = larger(LEAST_TOLERANCE, p->needed / 16) + p->slack;
+  /* A full collection makes all that is alive old, so the best time for one is between steps. One
+   * in the middle of a step calls for another in the next. */
+  if (p->phase != CN_BEFORE_FORWARD && steps_are_short(p, seen)) return false;
   size_t expected = p->phase == CN_BEFORE_FORWARD ? p->needed_between_steps + tolerance
                                                   : p->needed + (tolerance << p->fruitless);
   return seen->pressure > expected && can_be_thrifty(p, seen);
@@ -136,7 +144,8 @@ static void note_full_collection(cn_policy *p, const cn_observation *seen) {
   p->needed = larger(p->needed, left);
   /* The limit may have risen on garbage. Otherwise it is better left high, since scavenges that are
    * further apart make fewer results old. */
-  if (can_be_thrifty(p, seen)) p->limit = smaller(p->limit, with_headroom(seen, p->needed));
+  if (can_be_thrifty(p, seen) && !steps_are_short(p, seen))
+    p->limit = smaller(p->limit, with_headroom(seen, p->needed));
   p->left_by_full = left;
   if (p->phase == CN_BEFORE_FORWARD) p->needed_between_steps = left;
   p->has_run_backward = false;
@@ -144,6 +153,10 @@ static void note_full_collection(cn_policy *p, const cn_observation *seen) {
 
   if (p->before_full > left + headroom(seen, left) / 2) {
     p->fruitless = 0;
+    /* With more room, the forward pass has fewer scavenges to outlive, and what this collection has
+     * just made old does not call for the next. */
+    if (p->phase == CN_BEFORE_FORWARD && steps_are_short(p, seen))
+      p->slack = smaller(p->slack + p->step_needs / 4, p->step_needs);
   } else if (p->fruitless < MOST_DOUBLINGS) {
     p->fruitless++;
   }
@@ -158,7 +171,7 @@ static void note_full_collection(cn_policy *p, const cn_observation *seen) {
 static void note_kept(cn_policy *p, const cn_observation *seen) {
   size_t kept = seen->pressure;
   if (with_headroom(seen, kept) > p->limit + p->limit / 16) p->search_share = 1;
-  p->limit = larger(p->limit, with_headroom(seen, kept));
+  p->limit = larger(p->limit, with_headroom(seen, kept) + p->slack);
   p->window.has_scavenge = true;
   p->window.least_kept = smaller(p->window.least_kept, kept);
   p->window.most_kept = larger(p->window.most_kept, kept);
@@ -205,9 +218,9 @@ static cn_policy_action review(cn_policy *p, const cn_observation *seen) {
   size_t most_kept = p->window.most_kept;
   if (!p->window.has_backward) {
     p->step_seconds = 0;
-    p->step_needs = 0;
+    p->step_needs = p->slack = 0;
   }
-  size_t room = can_be_thrifty(p, seen) ? 0 : most_kept + seen->heap_bytes;
+  size_t room = can_be_thrifty(p, seen) ? p->slack : most_kept + seen->heap_bytes;
   p->limit = smaller(p->limit, with_headroom(seen, most_kept) + room);
   p->left_by_full = smaller(p->left_by_full, most_kept);
   size_t needed =
@@ -259,11 +272,15 @@ static cn_policy_action after_collection(cn_policy *p, const cn_observation *see
 }
 
 static cn_policy_action backward_starts(cn_policy *p, const cn_observation *seen) {
-  if ((double)seen->graph_bytes < patience(seen) * LARGE_GRAPH_BYTES) return between_ops(p, seen);
+  double large = patience(seen) * LARGE_GRAPH_BYTES;
+  if ((double)larger(seen->graph_bytes, seen->recorded_bytes) < large) return between_ops(p, seen);
   p->step_seconds = fmin(seen->now - p->backward_at, LONGEST_STEP_SECONDS);
   p->backward_at = seen->now;
   p->window.has_backward = true;
-  if (scavenge_can_wait(p, seen)) {
+  /* With few handles left, a scavenge has just been, and another would make the loss old. */
+  if ((double)seen->graph_bytes < large || scavenge_can_wait(p, seen)) {
+    if (!p->has_run_backward) p->step_needs = seen->pressure;
+    p->has_run_backward = true;
     p->phase = CN_IN_BACKWARD;
     return CN_CARRY_ON;
   }

@@ -23,7 +23,7 @@ typedef struct cn_observation {
   size_t pressure;
   size_t heap_bytes;     /* Of the JS heap, after the last collection. */
   int64_t new_handles;   /* Since the last scavenge. */
-  size_t recorded_bytes; /* Of results that require a gradient, since backward last started. */
+  size_t recorded_bytes; /* Of results that require a gradient, since the last backward pass. */
   size_t graph_bytes;    /* When backward starts: its intermediates that may still have handles. */
 } cn_observation;
 
@@ -70,6 +70,7 @@ typedef struct cn_policy {
   cn_step_phase phase;
   size_t limit_after_backward;
   size_t needed_between_steps;
+  size_t slack; /* More room, for short steps whose own collections have made results old. */
   double backward_at, step_seconds;
   size_t step_needs;     /* What was kept at the first backward pass after a full collection. */
   bool has_run_backward; /* Since the last full collection. */

@@ -82,6 +82,24 @@ describe("training beside a small heap", () => {
     expect(world.peak).toBeLessThan(410);
   });
 
+  // Each result is held for `life` more ops, and what a rule saved stays while any result does.
+  test.each([1, 3, 6])("short steps soon need no full collection (life %d)", async (life) => {
+    start();
+    for (let step = 0; step < 60; step++) {
+      if (step === 10) world.log = [];
+      const [results, saved] = [[], []];
+      for (let op = 0; op < 12; op++) {
+        results.push(await world.make(4, { isRecorded: true }));
+        saved.push(await world.make(4, { isRecorded: true }));
+        if (op >= life) results[op - life].isDead = true;
+      }
+      await world.backward(world.unscavenged);
+      for (const tensor of [...results, ...saved]) tensor.isDead = true;
+    }
+    expect(world.count("collect fully")).toBeLessThan(3);
+    expect(world.peak).toBeLessThan(200);
+  });
+
   test("rations full collections if steps are quick, and still stays flat", async () => {
     start();
     await train({ steps: 1000, graph: 4, seconds: 0.002, kept: 3 });

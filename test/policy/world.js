@@ -32,6 +32,10 @@ class World {
     return this.#tensors.reduce((sum, { size }) => sum + size, 0);
   }
 
+  get unscavenged() {
+    return this.#tensors.reduce((sum, { size, age }) => (age === 0 ? sum + size : sum), 0);
+  }
+
   count(action) {
     return this.log.filter((entry) => entry.action === action).length;
   }
@@ -53,9 +57,14 @@ class World {
     const first = await this.make(1, { isRecorded: true });
     const loss = await this.make(size - 1, { seconds, isRecorded: true });
     first.isDead = true;
-    this.#recorded = 0;
-    await this.#show("backward starts", size);
+    await this.backward(size);
     return loss;
+  }
+
+  /** `held` is the size of the intermediates that have not been found to be dropped. */
+  async backward(held) {
+    await this.#show("backward starts", held);
+    this.#recorded = 0;
   }
 
   async #show(event, graph = 0) {

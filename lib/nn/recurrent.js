@@ -1,7 +1,6 @@
 "use strict";
 // Recurrent cells. Each gate has its own weights and biases: I* for the input, H* for the state.
 
-const { callOn, callOnPair } = require("../engine/call");
 const { failure, showShape } = require("../engine/errors");
 const { findHandle } = require("../engine/handle");
 const { native } = require("../engine/native");
@@ -185,17 +184,15 @@ class LSTMCell {
     const h = inputTensor("LSTMCell", hidden);
     // As in catniff, the cell state may also be plain data, such as 0.
     requireStates("LSTMCell", x, ...(findHandle(cell) ? [h, cell] : [h]));
+    // In two ops, so that the next cell state's `.grad` includes what flows through the hidden one.
     // prettier-ignore
-    const step = recur("LSTMCell", native.lstmCell, x, [h, cell], [
+    const nextCell = recur("LSTMCell", native.lstmMemory, x, [h, cell], [
       this.weightII, this.weightHI, this.biasII, this.biasHI,
       this.weightIF, this.weightHF, this.biasIF, this.biasHF,
       this.weightIG, this.weightHG, this.biasIG, this.biasHG,
-      this.weightIO, this.weightHO, this.biasIO, this.biasHO,
     ]);
-    const nextCell = callOn("LSTMCell", native.lstmMemory, step);
-    const nextHidden = callOnPair("LSTMCell", native.lstmHidden, step, nextCell);
-    step.dispose(); // Or the backward pass would stop here to set its `.grad`.
-    return [nextHidden, nextCell];
+    const outputGate = [this.weightIO, this.weightHO, this.biasIO, this.biasHO];
+    return [recur("LSTMCell", native.lstmHidden, x, [h, nextCell], outputGate), nextCell];
   }
 }
 

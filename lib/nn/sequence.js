@@ -211,11 +211,17 @@ class SequenceLayer {
       sequence = this.bidirectional ? joined(outputs, 2) : outputs[0];
       intermediates.push(...outputs, sequence);
     }
-    const states = firsts.map((_, i) => joined(lasts.map((last) => last[i]), 0));
+    const states = firsts.map((_, i) =>
+      joined(
+        lasts.map((last) => last[i]),
+        0,
+      ),
+    );
     if (this.batchFirst && isBatched) intermediates.push((sequence = sequence.transpose(0, 1)));
     // A copy, so that `.value` shows the output in order, and nothing else.
     const output = sequence.clone();
-    for (const tensor of [...intermediates, ...lasts.flat()]) if (tensor !== input) tensor.dispose();
+    for (const tensor of [...intermediates, ...lasts.flat()])
+      if (tensor !== input) tensor.dispose();
     if (isBatched) return [output, states];
     return [output.squeeze(1), states.map((state) => state.squeeze(1))];
   }

@@ -26,7 +26,7 @@ struct cn_tensor {
   cn_dtype dtype;
   cn_scripting scripting;
   bool requires_grad;
-  bool is_view; /* It shows another tensor's elements, so writing to it must change those. */
+  bool is_view;       /* It shows another tensor's elements, so writing to it must change those. */
   bool ignores_marks; /* It shows a sparse storage as it lies; see sparse.h. */
   int rank;
   int64_t *strides;
@@ -125,7 +125,6 @@ static inline bool cn_owns_storage(const cn_tensor *tensor) {
   return cn_is_dense(tensor) && storage->refs == 1 && !storage->exposure &&
          storage->bytes == (size_t)tensor->numel * cn_dtype_size(tensor->dtype);
 }
-
 
 /* The elements in the whole storage that a tensor views. */
 static inline int64_t cn_storage_length(const cn_tensor *tensor) {

@@ -27,7 +27,7 @@ enum { CN_MAX_INPUTS = 6, CN_MAX_OUTPUTS = 4 };
 /* The table's last column, as a set. */
 enum {
   CN_PURE = 0,
-  CN_UPDATES = 1 << 0,        /* It reads its first output too. */
+  CN_UPDATES = 1 << 0,        /* It reads its outputs too. */
   CN_MAY_ACCUMULATE = 1 << 1, /* It adds to its first output if the command says `accumulates`. */
   CN_VARIADIC = 1 << 2,       /* Its operands come in any number of groups of that size. */
   CN_CHECKS = 1 << 3,         /* Its inputs' values may make it fail. */
@@ -98,10 +98,12 @@ typedef enum cn_distribution {
   CN_BERNOULLI /* b if u < a, else 0 */
 } cn_distribution;
 
+/* The last two are the halves of one step of an LSTM. Both read a hidden state and a cell state. */
 typedef enum cn_cell {
   CN_CELL_GRU,
   CN_CELL_LSTM,
-  CN_CELL_LSTM_MEMORY /* For one step. It gives the output gate in place of the hidden state. */
+  CN_CELL_LSTM_MEMORY, /* The first three gates, which give the next cell state. */
+  CN_CELL_LSTM_OUTPUT  /* The last one, which gives the next hidden state from that. */
 } cn_cell;
 
 typedef struct cn_recurrence {
@@ -208,7 +210,8 @@ static inline cn_dtype cn_command_dtype(const cn_command *command) {
 static inline cn_step_entry cn_step_entry_at(const cn_command *command, int64_t group) {
   const cn_view *in = command->in + group * CN_STEP_INPUTS;
   const cn_view *out = command->out + group * CN_STEP_BUFFERS;
-  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data, in[CN_STEP_MARKS].data};
+  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data,
+                         in[CN_STEP_MARKS].data};
   if (entry.marks) entry.row_length = entry.numel / in[CN_STEP_MARKS].numel;
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     entry.before[i] = in[i].data;

@@ -11,13 +11,14 @@
 enum { CN_LSTM_INPUT, CN_LSTM_FORGET, CN_LSTM_CANDIDATE, CN_LSTM_OUTPUT, CN_MOST_GATES };
 enum { CN_GRU_RESET, CN_GRU_UPDATE, CN_GRU_CANDIDATE, CN_GRU_RECALLED };
 
-/* A block's parameters. */
+/* A block's parameters, and its inputs on the way back. */
 enum { CN_WEIGHT_IH, CN_WEIGHT_HH, CN_BIAS_IH, CN_BIAS_HH, CN_BLOCK_PARAMS };
+enum { CN_BACKWARD_WEIGHT, CN_BACKWARD_X, CN_BACKWARD_HIDDEN };
 
 /* What a formula reads and writes for one unit, after the gates or their gradients. */
 enum {
   CN_UNIT_CARRIED = CN_MOST_GATES, /* An LSTM's cell state, or a GRU's hidden state. */
-  CN_UNIT_HIDDEN,
+  CN_UNIT_RESULT,
   CN_UNIT_LATER_HIDDEN, /* The gradients that the later steps hand back. */
   CN_UNIT_LATER_CELL,
   CN_UNIT_VALUES
@@ -46,7 +47,7 @@ typedef struct cn_turn {
 } cn_turn;
 
 static inline int cn_gate_count(cn_cell cell) {
-  return cell == CN_CELL_GRU ? 3 : 4;
+  return cell == CN_CELL_LSTM ? 4 : cell == CN_CELL_LSTM_OUTPUT ? 1 : 3;
 }
 
 /* The step that comes at this position in the forward order. */
@@ -75,13 +76,18 @@ static inline cn_rows cn_gate_in(const cn_recurrence *layer, const cn_view *view
                     gate * layer->size);
 }
 
-/* One gate's rows of a parameter that has `columns`. */
-static inline const void *cn_gate_param(const cn_command *command, int gate, int param,
-                                        int64_t columns) {
+/* One gate's rows in a block's operand that has `columns`. Each group has `count` views. */
+static inline void *cn_gate_rows(const cn_command *command, const cn_view *views, int count,
+                                 int gate, int position, int64_t columns) {
   int block = command->groups > 2 ? gate : 0;
-  int position = (1 + block) * cn_info_of(command->kind)->inputs + param;
   int64_t row = (gate - block) * command->attrs.recurrence.size;
-  return cn_rows_in(&command->in[position], columns, row, 0).data;
+  return cn_rows_in(&views[(1 + block) * count + position], columns, row, 0).data;
+}
+
+static inline const void *cn_gate_param(const cn_command *command, int gate, int position,
+                                        int64_t columns) {
+  return cn_gate_rows(command, command->in, cn_info_of(command->kind)->inputs, gate, position,
+                      columns);
 }
 
 /* What a formula of either direction reads: the four gates, and the state from the step before. */
@@ -113,8 +119,8 @@ static inline void cn_plan_forward(cn_turn *turn, const cn_command *command, int
   turn->has_formula = true;
   cn_read_gates(turn, layer, position, gates, memory, states, is_gru ? hidden : cell);
   for (int gate = 0; gate < CN_MOST_GATES; gate++) turn->out[gate] = turn->in[gate];
-  turn->out[CN_UNIT_HIDDEN] = cn_state_in(layer, states, step);
-  if (!is_gru) {
+  turn->out[CN_UNIT_RESULT] = cn_state_in(layer, states, step);
+  if (layer->cell == CN_CELL_LSTM) {
     turn->out[CN_UNIT_CARRIED] = position + 1 < layer->steps
                                      ? cn_state_in(layer, memory, position)
                                      : cn_state_in(layer, states, layer->steps);
@@ -147,7 +153,7 @@ static inline void cn_plan_backward(cn_turn *turn, const cn_command *command, in
   for (int gate = 0; number > 0 && gate < cn_gate_count(layer->cell); gate++) {
     cn_add_product(turn,
                    cn_gate_in(layer, by_hidden, blocks, cn_step_at(layer, position + 1), gate),
-                   hidden, cn_gate_param(command, gate, CN_WEIGHT_HH, layer->size), NULL,
+                   hidden, cn_gate_param(command, gate, CN_BACKWARD_WEIGHT, layer->size), NULL,
                    layer->size, is_gru || gate > 0);
   }
 
@@ -155,17 +161,16 @@ static inline void cn_plan_backward(cn_turn *turn, const cn_command *command, in
   if (!turn->has_formula) return;
   int64_t step = cn_step_at(layer, position);
   cn_read_gates(turn, layer, position, &in[1], &in[2], &in[4], &in[3]);
-  turn->in[CN_UNIT_HIDDEN] = cn_state_in(layer, grad, step);
+  turn->in[CN_UNIT_RESULT] = cn_state_in(layer, grad, step);
   if (number > 0) turn->in[CN_UNIT_LATER_HIDDEN] = hidden;
   for (int gate = 0; gate < cn_gate_count(layer->cell); gate++) {
     turn->out[gate] = cn_gate_in(layer, by_input, blocks, step, gate);
     if (is_gru)
       turn->out[CN_GRU_RECALLED + gate] = cn_gate_in(layer, by_hidden, blocks, step, gate);
   }
-  if (is_gru) {
-    turn->out[CN_UNIT_LATER_HIDDEN] = hidden;
-  } else {
-    turn->out[CN_UNIT_LATER_CELL] = cn_state_in(layer, &command->out[1], 0);
+  if (is_gru) turn->out[CN_UNIT_LATER_HIDDEN] = hidden;
+  turn->out[CN_UNIT_LATER_CELL] = cn_state_in(layer, &command->out[1], 0);
+  if (layer->cell == CN_CELL_LSTM) {
     turn->in[CN_UNIT_LATER_CELL] =
         number > 0 ? turn->out[CN_UNIT_LATER_CELL] : cn_state_in(layer, grad, layer->steps);
   }
@@ -178,6 +183,30 @@ static inline int64_t cn_turn_count(const cn_command *command) {
 static inline void cn_plan_turn(cn_turn *turn, const cn_command *command, int64_t number) {
   memset(turn, 0, sizeof *turn);
   (command->kind == CN_RECURRENCE ? cn_plan_forward : cn_plan_backward)(turn, command, number);
+}
+
+/* After the last turn back: total [size, columns] += transpose(grad) * x [batch, columns]. A bias
+ * has no x, which then counts as a column of ones. There is nothing to do without a total. */
+typedef struct cn_param_sum {
+  cn_rows grad;
+  const void *x;
+  int64_t columns;
+  void *total;
+} cn_param_sum;
+
+static inline cn_param_sum cn_plan_param_sum(const cn_command *command, int param, int gate) {
+  const cn_recurrence *layer = &command->attrs.recurrence;
+  const cn_command_info *info = cn_info_of(command->kind);
+  bool is_apart = layer->cell == CN_CELL_GRU && (param == CN_WEIGHT_HH || param == CN_BIAS_HH);
+  const cn_view *grads = &command->out[is_apart ? 3 : 2];
+  cn_param_sum sum = {cn_gate_in(layer, grads, command->groups - 1, 0, gate), NULL, 1, NULL};
+  if (param == CN_WEIGHT_IH || param == CN_WEIGHT_HH) {
+    bool of_x = param == CN_WEIGHT_IH;
+    sum.x = command->in[info->inputs + (of_x ? CN_BACKWARD_X : CN_BACKWARD_HIDDEN)].data;
+    sum.columns = of_x ? layer->features : layer->size;
+  }
+  sum.total = cn_gate_rows(command, command->out, info->outputs, gate, param, sum.columns);
+  return sum;
 }
 
 #endif

@@ -10,7 +10,9 @@ namespace float32 {
 namespace float64 {
 #include "device/recurrence_math.h"
 }
-using float32::unit_formula, float64::unit_formula;
+using float32::unit_backward, float32::unit_forward, float64::unit_backward, float64::unit_forward;
+
+constexpr Batch ONE_MATRIX = {0, {}, 0, 1};
 
 template <class T>
 static DEVICE_INLINE T &element_of(const cn_rows &rows, int64_t row, int64_t unit) {
@@ -31,7 +33,7 @@ KERNEL apply_formula(const __grid_constant__ cn_turn turn, cn_recurrence layer, 
           in[i] += static_cast<const T *>(product.bias)[unit];
       }
     }
-    unit_formula(layer.cell, backward, in, out);
+    backward ? unit_backward(layer.cell, in, out) : unit_forward(layer.cell, in, out);
     for (int i = 0; i < CN_UNIT_VALUES; i++) {
       if (turn.out[i].data) element_of<T>(turn.out[i], row, unit) = out[i];
     }
@@ -61,7 +63,7 @@ static void multiply(const Call &call, const cn_turn &turn, bool backward) {
       if (!backward && turn.products[i].accumulates != run.accumulate) break;
       (backward ? run.k : run.n) += layer.size;
     }
-    gemm(call, Batch{0, {}, 0, 1}, run);
+    gemm(call, ONE_MATRIX, run);
   }
 }
 
@@ -80,7 +82,33 @@ void run_recurrence(const Call &call) {
 INSTANTIATE_FOR_REALS(run_recurrence);
 
 template <class T>
+KERNEL add_to_bias(cn_param_sum sum, cn_recurrence layer) {
+  FOR_EACH_ITEM(unit, layer.size) {
+    T column = 0;
+    for (int64_t row = 0; row < layer.batch; row++) column += element_of<T>(sum.grad, row, unit);
+    static_cast<T *>(sum.total)[unit] += column;
+  }
+}
+
+template <class T>
 void run_recurrence_backward(const Call &call) {
+  const cn_recurrence &layer = call.command.attrs.recurrence;
   run_recurrence<T>(call);
+  for (int i = 0; i < CN_BLOCK_PARAMS * cn_gate_count(layer.cell); i++) {
+    cn_param_sum sum = cn_plan_param_sum(&call.command, i % CN_BLOCK_PARAMS, i / CN_BLOCK_PARAMS);
+    if (!sum.total) continue;
+    if (sum.x) {
+      gemm(call, ONE_MATRIX,
+           {{sum.total, 0, sum.columns, 1},
+            {sum.grad.data, 0, 1, sum.grad.stride},
+            {sum.x, 0, sum.columns, 1},
+            layer.size,
+            sum.columns,
+            layer.batch,
+            true});
+    } else {
+      call.launch(add_to_bias<T>, layer.size, sum, layer);
+    }
+  }
 }
 INSTANTIATE_FOR_REALS(run_recurrence_backward);

@@ -56,12 +56,7 @@ typedef struct cn_recurrent {
 /* From x [steps, batch, features] and states [batch, size], the hidden state after each step and
  * then an LSTM's last cell state: [steps or steps + 1, batch, size]. */
 cn_tensor *cn_run_sequence(cn_ctx *cx, cn_recurrent layer);
-/* One step, for x [..., features] and states [..., size] that broadcast. A GRU gives its next
- * state. CN_CELL_LSTM_MEMORY gives what the next two functions take. */
+/* The result of one step, for x [..., features] and states [..., size] that broadcast. */
 cn_tensor *cn_run_cell(cn_ctx *cx, cn_recurrent layer);
-/* An LSTMCell's hidden state is made from its cell state by ops of their own, so that the cell
- * state's `.grad` includes what flows that way, as in catniff. */
-cn_tensor *cn_lstm_cell_state(cn_ctx *cx, cn_tensor *step);
-cn_tensor *cn_lstm_hidden_state(cn_ctx *cx, cn_tensor *step, cn_tensor *cell);
 
 #endif

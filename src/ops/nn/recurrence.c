@@ -56,6 +56,30 @@ static cn_recurrent saved_layer(cn_ctx *cx, const cn_vjp_call *vjp) {
   return layer;
 }
 
+/* A loop over a cell adds to its parameters' gradients at every step. The command can do that,
+ * which beats the backlog unless the totals are large beside the batch. */
+static bool command_adds_to_totals(const cn_recurrence *sizes) {
+  enum { WEIGHTS_PER_SAMPLE = 2048 };
+  return sizes->steps == 1 &&
+         sizes->size * (sizes->size + sizes->features) / WEIGHTS_PER_SAMPLE <= sizes->batch;
+}
+
+/* The scope would otherwise share a new total, and a parameter that is used twice get two. */
+static cn_tensor *total_for(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_dtype dtype) {
+  const cn_tensor *param = cn_input(vjp, input);
+  if (!cn_wants(vjp, input) || cn_gradient_dtype(param) != dtype || param->pool != vjp->node->pool)
+    return NULL;
+  cn_scope scope = cn_scope_open(cx);
+  cn_tensor *total = cn_accumulator(cx, vjp, input, dtype);
+  if (!vjp->sums[input]->total) {
+    total = cn_full(cx, (cn_blueprint){param->pool, dtype, cn_shape_of(param)}, 0);
+    cn_replace_total(cx, vjp->sums[input], total);
+  }
+  cn_scope_close(cx, scope, NULL);
+  return cn_failed(cx) ? NULL : total;
+}
+
+/* A parameter that the command has served no longer wants a gradient in `vjp`. */
 static cn_recurrence_grads fused_grads(cn_ctx *cx, const cn_vjp_call *vjp,
                                        const cn_recurrent *layer) {
   const cn_recurrence *sizes = vjp->node->attrs;
@@ -76,9 +100,18 @@ static cn_recurrence_grads fused_grads(cn_ctx *cx, const cn_vjp_call *vjp,
               is_gru && sizes->steps > 1 ? cn_saved_out(cx, vjp) : NULL},
        .out = {grads.hidden, grads.cell, grads.by_input, grads.by_hidden},
        .attrs.recurrence = *sizes}};
+  bool adds_to_totals = command_adds_to_totals(sizes);
+  cn_tensor *x = adds_to_totals ? cn_dense_as(cx, layer->x, dtype) : NULL;
+  cn_tensor *hidden = adds_to_totals ? cn_dense_as(cx, layer->hidden, dtype) : NULL;
   for (int block = 0; block < blocks; block++) {
-    groups[1 + block].in[CN_WEIGHT_HH] =
-        cn_dense_as(cx, layer->params.of[block][CN_WEIGHT_HH], dtype);
+    cn_launch *group = &groups[1 + block];
+    group->in[CN_BACKWARD_WEIGHT] = cn_dense_as(cx, layer->params.of[block][CN_WEIGHT_HH], dtype);
+    group->in[CN_BACKWARD_X] = x;
+    group->in[CN_BACKWARD_HIDDEN] = hidden;
+    for (int param = 0; adds_to_totals && param < CN_BLOCK_PARAMS; param++) {
+      group->out[param] = total_for(cx, vjp, param_input(block, param), dtype);
+      if (group->out[param]) vjp->sums[param_input(block, param)] = NULL;
+    }
   }
   cn_run_groups(cx, groups, 1 + blocks);
   if (!is_gru) grads.by_hidden = grads.by_input;
@@ -87,7 +120,8 @@ static cn_recurrence_grads fused_grads(cn_ctx *cx, const cn_vjp_call *vjp,
 
 static void give_to_weight(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_tensor *grad,
                            cn_tensor *x) {
-  if (cn_wants(vjp, input) && !cn_give_later(cx, vjp, input, grad, x))
+  bool is_in_loop = ((const cn_recurrence *)vjp->node->attrs)->steps == 1;
+  if (cn_wants(vjp, input) && !(is_in_loop && cn_give_later(cx, vjp, input, grad, x)))
     cn_give_product(cx, vjp, input, cn_flipped(cx, grad), x);
 }
 
@@ -96,7 +130,6 @@ static void give_to_hidden_weight(cn_ctx *cx, const cn_vjp_call *vjp, int input,
                                   cn_tensor *first) {
   const cn_recurrence *sizes = vjp->node->attrs;
   int64_t batch = sizes->batch, rest = (sizes->steps - 1) * batch;
-  if (!cn_wants(vjp, input)) return;
   if (rest > 0) {
     cn_tensor *before =
         cn_narrow(cx, cn_saved_out(cx, vjp), 0, sizes->reverse ? batch : 0, rest, 1);
@@ -120,29 +153,43 @@ static void give_to_biases(cn_ctx *cx, const cn_vjp_call *vjp, int blocks, int p
   }
 }
 
+/* To the input and the parameters, from the gradients for their products. */
+static void give_through_products(cn_ctx *cx, const cn_vjp_call *vjp, const cn_recurrent *layer,
+                                  const cn_recurrence_grads *grads) {
+  int blocks = layer->params.blocks;
+  cn_tensor *sums = NULL;
+  give_to_biases(cx, vjp, blocks, CN_BIAS_IH, grads->by_input, &sums);
+  if (grads->by_hidden != grads->by_input) sums = NULL;
+  give_to_biases(cx, vjp, blocks, CN_BIAS_HH, grads->by_hidden, &sums);
+  for (int block = 0; block < blocks; block++) {
+    int weight_ih = param_input(block, CN_WEIGHT_IH), weight_hh = param_input(block, CN_WEIGHT_HH);
+    if (cn_wants(vjp, X) || cn_wants(vjp, weight_ih)) {
+      cn_tensor *grad = cn_share_of(cx, grads->by_input, block, blocks);
+      if (cn_wants(vjp, X))
+        cn_give_product(cx, vjp, X, grad, layer->params.of[block][CN_WEIGHT_IH]);
+      give_to_weight(cx, vjp, weight_ih, grad, layer->x);
+    }
+    if (cn_wants(vjp, weight_hh)) {
+      cn_tensor *grad = cn_share_of(cx, grads->by_hidden, block, blocks);
+      give_to_hidden_weight(cx, vjp, weight_hh, grad, layer->hidden);
+    }
+  }
+}
+
 static void recurrence_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   const cn_recurrence *sizes = vjp->node->attrs;
   cn_recurrent layer = saved_layer(cx, vjp);
   if (cn_failed(cx)) return;
+  cn_gradient_sum *sums[MOST_INPUTS];
+  for (int i = 0; i < vjp->node->input_count; i++) sums[i] = vjp->sums[i];
+  cn_vjp_call waiting = *vjp;
+  waiting.sums = sums;
   cn_recurrence_grads grads =
       cn_is_tracking(cx) ? cn_composed_grads(cx, &layer, sizes->steps, cn_dense_grad(cx, vjp))
-                         : fused_grads(cx, vjp, &layer);
+                         : fused_grads(cx, &waiting, &layer);
   CN_GIVE(cx, vjp, HIDDEN, grads.hidden);
   CN_GIVE(cx, vjp, CELL, grads.cell);
-
-  int blocks = layer.params.blocks;
-  cn_tensor *sums = NULL;
-  give_to_biases(cx, vjp, blocks, CN_BIAS_IH, grads.by_input, &sums);
-  if (grads.by_hidden != grads.by_input) sums = NULL;
-  give_to_biases(cx, vjp, blocks, CN_BIAS_HH, grads.by_hidden, &sums);
-  for (int block = 0; block < blocks; block++) {
-    cn_tensor *by_input = cn_share_of(cx, grads.by_input, block, blocks);
-    if (cn_wants(vjp, X))
-      cn_give_product(cx, vjp, X, by_input, layer.params.of[block][CN_WEIGHT_IH]);
-    give_to_weight(cx, vjp, param_input(block, CN_WEIGHT_IH), by_input, layer.x);
-    give_to_hidden_weight(cx, vjp, param_input(block, CN_WEIGHT_HH),
-                          cn_share_of(cx, grads.by_hidden, block, blocks), layer.hidden);
-  }
+  give_through_products(cx, &waiting, &layer, &grads);
 }
 
 /* ---- Forward */
@@ -153,14 +200,16 @@ static cn_tensor *run_command(cn_ctx *cx, const cn_recurrence *sizes, cn_tensor 
   cn_tensor *dense[MOST_INPUTS] = {0};
   for (int i = 0; i < count; i++) dense[i] = cn_dense_as(cx, inputs[i], dtype);
   int blocks = (count - PARAMS) / CN_BLOCK_PARAMS;
-  int64_t rows = sizes->steps * sizes->batch, extra = sizes->cell == CN_CELL_GRU ? 0 : sizes->batch;
+  int64_t rows = sizes->steps * sizes->batch,
+          extra = sizes->cell == CN_CELL_LSTM ? sizes->batch : 0;
   /* One product for all the steps is faster, and leaves the cache to the hidden weights. */
-  bool projects_first = blocks == 1;
+  bool projects_first = blocks == 1 && sizes->steps > 1;
   inputs[GATES] =
       projects_first
           ? cn_linear(cx, dense[X], dense[PARAMS + CN_WEIGHT_IH], dense[PARAMS + CN_BIAS_IH])
           : new_matrix(cx, dense[X], rows, cn_gate_count(sizes->cell) * sizes->size);
-  if (rows > extra) inputs[MEMORY] = new_matrix(cx, dense[X], rows - extra, sizes->size);
+  if (sizes->cell == CN_CELL_GRU || sizes->steps > 1)
+    inputs[MEMORY] = new_matrix(cx, dense[X], rows - extra, sizes->size);
   cn_tensor *states = new_matrix(cx, dense[X], rows + extra, sizes->size);
 
   cn_launch groups[1 + CN_MOST_GATES] = {
@@ -271,18 +320,5 @@ cn_tensor *cn_run_cell(cn_ctx *cx, cn_recurrent layer) {
   if (layer.cell) flat.cell = as_matrix(cx, cn_broadcast_to(cx, layer.cell, shape));
   cn_tensor *states = fused_states(cx, &flat, 1);
   if (!states) return cn_composed_states(cx, &layer, 1);
-  if (layer.cell) shape.at[0] *= 2;
   return shape.count == 2 ? states : cn_reshape(cx, states, shape);
-}
-
-/* A copy, so that its `.value` holds nothing else. */
-cn_tensor *cn_lstm_cell_state(cn_ctx *cx, cn_tensor *step) {
-  if (!cn_require_rank(cx, step, "the step", 1, CN_MAX_RANK)) return NULL;
-  return cn_clone(cx, cn_share_of(cx, step, 1, 2));
-}
-
-cn_tensor *cn_lstm_hidden_state(cn_ctx *cx, cn_tensor *step, cn_tensor *cell) {
-  if (!cn_require_rank(cx, step, "the step", 1, CN_MAX_RANK)) return NULL;
-  cn_tensor *output = cn_share_of(cx, step, 0, 2);
-  return cn_mul(cx, output, CN_F(cx, tanh, cell));
 }

@@ -53,16 +53,18 @@ static step take_step(cn_ctx *cx, const cn_recurrent *layer, cn_tensor *x, const
     next.hidden = cn_lerp(cx, gates[CN_GRU_CANDIDATE], next.carried, gates[CN_GRU_UPDATE]);
     return next;
   }
-  for (int gate = 0; gate < CN_MOST_GATES; gate++) {
+  int count = cn_gate_count(layer->kind);
+  for (int gate = 0; gate < count; gate++) {
     gates[gate] = cn_unary(cx, gate == CN_LSTM_CANDIDATE ? CN_MAP_tanh : CN_MAP_sigmoid,
                            cn_add(cx, of_x[gate], of_hidden[gate]), 0, 0);
   }
-  cn_tensor *kept = cn_mul(cx, gates[CN_LSTM_FORGET], next.carried);
-  next.cell = cn_add(cx, kept, cn_mul(cx, gates[CN_LSTM_INPUT], gates[CN_LSTM_CANDIDATE]));
-  if (cn_failed(cx)) return next;
-  next.hidden = layer->kind == CN_CELL_LSTM
-                    ? cn_mul(cx, gates[CN_LSTM_OUTPUT], CN_F(cx, tanh, next.cell))
-                    : cn_broadcast_to(cx, gates[CN_LSTM_OUTPUT], cn_shape_of(next.cell));
+  next.cell = next.carried;
+  if (layer->kind != CN_CELL_LSTM_OUTPUT) {
+    cn_tensor *kept = cn_mul(cx, gates[CN_LSTM_FORGET], next.carried);
+    next.cell = cn_add(cx, kept, cn_mul(cx, gates[CN_LSTM_INPUT], gates[CN_LSTM_CANDIDATE]));
+  }
+  if (layer->kind != CN_CELL_LSTM_MEMORY)
+    next.hidden = cn_mul(cx, gates[count - 1], CN_F(cx, tanh, next.cell));
   return next;
 }
 
@@ -83,10 +85,10 @@ cn_tensor *cn_composed_states(cn_ctx *cx, const cn_recurrent *layer, int64_t ste
     cn_scope scope = cn_scope_open(cx);
     last = take_step(cx, layer, cn_share_of(cx, layer->x, at, steps), &last);
     keep_only_states(cx, scope, &last);
-    states[at] = last.hidden;
+    states[at] = layer->kind == CN_CELL_LSTM_MEMORY ? last.cell : last.hidden;
   }
   states[steps] = last.cell;
-  cn_tensor *joined = cn_cat(cx, states, (int)steps + (layer->kind != CN_CELL_GRU), 0);
+  cn_tensor *joined = cn_cat(cx, states, (int)steps + (layer->kind == CN_CELL_LSTM), 0);
   free(states);
   return joined;
 }
@@ -105,24 +107,27 @@ static cn_tensor *through_tanh(cn_ctx *cx, cn_tensor *grad, cn_tensor *out) {
   return cn_mul(cx, grad, one_minus(cx, CN_F(cx, square, out)));
 }
 
-/* Each takes the gradients for a step's states from `grads`, and leaves there those for the states
- * before it, apart from what flows through the hidden products. */
+/* Each finds the gradient for a step's result in `grads->hidden`, and leaves in `grads` those for
+ * the states before it, apart from what flows through the hidden products. */
 static void undo_lstm_step(cn_ctx *cx, cn_cell kind, const step *it, cn_recurrence_grads *grads,
                            cn_tensor **by_gate) {
-  cn_tensor *input = it->gates[CN_LSTM_INPUT], *forget = it->gates[CN_LSTM_FORGET];
-  cn_tensor *candidate = it->gates[CN_LSTM_CANDIDATE], *output = it->gates[CN_LSTM_OUTPUT];
-  cn_tensor *by_output = grads->hidden, *by_cell = grads->cell;
-  if (kind == CN_CELL_LSTM) {
-    cn_tensor *shown = CN_F(cx, tanh, it->cell);
-    by_cell = cn_add(cx, by_cell, through_tanh(cx, cn_mul(cx, by_output, output), shown));
-    by_output = cn_mul(cx, by_output, shown);
+  if (kind == CN_CELL_LSTM_MEMORY) {
+    grads->cell = grads->hidden;
+  } else {
+    int gate = cn_gate_count(kind) - 1;
+    cn_tensor *output = it->gates[gate], *shown = CN_F(cx, tanh, it->cell);
+    by_gate[gate] = through_sigmoid(cx, cn_mul(cx, grads->hidden, shown), output);
+    grads->cell = cn_add_tangents(cx, grads->cell,
+                                  through_tanh(cx, cn_mul(cx, grads->hidden, output), shown));
   }
-  by_gate[CN_LSTM_INPUT] = through_sigmoid(cx, cn_mul(cx, by_cell, candidate), input);
-  by_gate[CN_LSTM_FORGET] = through_sigmoid(cx, cn_mul(cx, by_cell, it->carried), forget);
-  by_gate[CN_LSTM_CANDIDATE] = through_tanh(cx, cn_mul(cx, by_cell, input), candidate);
-  by_gate[CN_LSTM_OUTPUT] = through_sigmoid(cx, by_output, output);
-  grads->cell = cn_mul(cx, by_cell, forget);
   grads->hidden = NULL;
+  if (kind == CN_CELL_LSTM_OUTPUT) return;
+  cn_tensor *input = it->gates[CN_LSTM_INPUT], *forget = it->gates[CN_LSTM_FORGET];
+  cn_tensor *candidate = it->gates[CN_LSTM_CANDIDATE], *grad = grads->cell;
+  by_gate[CN_LSTM_INPUT] = through_sigmoid(cx, cn_mul(cx, grad, candidate), input);
+  by_gate[CN_LSTM_FORGET] = through_sigmoid(cx, cn_mul(cx, grad, it->carried), forget);
+  by_gate[CN_LSTM_CANDIDATE] = through_tanh(cx, cn_mul(cx, grad, input), candidate);
+  grads->cell = cn_mul(cx, grad, forget);
 }
 
 static void undo_gru_step(cn_ctx *cx, const step *it, cn_recurrence_grads *grads,
@@ -151,8 +156,9 @@ static void file_by_block(cn_ctx *cx, const cn_recurrent *layer, cn_tensor **by_
 static cn_recurrence_grads undo_steps(cn_ctx *cx, const cn_recurrent *layer, const step *taken,
                                       int64_t steps, cn_tensor *grad) {
   bool is_gru = layer->kind == CN_CELL_GRU;
-  int64_t states = is_gru ? steps : steps + 1, count = layer->params.blocks * steps;
-  cn_recurrence_grads grads = {.cell = is_gru ? NULL : cn_share_of(cx, grad, steps, states)};
+  int64_t states = steps + (layer->kind == CN_CELL_LSTM), count = layer->params.blocks * steps;
+  cn_recurrence_grads grads = {.cell =
+                                   states > steps ? cn_share_of(cx, grad, steps, states) : NULL};
   cn_tensor **by_input = cn_malloc(cx, 2 * (size_t)count * sizeof(cn_tensor *));
   if (!by_input) return grads;
   cn_tensor **by_hidden = is_gru ? by_input + count : by_input;

@@ -45,12 +45,6 @@ OP(run_sequence) {
 OP(run_cell) {
   return cn_run_cell(CX, recurrent_args(call));
 }
-OP(lstm_cell_state) {
-  return cn_lstm_cell_state(CX, X);
-}
-OP(lstm_hidden_state) {
-  return cn_lstm_hidden_state(CX, X, CN_TENSOR_ARG(1));
-}
 
 static cn_attention_params attention_params(cn_call *call, int first) {
   double divisor =
@@ -77,9 +71,8 @@ const cn_export cn_layer_exports[] = {
     {"gru", run_sequence, .variant = CN_CELL_GRU, .profiled_as = "GRU"},
     {"lstm", run_sequence, .variant = CN_CELL_LSTM, .profiled_as = "LSTM"},
     {"gruCell", run_cell, .variant = CN_CELL_GRU, .profiled_as = "GRUCell"},
-    {"lstmCell", run_cell, .variant = CN_CELL_LSTM_MEMORY, .profiled_as = "LSTMCell"},
-    {"lstmMemory", lstm_cell_state},
-    {"lstmHidden", lstm_hidden_state},
+    {"lstmMemory", run_cell, .variant = CN_CELL_LSTM_MEMORY},
+    {"lstmHidden", run_cell, .variant = CN_CELL_LSTM_OUTPUT},
     {"attention", attention, .profiled_as = "scaledDotProductAttention"},
     {"attentionWeights", attention_weights},
     {NULL},

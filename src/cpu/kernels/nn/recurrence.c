@@ -21,6 +21,8 @@ enum {
   /* This many rows, over all the steps, repay a piece's own copy of the weights. */
   ROWS_PER_COPY = 96,
   FEWEST_BAND_ROWS = 4,
+  /* So few samples stay in L1, and do not repay packing what they meet. */
+  MOST_UNPACKED_ROWS = 48,
 };
 
 typedef struct piece {
@@ -74,7 +76,7 @@ CN_SHARED void apply_formula(const cn_turn *turn, piece at, cn_cell cell, bool b
       for (int lane = 0; lane < LANES; lane++) {
         real given[CN_UNIT_VALUES], made[CN_UNIT_VALUES] = {0};
         for (int i = 0; i < CN_UNIT_VALUES; i++) given[i] = in.of[i][lane];
-        unit_formula(cell, backward, given, made);
+        backward ? unit_backward(cell, given, made) : unit_forward(cell, given, made);
         for (int i = 0; i < CN_UNIT_VALUES; i++) out.of[i][lane] = made[i];
       }
 #pragma GCC unroll 8
@@ -98,11 +100,13 @@ CN_SHARED void apply_formula(const cn_turn *turn, piece at, cn_cell cell, bool b
 FORMULAS(gru, CN_CELL_GRU)
 FORMULAS(lstm, CN_CELL_LSTM)
 FORMULAS(lstm_memory, CN_CELL_LSTM_MEMORY)
+FORMULAS(lstm_output, CN_CELL_LSTM_OUTPUT)
 
 static void (*const formulas[][2])(const cn_turn *, piece) = {
     [CN_CELL_GRU] = {gru_forward_in, gru_backward_in},
     [CN_CELL_LSTM] = {lstm_forward_in, lstm_backward_in},
     [CN_CELL_LSTM_MEMORY] = {lstm_memory_forward_in, lstm_memory_backward_in},
+    [CN_CELL_LSTM_OUTPUT] = {lstm_output_forward_in, lstm_output_backward_in},
 };
 
 /* ---- Products */
@@ -128,6 +132,7 @@ static void multiply_once(const recurrence_job *job, const cn_turn *turn, piece 
     if (job->layer.batch == 1) {
       gemv(&problem, true, scratch);
     } else {
+      problem.in_cache = job->backward && at.rows <= MOST_UNPACKED_ROWS;
       gemm(&problem, scratch);
     }
   }
@@ -170,19 +175,22 @@ static void run_pieces(const void *job_address, int64_t begin, int64_t end, int 
   }
 }
 
+static int64_t worthwhile_pieces(double multiplications) {
+  return (int64_t)fmin(cn_thread_count(), fmax(multiplications / LEAST_PIECE_WORK, 1));
+}
+
 /* Samples are independent, so pieces that have all the units never wait for each other. But each
  * then reads all the weights at every step. No result depends on the cut, as long as ranges are
  * whole vectors. `depth` is that of all a turn's products, and `deepest` that of one. */
 static void cut_into_pieces(recurrence_job *job, int64_t depth, int64_t deepest) {
   const cn_recurrence *layer = &job->layer;
   int64_t weights = depth * layer->size, vectors = cn_ceil_div(layer->size, LANES);
-  double worthwhile = (double)weights * (double)layer->batch / LEAST_PIECE_WORK;
-  int64_t threads = cn_thread_count();
-  int64_t bands = (int64_t)fmin((double)threads, fmax(worthwhile * (double)layer->steps, 1));
+  double turn_work = (double)weights * (double)layer->batch;
+  int64_t bands = worthwhile_pieces(turn_work * (double)layer->steps);
   int64_t ranges = 1, rows = layer->batch / bands;
   if (weights > SMALL_WEIGHT_REALS || rows < FEWEST_BAND_ROWS ||
       rows * layer->steps < ROWS_PER_COPY) {
-    int64_t pieces = (int64_t)fmin((double)threads, fmax(worthwhile, 1));
+    int64_t pieces = worthwhile_pieces(turn_work);
     int64_t widest_tile = HAS_DOUBLE_TILES ? 2 * TILE_COLUMNS : TILE_COLUMNS;
     int64_t least = cn_round_up(cn_ceil_div(deepest * layer->size, MOST_PANEL_REALS), pieces);
     ranges = cn_min(least, cn_ceil_div(layer->size, widest_tile));
@@ -227,6 +235,56 @@ void VARIANT(recurrence)(const cn_command *command, cn_workspace *workspace) {
   }
 }
 
+/* ---- The parameters' gradients, for one step */
+
+static void add_to_bias(const cn_param_sum *sum, piece at, real *restrict scratch) {
+  memset(scratch, 0, (size_t)at.units * sizeof(real));
+  for (int64_t row = 0; row < at.rows; row++) {
+    const real *grad = address_in(sum->grad, row, at.unit);
+    for (int64_t i = 0; i < at.units; i++) scratch[i] += grad[i];
+  }
+  for (int64_t i = 0; i < at.units; i++) ((real *)sum->total)[at.unit + i] += scratch[i];
+}
+
+static void add_to_weight(const cn_param_sum *sum, piece at, packed_b *kept, real *scratch) {
+  gemm(&(gemm_problem){.m = at.units,
+                       .n = sum->columns,
+                       .k = at.rows,
+                       .a = transposed(
+                           row_major(address_in(sum->grad, 0, at.unit), sum->grad.stride)),
+                       .b = row_major(sum->x, sum->columns),
+                       .c = (real *)sum->total + at.unit * sum->columns,
+                       .c_stride = sum->columns,
+                       .accumulate = true,
+                       .in_cache = at.rows <= MOST_UNPACKED_ROWS,
+                       .kept = kept},
+       scratch);
+}
+
+/* A thread gets the same units at every step, so its rows of the totals stay in its cache. */
+static void add_to_totals(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const recurrence_job *job = job_address;
+  piece at = {0, job->layer.batch, begin, end - begin};
+  real *scratch = cn_scratch_of(&job->scratch, worker);
+  for (int param = 0; param < CN_BLOCK_PARAMS; param++) {
+    packed_b kept = {0};
+    for (int gate = 0; gate < cn_gate_count(job->layer.cell); gate++) {
+      cn_param_sum sum = cn_plan_param_sum(job->command, param, gate);
+      if (sum.total)
+        sum.x ? add_to_weight(&sum, at, &kept, scratch) : add_to_bias(&sum, at, scratch);
+    }
+  }
+}
+
 void VARIANT(recurrence_backward)(const cn_command *command, cn_workspace *workspace) {
   VARIANT(recurrence)(command, workspace);
+  if (!cn_plan_param_sum(command, CN_WEIGHT_IH, 0).x || workspace->error->code != CN_OK) return;
+  recurrence_job job = {command, command->attrs.recurrence};
+  int64_t size = job.layer.size, batch = job.layer.batch;
+  int64_t pieces = worthwhile_pieces((double)(size * (size + job.layer.features)) * (double)batch);
+  int64_t reals = cn_max(gemm_scratch_reals(cn_max(size, job.layer.features), batch), size);
+  job.scratch = cn_borrow_scratch(workspace, pieces, (size_t)reals * sizeof(real));
+  if (!job.scratch.memory) return;
+  int64_t units = cn_round_up(cn_ceil_div(size, pieces), LANES);
+  cn_parallel_on(job.scratch.workers, size, units, add_to_totals, &job);
 }

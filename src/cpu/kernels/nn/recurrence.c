@@ -1,15 +1,9 @@
 /* Recurrent layers, both ways. The states are cut into pieces, each a band of samples and a range
  * of units. A piece packs its columns of the weights once, and keeps them in its core's cache. */
-#include "device/recurrence.h"
+#include "cpu/kernels/nn/recurrence.h"
 
 #include "cpu/kernels/products/gemv.h"
 #include "cpu/kernels/products/pack.h"
-#include "cpu/kernels/simd/real_math.h"
-#include "device/erfinv.h"
-
-#include "device/elementwise_math.h"
-
-#include "device/recurrence_math.h"
 
 enum {
   /* Multiplications that take a few microseconds. */
@@ -21,18 +15,12 @@ enum {
   /* This many rows, over all the steps, repay a piece's own copy of the weights. */
   ROWS_PER_COPY = 96,
   FEWEST_BAND_ROWS = 4,
-  /* So few samples stay in L1, and do not repay packing what they meet. */
-  MOST_UNPACKED_ROWS = 48,
 };
-
-typedef struct piece {
-  int64_t row, rows, unit, units;
-} piece;
 
 typedef struct recurrence_job {
   const cn_command *command;
   cn_recurrence layer;
-  bool backward;
+  bool backward, has_totals;
   int64_t first_turn, end_turn;
   int64_t band_rows, bands, range_units, ranges;
   /* A sequence has panels for each piece, and a single step scratch memory for each worker. */
@@ -40,74 +28,6 @@ typedef struct recurrence_job {
   int64_t piece_reals;
   cn_scratch scratch;
 } recurrence_job;
-
-CN_SHARED real *address_in(cn_rows rows, int64_t row, int64_t unit) {
-  return (real *)rows.data + row * rows.stride + unit;
-}
-
-/* ---- Formulas */
-
-/* Each of a unit's values, for a vector of units. */
-typedef struct unit_vectors {
-  _Alignas(VEC_BYTES) real of[CN_UNIT_VALUES][LANES];
-} unit_vectors;
-
-CN_SHARED void copy_lanes(real *to, const real *from, int64_t count) {
-  if (count == LANES) {
-    vec_store(to, vec_load(from));
-  } else {
-    memcpy(to, from, (size_t)count * sizeof(real));
-  }
-}
-
-/* A short vector is padded, since scalar code would cost more than the rest of its row. */
-CN_SHARED void apply_formula(const cn_turn *turn, piece at, cn_cell cell, bool backward) {
-  unit_vectors in = {0}, out;
-  for (int64_t row = at.row; row < at.row + at.rows; row++) {
-    for (int64_t unit = at.unit; unit < at.unit + at.units; unit += LANES) {
-      int64_t count = cn_min(LANES, at.unit + at.units - unit);
-#pragma GCC unroll 8
-      for (int i = 0; i < CN_UNIT_VALUES; i++) {
-        if (!turn->in[i].data) continue;
-        copy_lanes(in.of[i], address_in(turn->in[i], row, unit), count);
-        __builtin_prefetch(address_in(turn->in[i], row + 1, unit));
-      }
-#pragma GCC unroll 1
-      for (int lane = 0; lane < LANES; lane++) {
-        real given[CN_UNIT_VALUES], made[CN_UNIT_VALUES] = {0};
-        for (int i = 0; i < CN_UNIT_VALUES; i++) given[i] = in.of[i][lane];
-        backward ? unit_backward(cell, given, made) : unit_forward(cell, given, made);
-        for (int i = 0; i < CN_UNIT_VALUES; i++) out.of[i][lane] = made[i];
-      }
-#pragma GCC unroll 8
-      for (int i = 0; i < CN_UNIT_VALUES; i++) {
-        if (!turn->out[i].data) continue;
-        copy_lanes(address_in(turn->out[i], row, unit), out.of[i], count);
-        __builtin_prefetch(address_in(turn->out[i], row + 1, unit), 1);
-      }
-    }
-  }
-}
-
-/* The cell and the direction are constants in each, so that the loop over lanes vectorizes. */
-#define FORMULAS(name, cell)                                      \
-  static void name##_forward_in(const cn_turn *turn, piece at) {  \
-    apply_formula(turn, at, cell, false);                         \
-  }                                                               \
-  static void name##_backward_in(const cn_turn *turn, piece at) { \
-    apply_formula(turn, at, cell, true);                          \
-  }
-FORMULAS(gru, CN_CELL_GRU)
-FORMULAS(lstm, CN_CELL_LSTM)
-FORMULAS(lstm_memory, CN_CELL_LSTM_MEMORY)
-FORMULAS(lstm_output, CN_CELL_LSTM_OUTPUT)
-
-static void (*const formulas[][2])(const cn_turn *, piece) = {
-    [CN_CELL_GRU] = {gru_forward_in, gru_backward_in},
-    [CN_CELL_LSTM] = {lstm_forward_in, lstm_backward_in},
-    [CN_CELL_LSTM_MEMORY] = {lstm_memory_forward_in, lstm_memory_backward_in},
-    [CN_CELL_LSTM_OUTPUT] = {lstm_output_forward_in, lstm_output_backward_in},
-};
 
 /* ---- Products */
 
@@ -154,6 +74,13 @@ static void multiply_packed(const recurrence_job *job, const cn_turn *turn, piec
 
 /* ---- Threads */
 
+/* A thread gets the same units at every step, so its rows of the totals stay in its cache. */
+static piece rows_of_totals(const recurrence_job *job, int64_t index) {
+  int64_t size = job->layer.size;
+  int64_t each = cn_round_up(cn_ceil_div(size, job->bands * job->ranges), LANES);
+  return (piece){0, job->layer.batch, index * each, cn_min(each, size - index * each)};
+}
+
 static void run_pieces(const void *job_address, int64_t begin, int64_t end, int worker) {
   const recurrence_job *job = job_address;
   for (int64_t index = begin; index < end; index++) {
@@ -170,7 +97,11 @@ static void run_pieces(const void *job_address, int64_t begin, int64_t end, int 
       } else {
         multiply_once(job, &turn, at, cn_scratch_of(&job->scratch, worker));
       }
-      if (turn.has_formula) formulas[job->layer.cell][job->backward](&turn, at);
+      if (turn.has_formula) {
+        apply_gates(&turn, at, job->layer.cell, job->backward);
+      } else if (job->has_totals) {
+        add_to_totals(job->command, rows_of_totals(job, index), cn_scratch_of(&job->scratch, worker));
+      }
     }
   }
 }
@@ -202,8 +133,15 @@ static void cut_into_pieces(recurrence_job *job, int64_t depth, int64_t deepest)
   job->bands = cn_ceil_div(layer->batch, job->band_rows);
 }
 
+static int64_t single_step_scratch_reals(const recurrence_job *job, int64_t deepest) {
+  int64_t widest = cn_max(job->layer.size, job->layer.features);
+  int64_t for_totals = job->has_totals ? gemm_scratch_reals(widest, job->layer.batch) : 0;
+  return cn_max(cn_max(gemm_scratch_reals(job->range_units, deepest), for_totals), widest);
+}
+
 void VARIANT(recurrence)(const cn_command *command, cn_workspace *workspace) {
   recurrence_job job = {command, command->attrs.recurrence, command->kind != CN_RECURRENCE};
+  job.has_totals = job.backward && cn_plan_param_sum(command, CN_WEIGHT_IH, 0).x;
   int64_t turns = cn_turn_count(command), depth = 0, deepest = 0;
   cn_turn last;
   cn_plan_turn(&last, command, turns - 1);
@@ -220,14 +158,15 @@ void VARIANT(recurrence)(const cn_command *command, cn_workspace *workspace) {
     job.panels = borrow_reals(workspace, pieces * job.piece_reals);
     if (!job.panels) return;
   } else {
-    int64_t reals = cn_max(gemm_scratch_reals(job.range_units, deepest), deepest);
+    int64_t reals = single_step_scratch_reals(&job, deepest);
     job.scratch = cn_borrow_scratch(workspace, pieces, (size_t)reals * sizeof(real));
     if (!job.scratch.memory) return;
     workers = job.scratch.workers;
   }
 
-  /* A product reads all the units of the turn before, so the pool's own wait is the barrier. */
-  int64_t turns_at_once = job.ranges == 1 ? turns : 1;
+  /* A product reads all the units of the turn before, and a total all the samples. The pool's own
+   * wait is the barrier, so no thread ever waits for one that has not begun. */
+  int64_t turns_at_once = job.ranges == 1 && !job.has_totals ? turns : 1;
   if (job.ranges == 1) cn_note_path(CN_PATH_WHOLE_ROWS);
   for (; job.end_turn < turns; job.first_turn = job.end_turn) {
     job.end_turn += turns_at_once;
@@ -235,56 +174,6 @@ void VARIANT(recurrence)(const cn_command *command, cn_workspace *workspace) {
   }
 }
 
-/* ---- The parameters' gradients, for one step */
-
-static void add_to_bias(const cn_param_sum *sum, piece at, real *restrict scratch) {
-  memset(scratch, 0, (size_t)at.units * sizeof(real));
-  for (int64_t row = 0; row < at.rows; row++) {
-    const real *grad = address_in(sum->grad, row, at.unit);
-    for (int64_t i = 0; i < at.units; i++) scratch[i] += grad[i];
-  }
-  for (int64_t i = 0; i < at.units; i++) ((real *)sum->total)[at.unit + i] += scratch[i];
-}
-
-static void add_to_weight(const cn_param_sum *sum, piece at, packed_b *kept, real *scratch) {
-  gemm(&(gemm_problem){.m = at.units,
-                       .n = sum->columns,
-                       .k = at.rows,
-                       .a = transposed(
-                           row_major(address_in(sum->grad, 0, at.unit), sum->grad.stride)),
-                       .b = row_major(sum->x, sum->columns),
-                       .c = (real *)sum->total + at.unit * sum->columns,
-                       .c_stride = sum->columns,
-                       .accumulate = true,
-                       .in_cache = at.rows <= MOST_UNPACKED_ROWS,
-                       .kept = kept},
-       scratch);
-}
-
-/* A thread gets the same units at every step, so its rows of the totals stay in its cache. */
-static void add_to_totals(const void *job_address, int64_t begin, int64_t end, int worker) {
-  const recurrence_job *job = job_address;
-  piece at = {0, job->layer.batch, begin, end - begin};
-  real *scratch = cn_scratch_of(&job->scratch, worker);
-  for (int param = 0; param < CN_BLOCK_PARAMS; param++) {
-    packed_b kept = {0};
-    for (int gate = 0; gate < cn_gate_count(job->layer.cell); gate++) {
-      cn_param_sum sum = cn_plan_param_sum(job->command, param, gate);
-      if (sum.total)
-        sum.x ? add_to_weight(&sum, at, &kept, scratch) : add_to_bias(&sum, at, scratch);
-    }
-  }
-}
-
 void VARIANT(recurrence_backward)(const cn_command *command, cn_workspace *workspace) {
   VARIANT(recurrence)(command, workspace);
-  if (!cn_plan_param_sum(command, CN_WEIGHT_IH, 0).x || workspace->error->code != CN_OK) return;
-  recurrence_job job = {command, command->attrs.recurrence};
-  int64_t size = job.layer.size, batch = job.layer.batch;
-  int64_t pieces = worthwhile_pieces((double)(size * (size + job.layer.features)) * (double)batch);
-  int64_t reals = cn_max(gemm_scratch_reals(cn_max(size, job.layer.features), batch), size);
-  job.scratch = cn_borrow_scratch(workspace, pieces, (size_t)reals * sizeof(real));
-  if (!job.scratch.memory) return;
-  int64_t units = cn_round_up(cn_ceil_div(size, pieces), LANES);
-  cn_parallel_on(job.scratch.workers, size, units, add_to_totals, &job);
 }

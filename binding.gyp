@@ -13,8 +13,8 @@
       "-fvisibility=hidden",
       "-Wno-missing-field-initializers",
     ],
-    # The few AVX2 processors without PREFETCHW ignore it.
-    "avx2_flags": ["-mavx2", "-mfma", "-mprfchw"],
+    # Every AVX2 processor has F16C. The few without PREFETCHW ignore it.
+    "avx2_flags": ["-mavx2", "-mfma", "-mf16c", "-mprfchw"],
     "avx512_flags": ["<@(avx2_flags)", "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"],
     # Compiled once for each precision and instruction set.
     "product_sources": ["<!@(node scripts/list-sources.js products)"],

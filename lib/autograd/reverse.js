@@ -59,9 +59,11 @@ function inputGradients(op, outputs, outGrads, inputs, createGraph) {
  * A gradient in the dtype of its output.
  * @param {string} op
  * @param {Tensor} output
- * @param {unknown} outGrad
+ * @param {Tensor} outGrad
  */
 function fitted(op, output, outGrad) {
+  if (outGrad.dtype === output.dtype && outGrad.device === output.device)
+    return inputOf(op, outGrad);
   const operands = /** @type {const} */ ([handleOf(op, output), inputOf(op, outGrad)]);
   return inputOf(op, callWith(op, native.fitGradient, [...operands]));
 }

@@ -2,11 +2,12 @@
 // The functions that have no method of the same form.
 
 const { withTracking } = require("../autograd/tracking");
-const { callOn, callOnPair } = require("../engine/call");
+const { callOn } = require("../engine/call");
 const { anyNumber, flag, requireArray } = require("../engine/checks");
 const { failure } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
+const { binary } = require("../tensor/methods/math/elementwise");
 const { join } = require("../tensor/methods/shape/shapes");
 const { firstOperand } = require("./operands");
 
@@ -47,14 +48,12 @@ function allclose(op, a, b, rtol = 1e-5, atol = 1e-8, equalNan = false) {
   // Plain numbers are rounded to a float tensor's dtype, but not cut down to an integer one's.
   const [x, y] = [firstOperand(op, a, [b], false), firstOperand(op, b, [a], false)];
   return withTracking(false, 0, () => {
-    const [wide, other] = [x.cast("float64"), y.cast("float64")];
-    const gap = callOnPair(op, native.sub, wide, other).abs();
-    const near = gap.le(other.abs().mul(rtol).add(atol)).logicalAnd(gap.lt(Infinity));
-    const close = near.logicalOr(wide.eq(other));
+    const wide = x.cast("float64");
+    const close = binary(op, native.isClose, wide, y, rtol, atol);
     const excused = flag(op, "equalNan", equalNan)
-      ? close.logicalOr(wide.isNaN().logicalAnd(other.isNaN()))
+      ? close.logicalOr(wide.isNaN().logicalAnd(y.isNaN()))
       : close;
-    return excused.all().val() === 1;
+    return excused.sum().val() === excused.numel;
   });
 }
 

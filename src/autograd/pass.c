@@ -21,6 +21,7 @@ typedef struct entry {
 
 struct cn_pass {
   bool create_graph;
+  bool is_restricted;
   bool has_scripts; /* A script may run, and do anything, in the middle of the pass. */
   entry *entries;
   size_t entry_count, entry_capacity, explored;
@@ -158,6 +159,7 @@ void cn_pass_restrict(cn_pass *pass, cn_tensor *const *targets, int count) {
     int64_t number = *table_cell(pass, targets[i]);
     if (number != NO_ENTRY) pass->entries[number].is_target = true;
   }
+  pass->is_restricted = true;
   size_t kept = 0;
   for (size_t position = 0; position < pass->remaining; position++) {
     entry *it = &pass->entries[pass->order[position]];
@@ -186,6 +188,10 @@ static entry *current_entry(const cn_pass *pass) {
 
 cn_tensor *cn_pass_current(const cn_pass *pass) {
   return pass->remaining ? current_entry(pass)->tensor : NULL;
+}
+
+bool cn_pass_shows_gradient(const cn_pass *pass) {
+  return !pass->is_restricted || pass->has_scripts || current_entry(pass)->is_target;
 }
 
 /* Moves an entry's gradient into the innermost scope. */

@@ -29,6 +29,8 @@ cn_tensor *cn_pass_tensor(const cn_pass *pass, int64_t index);
 
 /* Phase 2: the tensor whose gradient is complete and goes next; NULL when none is left. */
 cn_tensor *cn_pass_current(const cn_pass *pass);
+/* Whether a script could see that gradient. A restricted pass shows only its targets'. */
+bool cn_pass_shows_gradient(const cn_pass *pass);
 /* Takes that gradient, with storage of its own; NULL if none arrived. */
 cn_tensor *cn_pass_take_gradient(cn_ctx *cx, cn_pass *pass);
 /* Sends the current tensor's gradient, or `grad` if given, through its rule, and moves on. */

@@ -17,6 +17,9 @@ extern const cn_kernel_table cn_kernels_f32_avx512;
 /* Of float64 on AVX-512, only the products are built. */
 cn_kernel cn_matmul_f64_avx512, cn_product_sum_f64_avx512;
 
+/* A map command's expression, for one element of each input. */
+double cn_map_element_f64_baseline(const cn_command *command, const double *in);
+
 /* Whether a convolution's vectors are worth running across this many channels. */
 static inline bool cn_channels_fill_vectors(int64_t channels, int64_t lanes) {
   return channels > lanes && 4 * channels >= 3 * cn_round_up(channels, lanes);

@@ -163,6 +163,7 @@ typedef union cn_attrs {
   } take;
   struct {
     cn_extent extent;
+    int64_t count;
     bool descending;
   } sort;
   struct {

@@ -29,8 +29,9 @@ CN_SHARED uint32_t cn_float_bits(float value) {
 
 /* JavaScript's ToInt32: truncates and wraps; NaN and the infinities become 0. */
 CN_SHARED int32_t cn_wrap_int32(double value) {
-  if (!(fabs(value) < 9e18)) value = isfinite(value) ? fmod(value, 4294967296.0) : 0;
-  return (int32_t)(uint32_t)(int64_t)value;
+  double whole = trunc(value), wrapped = whole - 0x1p32 * floor(whole * 0x1p-32 + 0.5);
+  /* Adding the half rounds only where the value is a multiple of 2^32. */
+  return (int32_t)(wrapped >= -0x1p31 ? wrapped : 0);
 }
 
 CN_SHARED float cn_half_to_float(uint16_t half) {

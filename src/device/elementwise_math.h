@@ -1,10 +1,20 @@
 /* The element-wise table as functions on numbers: NAME_value, NAME_chain_a and NAME_chain_b.
  *
- * There is no include guard: a device includes this once for each precision. It first includes
- * core/dtype.h and core/erfinv.h, and defines `real`, LIBM(name) for that precision's C library
- * function, and cn_exp, cn_expm1, cn_log, cn_log1p, cn_tanh, cn_erf, cn_erfc, cn_normal_cdf and
- * cn_gaussian, which is exp(-a * a / 2).
+ * There is no include guard: a device includes this once for each precision. It first defines `real`,
+ * LIBM(name) for that precision's C library function, and the functions of library_math.h.
  */
+
+/* NaN if any of the three is. The upper bound is applied first. */
+CN_SHARED real cn_clip(real x, real low, real high) {
+  real capped = x >= high ? high : x, result = capped <= low ? low : capped;
+  return result * ((low != low) | (high != high) ? (real)NAN : 1);
+}
+
+/* tanh(log(1 + exp(x))), with one exponential. It rounds to 1 well before the cut. */
+CN_SHARED real cn_mish_gate(real x) {
+  real growth = cn_exp(x > 40 ? 40 : x), odds = growth * (growth + 2);
+  return odds / (odds + 2);
+}
 
 #define ADD(u, v) ((u) + (v))
 #define SUB(u, v) ((u) - (v))

@@ -7,7 +7,7 @@
 #include "device/elementwise.h"
 
 /* The inverse error function on (-1, 1), to double precision. */
-CN_SHARED double cn_erfinv(double x) {
+CN_SHARED double cn_wide_erfinv(double x) {
   double target = fabs(x);
   /* erf(y)^2 is close to 1 - exp(-4y^2 / pi), which gives a start within 11%. */
   double y = sqrt(-log1p(-target * target)) * (CN_SQRT_PI / 2);

@@ -21,6 +21,12 @@ typedef struct cn_random_block {
   uint32_t word[4];
 } cn_random_block;
 
+#define CN_PHILOX_ROUNDS 10
+#define CN_PHILOX_FACTOR_A 0xD2511F53U
+#define CN_PHILOX_FACTOR_C 0xCD9E8D57U
+#define CN_PHILOX_STEP_LOW 0x9E3779B9U
+#define CN_PHILOX_STEP_HIGH 0xBB67AE85U
+
 /* Philox4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3", 2011). */
 CN_SHARED cn_random_block cn_philox(cn_random_key key, uint64_t block) {
   uint32_t a = (uint32_t)block, b = (uint32_t)(block >> 32);
@@ -29,15 +35,15 @@ CN_SHARED cn_random_block cn_philox(cn_random_key key, uint64_t block) {
 #ifndef __CUDACC__ /* nvcc unrolls it unasked, and does not know this pragma. */
 #pragma GCC unroll 10
 #endif
-  for (int round = 0; round < 10; round++) {
-    uint64_t first = (uint64_t)0xD2511F53U * a;
-    uint64_t second = (uint64_t)0xCD9E8D57U * c;
+  for (int round = 0; round < CN_PHILOX_ROUNDS; round++) {
+    uint64_t first = (uint64_t)CN_PHILOX_FACTOR_A * a;
+    uint64_t second = (uint64_t)CN_PHILOX_FACTOR_C * c;
     a = (uint32_t)(second >> 32) ^ b ^ key_low;
     b = (uint32_t)second;
     c = (uint32_t)(first >> 32) ^ d ^ key_high;
     d = (uint32_t)first;
-    key_low += 0x9E3779B9U;
-    key_high += 0xBB67AE85U;
+    key_low += CN_PHILOX_STEP_LOW;
+    key_high += CN_PHILOX_STEP_HIGH;
   }
   cn_random_block out = {{a, b, c, d}};
   return out;

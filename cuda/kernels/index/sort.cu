@@ -100,10 +100,10 @@ KERNEL make_sort_items(const real *x, SortItem *items, int64_t count, int64_t si
 
 template <class real>
 KERNEL write_sorted(const real *x, const SortItem *items, real *sorted, int64_t *positions,
-                    int64_t count, int64_t size) {
-  FOR_EACH_ITEM(i, count) {
-    int64_t position = items[i].position;
-    sorted[i] = x[i / size * size + position];
+                    int64_t rows, int64_t size, int64_t kept) {
+  FOR_EACH_ITEM(i, rows * kept) {
+    int64_t start = i / kept * size, position = items[start + i % kept].position;
+    sorted[i] = x[start + position];
     if (positions) positions[i] = position;
   }
 }
@@ -116,7 +116,7 @@ void run_sort(const Call &call) {
   SortItem *items = call.borrow<SortItem>(count);
   call.launch(make_sort_items<real>, count, x, items, count, size, attrs.descending);
   const SortItem *sorted = sort_items(call, items, attrs.extent.outer, size);
-  call.launch(write_sorted<real>, count, x, sorted, call.out<real>(0), call.out<int64_t>(1), count,
-              size);
+  call.launch(write_sorted<real>, attrs.extent.outer * attrs.count, x, sorted, call.out<real>(0),
+              call.out<int64_t>(1), attrs.extent.outer, size, attrs.count);
 }
 INSTANTIATE_FOR_REALS(run_sort);

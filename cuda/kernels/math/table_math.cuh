@@ -1,33 +1,7 @@
 /* The element-wise table in one precision. There is no include guard: table.cuh includes this in
  * two namespaces, each with its own `real` and LIBM. */
 
-CN_SHARED real cn_exp(real x) {
-  return LIBM(exp)(x);
-}
-CN_SHARED real cn_expm1(real x) {
-  return LIBM(expm1)(x);
-}
-CN_SHARED real cn_log(real x) {
-  return LIBM(log)(x);
-}
-CN_SHARED real cn_log1p(real x) {
-  return LIBM(log1p)(x);
-}
-CN_SHARED real cn_tanh(real x) {
-  return LIBM(tanh)(x);
-}
-CN_SHARED real cn_erf(real x) {
-  return LIBM(erf)(x);
-}
-CN_SHARED real cn_erfc(real x) {
-  return LIBM(erfc)(x);
-}
-CN_SHARED real cn_gaussian(real x) {
-  return LIBM(exp)((real)-0.5 * x * x);
-}
-CN_SHARED real cn_normal_cdf(real x) {
-  return (real)0.5 * LIBM(erfc)(x * (real)(-1 / CN_SQRT2));
-}
+#include "device/library_math.h"
 
 #include "device/elementwise_math.h"
 

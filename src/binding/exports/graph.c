@@ -182,7 +182,7 @@ static napi_value advance_pass(cn_call *call) {
   if (open->paused) cn_pass_step(call->cx, open->pass, grad);
   open->paused = true;
   for (cn_tensor *tensor; !cn_failed(call->cx) && (tensor = cn_pass_current(open->pass));) {
-    napi_value handle = scripted_handle(call, tensor);
+    napi_value handle = cn_pass_shows_gradient(open->pass) ? scripted_handle(call, tensor) : NULL;
     if (handle) return handle;
     cn_pass_step(call->cx, open->pass, NULL);
   }

@@ -184,10 +184,10 @@ static cn_tensor *map_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 static void check_erfinv_domain(cn_ctx *cx, cn_tensor *x) {
   if (x->numel == 0) return;
   cn_tensor *size = CN_F(cx, abs, cn_cast(cx, cn_detach(cx, x), cn_compute_dtype(x->dtype)));
-  cn_tensor *outside =
-      cn_select(cx, cn_with_number(cx, CN_MAP_ge, size, 1), size, cn_number(cx, size, 0));
-  double largest = cn_read_extreme(cx, CN_MAX, outside);
-  if (largest > 0) {
+  double largest = cn_read_extreme(cx, CN_MAX, size);
+  if (isnan(largest))
+    largest = cn_read_extreme(cx, CN_MAX, cn_unary(cx, CN_MAP_replaceNan, size, 0, 0));
+  if (largest >= 1) {
     cn_report(cx, CN_ERR_VALUE,
               "every element must lie strictly between -1 and 1, but one has magnitude %s.",
               cn_number_text(largest).text);
@@ -233,10 +233,11 @@ cn_tensor *cn_unary(cn_ctx *cx, cn_map_op op, cn_tensor *a, double p, double q) 
   return cn_failed(cx) ? NULL : map(cx, (map_attrs){op, p, q}, a, NULL, a->dtype);
 }
 
-/* The common powers have rows of their own, which vectorize. */
+/* The common powers have rows of their own, which are faster. */
 static cn_map_op row_for_power(double exponent) {
   if (exponent == 2) return CN_MAP_square;
   if (exponent == 3) return CN_MAP_cube;
+  if (exponent == 0.5) return CN_MAP_halfPower;
   if (exponent == -1) return CN_MAP_reciprocal;
   return CN_MAP_pow;
 }

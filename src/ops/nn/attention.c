@@ -152,6 +152,14 @@ cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor 
   if (!is_fusable(launch.in, mask, &batch))
     return cn_matmul(cx, cn_dropout(cx, cn_attention_weights(cx, query, key, params), dropout),
                      value);
+  /* The kernel's lanes are queries. One query has few scores, and its products read each key and
+   * value just once. */
+  if (queries == 1) {
+    cn_tensor *wide = cn_cast(cx, query, cn_compute_dtype(query->dtype));
+    cn_tensor *weights = cn_attention_weights(cx, wide, key, params);
+    weights = cn_dropout(cx, dropout.is_on ? cn_expand_batch(cx, weights, batch) : weights, dropout);
+    return cn_cast(cx, cn_matmul(cx, weights, value), query->dtype);
+  }
 
   attention_attrs attrs = {divisor_of(params, query), params.causal, dropout};
   cn_dtype dtype = cn_kernel_dtype(query->pool, CN_ATTENTION, query->dtype);

@@ -72,6 +72,7 @@ const sorts = [
     dtypes: ALL_DTYPES,
     exact: true,
   }),
+  sample("few of many", [[3, 1500]], (x) => [x.topk(5), x.topk(60, 1, false)], { exact: true }),
   sample("any dtype", [[40, 9]], (x) => x.sort(0), { dtypes: ALL_DTYPES, exact: true }),
   sample(
     "special values",

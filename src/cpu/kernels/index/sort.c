@@ -1,4 +1,5 @@
-/* A stable radix sort of each row, on integer keys that order as the numbers do. */
+/* A stable radix sort of each row, on integer keys that order as the numbers do. When only a few
+ * elements are wanted, the rest are filtered out first. */
 #include "cpu/kernels/variant.h"
 
 #if CN_REAL_BITS == 32
@@ -7,7 +8,7 @@ typedef uint32_t sort_key;
 typedef uint64_t sort_key;
 #endif
 
-enum { SHORT_ROW = 40, DIGIT_VALUES = 256 };
+enum { SHORT_ROW = 40, DIGIT_VALUES = 256, FILTER_BLOCK = 16, LEAST_FILTERED_SHARE = 8 };
 
 typedef struct item {
   sort_key key;
@@ -65,21 +66,56 @@ static item *radix_sort(item *items, item *spare, int64_t count) {
   return items;
 }
 
+/* Appends the elements of one block whose keys are under the bar, and returns how many. */
+CN_SHARED int64_t admit(item *to, const real *in, int64_t first, sort_key flip, sort_key bar) {
+  sort_key keys[FILTER_BLOCK], any = 0;
+#pragma GCC unroll 1
+  for (int i = 0; i < FILTER_BLOCK; i++) {
+    keys[i] = key_of(in[first + i]) ^ flip;
+    any |= keys[i] < bar;
+  }
+  if (!any) return 0;
+  int64_t admitted = 0;
+  for (int i = 0; i < FILTER_BLOCK; i++) {
+    to[admitted] = (item){keys[i], (uint32_t)(first + i)};
+    admitted += keys[i] < bar;
+  }
+  return admitted;
+}
+
+/* The first `count` of a row, in order. `items` has room for twice the row. */
+static const item *sort_row(item *items, const real *in, int64_t size, int64_t count, sort_key flip) {
+  bool filters = count * LEAST_FILTERED_SHARE <= size;
+  if (filters) cn_note_path(CN_PATH_FILTERED);
+  int64_t held = filters ? count + (size - count) % FILTER_BLOCK : size;
+  for (int64_t i = 0; i < held; i++) items[i] = (item){key_of(in[i]) ^ flip, (uint32_t)i};
+  /* Insertion costs little after each block; a radix sort waits until it has enough to do. */
+  bool inserts = (filters ? count : size) <= SHORT_ROW;
+  int64_t enough = inserts ? count + 1 : 2 * count;
+  for (int64_t next = held;;) {
+    const item *sorted =
+        inserts ? insertion_sort(items, held) : radix_sort(items, items + size, held);
+    if (next == size) return sorted;
+    if (sorted != items) memcpy(items, sorted, (size_t)count * sizeof(item));
+    /* An equal key comes later, and so loses. */
+    sort_key bar = items[count - 1].key;
+    for (held = count; next < size && held < enough; next += FILTER_BLOCK)
+      held += admit(items + held, in, next, flip, bar);
+  }
+}
+
 static void sort_rows(const void *job_address, int64_t begin, int64_t end, int worker) {
   const sort_job *job = job_address;
   const cn_command *command = job->command;
-  int64_t size = command->attrs.sort.extent.size;
+  int64_t size = command->attrs.sort.extent.size, count = command->attrs.sort.count;
   sort_key flip = command->attrs.sort.descending ? ~(sort_key)0 : 0;
-  item *items = cn_scratch_of(&job->scratch, worker);
   int64_t *positions = command->out[1].data;
   for (int64_t row = begin; row < end; row++) {
     const real *in = (const real *)command->in[0].data + row * size;
-    real *out = (real *)command->out[0].data + row * size;
-    for (int64_t i = 0; i < size; i++) items[i] = (item){key_of(in[i]) ^ flip, (uint32_t)i};
-    const item *sorted =
-        size <= SHORT_ROW ? insertion_sort(items, size) : radix_sort(items, items + size, size);
-    for (int64_t i = 0; i < size; i++) out[i] = in[sorted[i].position];
-    for (int64_t i = 0; positions && i < size; i++) positions[row * size + i] = sorted[i].position;
+    real *out = (real *)command->out[0].data + row * count;
+    const item *sorted = sort_row(cn_scratch_of(&job->scratch, worker), in, size, count, flip);
+    for (int64_t i = 0; i < count; i++) out[i] = in[sorted[i].position];
+    for (int64_t i = 0; positions && i < count; i++) positions[row * count + i] = sorted[i].position;
   }
 }
 

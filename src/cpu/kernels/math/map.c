@@ -1,7 +1,6 @@
 /* The element-wise table as tile functions. */
 #include "cpu/kernels/simd/real_math.h"
 #include "cpu/kernels/simd/tiles.h"
-#include "device/erfinv.h"
 
 #include "device/elementwise_math.h"
 
@@ -53,8 +52,81 @@ static const tile_forms forms[CN_MAP_COUNT][CN_MAP_PARTS] = {
 #include "device/elementwise.def"
 };
 
+#if CN_REAL_BITS == 64
+
+double VARIANT(map_element)(const cn_command *command, const double *in) {
+  double result;
+  forms[command->attrs.map.op][command->attrs.map.part].general(&(tile){
+      {in, in + 1, in + 2, in + 3}, &result, 1, 1, .p = command->attrs.map.p,
+      .q = command->attrs.map.q});
+  return result;
+}
+
+static const tile_forms *forms_for(cn_map_op op, cn_map_part part) {
+  return &forms[op][part];
+}
+
+#else
+
+/* A few functions vectorize only over a limited range. The rare elements beyond it are computed in
+ * float64, one at a time, so that no result depends on its neighbours. */
+CN_SHARED bool divides(cn_map_op op) {
+  return op == CN_MAP_remainder || op == CN_MAP_floorDiv;
+}
+
+static bool is_in_range(const tile *t) {
+  const real *a = t->in[CN_MAP_A], *b = t->in[CN_MAP_B];
+  int32_t strays = 0;
+  if (divides(t->command->attrs.map.op)) {
+    for (int64_t i = 0; i < t->columns; i++)
+      strays |= (fabsf(a[i]) >= LARGEST_QUOTIENT * fabsf(b[i])) | (fabsf(b[i]) == INFINITY);
+  } else {
+    for (int64_t i = 0; i < t->columns; i++) strays |= fabsf(a[i]) > LARGEST_ANGLE;
+  }
+  return !strays;
+}
+
+/* Halves a row until each part is in range, or is one element. */
+static void run_limited_row(tile t) {
+  if (is_in_range(&t)) {
+    forms[t.command->attrs.map.op][t.command->attrs.map.part].general(&t);
+  } else if (t.columns == 1) {
+    double in[CN_MAP_INPUTS];
+    for (int i = 0; i < CN_MAP_INPUTS; i++) in[i] = t.command->in[i].present ? *t.in[i] : 0;
+    *t.out = (real)cn_map_element_f64_baseline(t.command, in);
+  } else {
+    int64_t columns = t.columns;
+    t.columns = columns / 2;
+    run_limited_row(t);
+    for (int i = 0; i < CN_MAP_INPUTS; i++) t.in[i] += t.columns;
+    t.out += t.columns;
+    t.columns = columns - t.columns;
+    run_limited_row(t);
+  }
+}
+
+static void limited_tile(const tile *given) {
+  const tile t = *given;
+  for (int64_t row = 0; row < t.rows; row++) {
+    tile one = t;
+    for (int i = 0; i < CN_MAP_INPUTS; i++) one.in[i] = ROW_OF(i);
+    one.out += row * t.row_strides[CN_LOOP_OUT];
+    one.rows = 1;
+    run_limited_row(one);
+  }
+}
+
+static const tile_forms *forms_for(cn_map_op op, cn_map_part part) {
+  static const tile_forms limited = {limited_tile};
+  bool is_limited = op == CN_MAP_sin || op == CN_MAP_cos ||
+                    (part == CN_MAP_VALUE && (op == CN_MAP_tan || divides(op)));
+  return is_limited ? &limited : &forms[op][part];
+}
+
+#endif
+
 void VARIANT(map)(const cn_command *command, cn_workspace *workspace) {
-  run_tiles(command, &forms[command->attrs.map.op][command->attrs.map.part],
+  run_tiles(command, forms_for(command->attrs.map.op, command->attrs.map.part),
             (real)command->attrs.map.p, (real)command->attrs.map.q);
 }
 

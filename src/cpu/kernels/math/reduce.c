@@ -60,7 +60,11 @@ CN_SHARED real reduce_row(const reduce_job *job, const real *values, int64_t cou
   if (job->kind == CN_MAX) return extreme_of(CN_MAX, values, count);
   if (job->kind == CN_MIN) return extreme_of(CN_MIN, values, count);
   double product = 1;
-  for (int64_t i = 0; i < count; i++) product *= values[i];
+  int64_t i = 0;
+  /* Four floats cannot overflow a double, so they need not wait for the running product. */
+  for (; CN_REAL_BITS == 32 && i + 4 <= count; i += 4)
+    product *= ((double)values[i] * values[i + 1]) * ((double)values[i + 2] * values[i + 3]);
+  for (; i < count; i++) product *= values[i];
   return (real)product;
 }
 

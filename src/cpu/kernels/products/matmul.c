@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "cpu/kernels/products/gemv.h"
+#include "cpu/kernels/products/narrow_product.h"
 #include "cpu/kernels/products/sparse_gemm.h"
 #include "cpu/kernels/products/sparsity.h"
 #include "cpu/openblas.h"
@@ -223,6 +224,10 @@ static int64_t scratch_reals(const matmul_job *job) {
 }
 
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
+  if (command->in[1].dtype != REAL_DTYPE) {
+    narrow_product(command, workspace);
+    return;
+  }
   const cn_view *out = &command->out[0];
   matmul_job job = {command, first_product(command)};
   int64_t batches = out->numel / (job.first.m * job.first.n);

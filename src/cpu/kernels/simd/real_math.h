@@ -1,4 +1,4 @@
-/* exp, log, tanh, erf and their relatives. float64 uses the C library. The float32 versions have
+/* The functions of device/library_math.h. float64 uses the C library. The float32 versions have
  * no branches or calls, so loops over them vectorize; their polynomials are minimax fits for
  * relative error. docs/internals/numerics.md states the error bounds, and the tests check them.
  */
@@ -9,35 +9,11 @@
 
 #if CN_REAL_BITS == 64
 
-CN_SHARED real cn_exp(real x) {
-  return exp(x);
-}
+#include "device/erfinv.h"
+#include "device/library_math.h"
+
 CN_SHARED real cn_exp_nonpositive(real x) {
   return exp(x);
-}
-CN_SHARED real cn_expm1(real x) {
-  return expm1(x);
-}
-CN_SHARED real cn_log(real x) {
-  return log(x);
-}
-CN_SHARED real cn_log1p(real x) {
-  return log1p(x);
-}
-CN_SHARED real cn_tanh(real x) {
-  return tanh(x);
-}
-CN_SHARED real cn_erf(real x) {
-  return erf(x);
-}
-CN_SHARED real cn_erfc(real x) {
-  return erfc(x);
-}
-CN_SHARED real cn_gaussian(real x) {
-  return exp(-0.5 * x * x);
-}
-CN_SHARED real cn_normal_cdf(real x) {
-  return 0.5 * erfc(-x / CN_SQRT2);
 }
 CN_SHARED real cn_sin_turns(real turns) {
   return sin(2 * CN_PI * turns);
@@ -48,22 +24,11 @@ CN_SHARED real cn_cos_turns(real turns) {
 
 #else
 
-/* Adding this rounds a small float to a whole number, and leaves that number in the low bits. */
-#define ROUNDER 0x1.8p23F
+#include "cpu/kernels/simd/trigonometry.h"
+
 /* ln 2 in two parts; the first has so few bits that its small multiples are exact. */
 #define LN2_HIGH 0.693359375F
 #define LN2_LOW ((float)(CN_LN2 - LN2_HIGH))
-
-/* Coefficients go from the constant term up. */
-#define POLYNOMIAL(x, ...) \
-  horner(x, (const float[]){__VA_ARGS__}, CN_COUNT_OF(((const float[]){__VA_ARGS__})))
-
-CN_SHARED float horner(float x, const float *coefficients, int count) {
-  float sum = coefficients[count - 1];
-#pragma GCC unroll 16
-  for (int i = count - 2; i >= 0; i--) sum = sum * x + coefficients[i];
-  return sum;
-}
 
 CN_SHARED float power_of_two(uint32_t exponent) {
   return cn_float_from_bits((exponent + 127U) << 23);
@@ -75,21 +40,35 @@ typedef struct exp_parts {
   float excess;
 } exp_parts;
 
-CN_SHARED exp_parts split_exp(float x) {
-  float shifted = x * (float)(1 / CN_LN2) + ROUNDER;
-  float whole = shifted - ROUNDER;
-  float r = (x - whole * LN2_HIGH) - whole * LN2_LOW;
+/* `shifted` is the exponent plus ROUNDER, and r the rest, within half of ln 2. */
+CN_SHARED exp_parts parts_from(float shifted, float r) {
   float tail = POLYNOMIAL(r, 0.5F, 0.166665435F, 0.0416668952F, 0.00836659037F, 0.00139037869F);
   return (exp_parts){cn_float_bits(shifted) - cn_float_bits(ROUNDER), r + r * r * tail};
 }
 
+CN_SHARED exp_parts split_exp(float x) {
+  float shifted = x * (float)(1 / CN_LN2) + ROUNDER;
+  float whole = shifted - ROUNDER;
+  return parts_from(shifted, (x - whole * LN2_HIGH) - whole * LN2_LOW);
+}
+
+/* Scaling in two halves reaches the subnormals and the very top of the range. */
+CN_SHARED float scaled(float x, uint32_t exponent) {
+  uint32_t half = (uint32_t)((int32_t)exponent >> 1);
+  return x * power_of_two(half) * power_of_two(exponent - half);
+}
+
 CN_SHARED float cn_exp(float x) {
   exp_parts parts = split_exp(x);
-  /* Scaling in two halves reaches the subnormals and the very top of the range. */
-  uint32_t half = (uint32_t)((int32_t)parts.exponent >> 1);
-  float result = (1 + parts.excess) * power_of_two(half) * power_of_two(parts.exponent - half);
-  result = x < -104 ? 0 : result;
+  float result = x < -104 ? 0 : scaled(1 + parts.excess, parts.exponent);
   return x > 89 ? INFINITY : result;
+}
+
+CN_SHARED float cn_exp2(float x) {
+  float shifted = x + ROUNDER;
+  exp_parts parts = parts_from(shifted, (x - (shifted - ROUNDER)) * (float)CN_LN2);
+  float result = x < -151 ? 0 : scaled(1 + parts.excess, parts.exponent);
+  return x > 129 ? INFINITY : result;
 }
 
 /* For x <= 0. Results below the normal range become 0, as subnormals are slow on many cores. */
@@ -108,19 +87,79 @@ CN_SHARED float cn_expm1(float x) {
   return x > 89 ? INFINITY : result;
 }
 
-CN_SHARED float cn_log(float x) {
+/* x = 2^whole * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). For a positive, finite x. */
+typedef struct log_parts {
+  float whole, f;
+} log_parts;
+
+CN_SHARED log_parts split_log(float x) {
   bool subnormal = x < 0x1p-126F;
   uint32_t bits = cn_float_bits(subnormal ? x * 0x1p23F : x);
-  /* x = 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). */
   int32_t exponent = (int32_t)(bits - cn_float_bits((float)(CN_SQRT2 / 2))) >> 23;
-  float f = cn_float_from_bits(bits - ((uint32_t)exponent << 23)) - 1;
-  float whole = (float)exponent - (subnormal ? 23.0F : 0.0F);
-  float tail = POLYNOMIAL(f, -0.5F, 0.333333403F, -0.250008196F, 0.200007111F, -0.166230097F,
-                          0.14211978F, -0.131736219F, 0.127007976F, -0.075265266F);
-  float result = whole * LN2_HIGH + (f + (f * f * tail + whole * LN2_LOW));
+  return (log_parts){(float)exponent - (subnormal ? 23.0F : 0.0F),
+                     cn_float_from_bits(bits - ((uint32_t)exponent << 23)) - 1};
+}
+
+/* `result`, unless x is one whose logarithm is not finite. */
+CN_SHARED float log_or_special(float x, float result) {
   result = x < INFINITY ? result : x;
   result = x == 0 ? -INFINITY : result;
   return x < 0 ? NAN : result;
+}
+
+CN_SHARED float cn_log(float x) {
+  log_parts parts = split_log(x);
+  float whole = parts.whole, f = parts.f;
+  float tail = POLYNOMIAL(f, -0.5F, 0.333333403F, -0.250008196F, 0.200007111F, -0.166230097F,
+                          0.14211978F, -0.131736219F, 0.127007976F, -0.075265266F);
+  return log_or_special(x, whole * LN2_HIGH + (f + (f * f * tail + whole * LN2_LOW)));
+}
+
+/* To 35 bits, so that a result that float32 can hold, such as log10(1000) or 3^5, is exact. */
+CN_SHARED double wide_log2(log_parts parts) {
+  return parts.whole +
+         parts.f * WIDE_POLYNOMIAL(parts.f, 1.4426950408687, -0.72134752086881, 0.48089836139508,
+                                   -0.36067367481805, 0.28853729350561, -0.24045316617986,
+                                   0.20617535860121, -0.18030058656955, 0.15876980445456,
+                                   -0.14315662727353, 0.14474856679229, -0.1428386278553,
+                                   0.077369420935611);
+}
+
+CN_SHARED float cn_log2(float x) {
+  return log_or_special(x, (float)wide_log2(split_log(x)));
+}
+
+CN_SHARED float cn_log10(float x) {
+  return log_or_special(x, (float)(wide_log2(split_log(x)) * (CN_LN2 / CN_LN10)));
+}
+
+/* A choice that GCC cannot turn into branches, as it does with a long chain of ?: on related tests,
+ * after which the loop does not vectorize. */
+CN_SHARED float blend(bool condition, float a, float b) {
+  uint32_t mask = 0 - (uint32_t)condition;
+  return cn_float_from_bits((cn_float_bits(a) & mask) | (cn_float_bits(b) & ~mask));
+}
+
+/* size^y, for a size that is not negative and a y that is not 0. */
+CN_SHARED float positive_pow(float size, float y) {
+  log_parts parts = split_log(size);
+  parts.whole = blend(size == 0, -INFINITY, blend(size < INFINITY, parts.whole, size));
+  double power = y * wide_log2(parts);
+  float rough = (float)power, shifted = rough + ROUNDER;
+  float fraction = (float)WIDE_POLYNOMIAL(
+      power - (shifted - ROUNDER), 1, 0.69314718070454, 0.24022651066568, 0.055504103659774,
+      0.0096180381312976, 0.0013333935065671, 0.00015466756523691, 1.5196154413631e-05);
+  float result = scaled(fraction, cn_float_bits(shifted) - cn_float_bits(ROUNDER));
+  return blend(rough > 129, INFINITY, blend(rough < -151, 0, result));
+}
+
+CN_SHARED float cn_pow(float x, float y) {
+  float size = blend(fabsf(y) < 0x1p24F, fabsf(y), 0); /* Every larger float is even. */
+  int32_t whole = (int32_t)size;
+  bool is_whole = (float)whole == size;
+  uint32_t odd_bit = (uint32_t)(whole & is_whole) << 31;
+  float result = negated_if_top_bit(positive_pow(fabsf(x), y), cn_float_bits(x) & odd_bit);
+  return blend(y == 0, 1, blend(!is_whole & (x < 0) & (x > -INFINITY), NAN, result));
 }
 
 CN_SHARED float cn_log1p(float x) {
@@ -128,6 +167,54 @@ CN_SHARED float cn_log1p(float x) {
   float lost = (x - (sum - 1)) / sum; /* What rounding the sum took away. */
   float result = cn_log(sum) + (fabsf(lost) < 1 ? lost : 0);
   return x == 0 ? x : result;
+}
+
+CN_SHARED float cn_softplus_nonpositive(float x) {
+  float t = cn_exp(x);
+  return t + t * t *
+                 POLYNOMIAL(t, -0.499999315F, 0.333304763F, -0.249582469F, 0.196937457F,
+                            -0.153508499F, 0.10673169F, -0.057594087F, 0.0201682653F,
+                            -0.003310628F);
+}
+
+/* exp |x| / 2, which overflows later than exp does. */
+CN_SHARED float half_exp(float x) {
+  exp_parts parts = split_exp(fabsf(x));
+  return fabsf(x) > 90 ? INFINITY : scaled(1 + parts.excess, parts.exponent - 1);
+}
+
+CN_SHARED float cn_cosh(float x) {
+  float half = half_exp(x);
+  return half + 0.25F / half;
+}
+
+CN_SHARED float cn_sinh(float x) {
+  float size = fabsf(x), square = x * x, half = half_exp(x);
+  float near_zero =
+      size + size * square *
+                 POLYNOMIAL(square, 0.166666672F, 0.00833331048F, 0.000198428956F, 2.78221319e-06F);
+  return copysignf(size < 1 ? near_zero : half - 0.25F / half, x);
+}
+
+/* log(1 + excess), or log(2 * size) once that is the same and the excess might have overflowed. */
+CN_SHARED float inverse_hyperbolic(float size, float excess) {
+  bool is_large = size > 0x1p26F;
+  return cn_log1p(is_large ? size : excess) + (is_large ? (float)CN_LN2 : 0);
+}
+
+CN_SHARED float cn_asinh(float x) {
+  float size = fabsf(x), square = x * x;
+  return copysignf(inverse_hyperbolic(size, size + square / (1 + sqrtf(1 + square))), x);
+}
+
+CN_SHARED float cn_acosh(float x) {
+  float excess = x < 1 ? NAN : x - 1;
+  return inverse_hyperbolic(x, excess + sqrtf(excess * (x + 1)));
+}
+
+CN_SHARED float cn_atanh(float x) {
+  float size = fabsf(x);
+  return copysignf(0.5F * cn_log1p(2 * (size / (1 - size))), x);
 }
 
 CN_SHARED float cn_tanh(float x) {
@@ -174,21 +261,24 @@ CN_SHARED float cn_normal_cdf(float x) {
   return x < 0 ? tail : 1 - tail;
 }
 
-/* For turns within a quarter of 0. */
-CN_SHARED float sin_near_zero(float turns) {
-  float angle = turns * (float)(2 * CN_PI);
-  return angle * POLYNOMIAL(angle * angle, 1, -0.166666567F, 0.0083330255F, -0.000198074194F,
-                            2.60190313e-06F);
+CN_SHARED float cn_erfinv(float x) {
+  float depth = -cn_log((1 - x) * (1 + x));
+  float middle = POLYNOMIAL(depth, 0.886226892F, 0.232014835F, 0.0115426937F, -0.00232106587F,
+                            -0.000142008721F, 5.34378305e-05F, 8.24663573e-07F, -1.32522803e-06F,
+                            1.48993436e-07F, -5.48485035e-09F);
+  float tail = POLYNOMIAL(sqrtf(depth) - 3, 2.83297682F, 1.00167525F, 0.00944534596F,
+                          -0.0076411441F, 0.00568472128F, -0.00358157302F, 0.0014928052F,
+                          -8.25928364e-05F, -0.000316466234F, 0.000130666245F);
+  return x * (depth < 5 ? middle : tail);
 }
 
-/* cos(2 pi turns) and sin(2 pi turns), for turns from 0 to 1. */
-CN_SHARED float cn_cos_turns(float turns) {
-  return sin_near_zero(fabsf(turns - 0.5F) - 0.25F);
-}
+/* cn_fmod is right only for a finite y, and quotients under this size. */
+#define LARGEST_QUOTIENT 0x1p28F
 
-CN_SHARED float cn_sin_turns(float turns) {
-  float from_half = 0.5F - turns;
-  return copysignf(sin_near_zero(0.25F - fabsf(fabsf(from_half) - 0.25F)), from_half);
+/* In float64, such a quotient rounds across no whole number, and its product with y is exact. */
+CN_SHARED float cn_fmod(float x, float y) {
+  double whole = trunc((double)x / y);
+  return copysignf((float)(x - whole * y), x);
 }
 
 #endif

@@ -1,13 +1,18 @@
 #include "cpu/kernels/simd/tiles.h"
 
-#include "cpu/kernels/simd/vec.h"
+#include "cpu/kernels/simd/narrow.h"
 
 enum {
   TILE = 1024,
   /* Rows this long are worked on where they lie. Shorter ones may be packed, many to a tile. */
   LONG_ROW = 32,
   /* A value that a long row repeats is spread once, over a tile this short. */
-  SHORT_TILE = 256
+  SHORT_TILE = 256,
+  /* An output this long is unlikely to be in cache. Processors fetch ahead poorly for stores, so it
+   * is written in short pieces, with a prefetch before each. */
+  LONG_OUTPUT = (1 << 20) / sizeof(real),
+  PIECE = 1024 / sizeof(real),
+  PREFETCH_DISTANCE = 2 * PIECE
 };
 
 /* How a tile reaches an operand. From BY_ROW on, a cursor follows it. From ONE_PER_ROW on, its
@@ -15,6 +20,7 @@ enum {
 typedef enum access { UNUSED, REPEATED, FLAT, BY_ROW, ONE_PER_ROW, BUFFERED } access;
 
 typedef struct tile_job {
+  const cn_command *command;
   const cn_view *views[CN_LOOP_OPERANDS];
   tile_function *function;
   real p, q;
@@ -25,6 +31,15 @@ typedef struct tile_job {
 } tile_job;
 
 static void load_run(real *to, const cn_view *view, int64_t offset, int64_t stride, int64_t count) {
+  if (stride == 1 && is_narrow_float(view->dtype)) {
+    widen_run(to, (const uint16_t *)view->data + offset, view->dtype, count);
+    return;
+  }
+  if (stride == -1 && view->dtype == REAL_DTYPE) {
+    const real *from = (const real *)view->data + offset;
+    for (int64_t i = 0; i < count; i++) to[i] = from[-i];
+    return;
+  }
 #define LOAD_CASE(dtype, type, load, store)                                     \
   case dtype: {                                                                 \
     const type *from = (const type *)view->data + offset;                       \
@@ -52,16 +67,17 @@ static void store_run(const cn_view *view, int64_t offset, int64_t stride, const
     copy_reals((real *)view->data + offset, from, count);
     return;
   }
-  if (view->dtype == CN_FLOAT16 && REAL_DTYPE == CN_FLOAT32 && stride == 1) {
-    uint16_t *to = (uint16_t *)view->data + offset;
-    for (int64_t i = 0; i < count; i++) to[i] = cn_half_from_float((float)from[i]);
+  if (stride == 1 && is_narrow_float(view->dtype)) {
+    narrow_run((uint16_t *)view->data + offset, from, view->dtype, count);
     return;
   }
-#define STORE_CASE(dtype, type, load, store)                      \
-  case dtype:                                                     \
-    for (int64_t i = 0; i < count; i++)                           \
-      ((type *)view->data)[offset + i * stride] = store(from[i]); \
+#define STORE_CASE(dtype, type, load, store)                           \
+  case dtype:                                                          \
+    INDEPENDENT                                                        \
+    for (int64_t i = 0; i < count; i++)                                \
+      ((type *)data)[offset + i * stride] = store(from[i]);            \
     break;
+  void *data = view->data;
   switch (view->dtype) {
 #define DTYPE(ID, name, type, load, store, class, rank, arithmetic) \
   STORE_CASE(CN_##ID, type, load, store)
@@ -196,7 +212,7 @@ static void run_chunk(const void *job_address, int64_t begin, int64_t end, int w
   operand *out = &operands[CN_LOOP_OUT];
   const cursor *row_limit = NULL;
   int64_t longest = end - begin;
-  tile t = {.p = job->p, .q = job->q};
+  tile t = {.p = job->p, .q = job->q, .command = job->command};
   for (int i = 0; i < CN_LOOP_OPERANDS; i++) {
     start_operand(&operands[i], job, i, begin, end);
     access how = operands[i].access;
@@ -208,17 +224,20 @@ static void run_chunk(const void *job_address, int64_t begin, int64_t end, int w
     }
   }
 
+  bool prefetches = function && out->access == FLAT && out->view->numel >= LONG_OUTPUT;
   for (int64_t position = begin; position < end; position += t.rows * t.columns) {
+    int64_t room = cn_min(end - position, prefetches ? PIECE : end);
     t.rows = 1;
-    t.columns = cn_min(end - position, longest);
+    t.columns = cn_min(room, longest);
     if (row_limit) t.columns = cn_min(t.columns, loop->shape[0] - row_limit->index[0]);
     if (row_limit && job->stacks_rows && t.columns == loop->shape[0])
-      t.rows = cn_min((end - position) / t.columns, loop->shape[1] - row_limit->index[1]);
+      t.rows = cn_min(room / t.columns, loop->shape[1] - row_limit->index[1]);
     for (int i = 0; i < CN_MAP_INPUTS; i++) {
       if (operands[i].access == BUFFERED) transfer(&operands[i], loop, NULL, t.columns);
       t.in[i] = window(&operands[i], loop, position, &t);
     }
     t.out = window(out, loop, position, &t);
+    if (prefetches) prefetch_to_write(t.out + PREFETCH_DISTANCE, t.rows * t.columns);
     if (function) {
       function(&t);
     } else if (out->access != BUFFERED) {
@@ -230,6 +249,7 @@ static void run_chunk(const void *job_address, int64_t begin, int64_t end, int w
 
 void run_tiles(const cn_command *command, const tile_forms *forms, real p, real q) {
   tile_job job;
+  job.command = command;
   for (int i = 0; i < CN_MAP_INPUTS; i++) job.views[i] = &command->in[i];
   job.views[CN_LOOP_OUT] = &command->out[0];
   cn_plan_loop(command, &job.loop);

@@ -12,6 +12,7 @@ typedef struct tile {
   int64_t rows, columns;
   int64_t row_strides[CN_LOOP_OPERANDS];
   real p, q;
+  const cn_command *command;
 } tile;
 
 typedef void tile_function(const tile *given);

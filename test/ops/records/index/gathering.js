@@ -109,7 +109,7 @@ module.exports = [
   sorting("sort", () => [], sort, [["DIM", (t) => t(2).sort(1), /dimension 1 .* \[2\]/]]),
   sorting(
     "topk",
-    (draw) => [draw.int(0, 6)],
+    (draw) => [draw.oneOf([0, 1, 2, 3, 5, 6, 41, 100])],
     (x, k, dim, largest) => select(sort(x, dim, largest), dim, range(Math.min(k, x.shape.at(dim)))),
     [["SIZE", (t) => t(2).topk(-1), /-1/]],
   ),

@@ -145,7 +145,13 @@ module.exports = [
       const dim = draw.dim(shape.length);
       return [tensor(shape), draw.int(0, shape.at(dim)), dim, draw.flag()];
     },
-    large: (draw) => [tensor([3, draw.oneOf(around(40, 256))]), 30, 1, draw.flag()],
+    // Up to an eighth of a row is filtered out of it, and ties show whether that is stable.
+    large: (draw) => [
+      tensor([3, draw.oneOf([...around(256), 999])], draw.oneOf([{}, { high: 40, whole: true }])),
+      draw.oneOf([1, 7, 32, 40, 41, 120]),
+      1,
+      draw.flag(),
+    ],
     reference(x, k, dim, largest) {
       const indices = asInt32(select(argsort(x, dim, largest), dim, range(k)));
       return [gather(x, dim, indices), indices];

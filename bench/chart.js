@@ -1,9 +1,9 @@
 "use strict";
 
-// Usage: node bench/chart.js RESULTS.json > chart.svg
+// Usage: node bench/chart.js RESULTS.json... > chart.svg
 // Draws the speedups over PyTorch that `npm run bench -- --json` saved.
 
-const fs = require("node:fs");
+const { loadGroups } = require("./results");
 
 const WIDTH = 760;
 const LABEL_WIDTH = 270;
@@ -11,6 +11,7 @@ const ROW_HEIGHT = 18;
 // The axis is logarithmic, so that twice as fast and twice as slow look alike.
 const TICKS = [0.25, 0.5, 1, 2, 4, 8, 16];
 const PIXELS_PER_DOUBLING = 70;
+const BOLD = 'font-weight="bold"';
 
 /** @param {string} text */
 const escaped = (text) => text.replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -42,28 +43,32 @@ function bar(name, speedup, y) {
   ];
 }
 
-/** @type {{ groups: { title: string, results: import("./results").Result[] }[] }} */
-const { groups } = JSON.parse(fs.readFileSync(process.argv[2], "utf8"));
-const rows = [];
-let y = 2 * ROW_HEIGHT;
-for (const { title, results } of groups) {
-  rows.push(text(10, (y += 1.5 * ROW_HEIGHT), title, 'font-weight="bold"'));
-  for (const { name, speedups } of results) {
-    if (speedups.pytorch) rows.push(...bar(name, speedups.pytorch, (y += ROW_HEIGHT)));
+/** @param {import("./results").GroupResults[]} groups */
+function drawChart(groups) {
+  const rows = [];
+  let y = 2 * ROW_HEIGHT;
+  for (const { title, results, geometricMeans } of groups) {
+    rows.push(text(10, (y += 1.5 * ROW_HEIGHT), title, BOLD));
+    for (const { name, speedups } of results) {
+      if (speedups.pytorch) rows.push(...bar(name, speedups.pytorch, (y += ROW_HEIGHT)));
+    }
+    const mean = geometricMeans?.pytorch;
+    if (mean) rows.push(`<g ${BOLD}>`, ...bar("geometric mean", mean, (y += ROW_HEIGHT)), "</g>");
   }
-}
-const axis = TICKS.flatMap((tick) => [
-  `<path d="M${xOf(tick)} 42V${y + 6}" stroke="${tick === 1 ? "#555" : "#e3e3e3"}"/>`,
-  text(xOf(tick), 36, `${tick}x`, 'text-anchor="middle"'),
-]);
-
-console.log(
-  [
+  const axis = TICKS.flatMap((tick) => [
+    `<path d="M${xOf(tick)} 42V${y + 6}" stroke="${tick === 1 ? "#555" : "#e3e3e3"}"/>`,
+    text(xOf(tick), 36, `${tick}x`, 'text-anchor="middle"'),
+  ]);
+  return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${y + ROW_HEIGHT}" font-family="sans-serif" font-size="12">`,
     '<rect width="100%" height="100%" fill="white"/>',
-    text(xOf(2), 16, "PyTorch's time over ours", 'text-anchor="middle" font-weight="bold"'),
+    text(xOf(2), 16, "The fastest PyTorch's time over ours", `text-anchor="middle" ${BOLD}`),
     ...axis,
     ...rows,
     "</svg>",
-  ].join("\n"),
-);
+  ].join("\n");
+}
+
+if (require.main === module) console.log(drawChart(loadGroups(process.argv.slice(2))));
+
+module.exports = { drawChart };

@@ -6,7 +6,9 @@ const USAGE = `Usage: npm run bench -- [options]
 
 Times training steps and kernels here and in PyTorch, in alternating turns.
 
-  --python PATH  a Python that has PyTorch (default: python3)
+  --python PATH  a Python that has PyTorch (default: python3); repeat it for several builds,
+                 and each workload meets the fastest, in eager mode or under torch.compile
+  --no-compile   leave torch.compile out, which makes a run much shorter
   --catniff DIR  also time the original catniff, from its package folder
   --device NAME  "cpu" (default), "cuda" or "cuda:N", for our side and PyTorch
   --threads N    threads for each side (default: this library's default)
@@ -34,7 +36,8 @@ function parseOptions(args) {
   const { values } = parseArgs({
     args,
     options: {
-      python: { type: "string" },
+      python: { type: "string", multiple: true },
+      "no-compile": { type: "boolean" },
       catniff: { type: "string" },
       device: { type: "string" },
       threads: { type: "string" },
@@ -52,7 +55,8 @@ function parseOptions(args) {
   return {
     device,
     help: values.help ?? false,
-    python: values.python ?? "python3",
+    pythons: [...new Set(values.python ?? ["python3"])],
+    compile: !values["no-compile"],
     catniff: values.catniff,
     threads: parsePositive("--threads", values.threads, "whole number", Number.isInteger),
     only: new RegExp(values.only ?? "", "i"),

@@ -2,6 +2,8 @@
 
 // Turns timings into the figures that are printed and saved.
 
+const fs = require("node:fs");
+
 /** @typedef {import("./sides").SideId} SideId */
 /** @typedef {Partial<Record<SideId, number>>} Speedups another side's time over ours */
 /** @typedef {{ value: number, unit: string, shareOfPeak?: number }} Rate */
@@ -11,7 +13,10 @@
  * @property {import("./measure").Timings} timings
  * @property {Speedups} speedups
  * @property {Rate} [rate] our side's
+ * @property {import("./measure").Timing[]} [trial] PyTorch's variants, fastest first
+ * @property {import("./measure").Failure[]} [failures] the variants that dropped out
  */
+/** @typedef {{ title: string, results: Result[], geometricMeans?: Speedups }} GroupResults */
 
 /** @type {SideId[]} */
 const RIVALS = ["pytorch", "catniff"];
@@ -77,4 +82,13 @@ function geometricMeans(results) {
   return means;
 }
 
-module.exports = { geometricMeans, medianRun, summarize };
+/**
+ * @param {string[]} files saved by `--json`
+ * @returns {GroupResults[]}
+ */
+function loadGroups(files) {
+  if (files.length === 0) throw new Error("give a file that `npm run bench -- --json` saved");
+  return files.flatMap((file) => JSON.parse(fs.readFileSync(file, "utf8")).groups);
+}
+
+module.exports = { geometricMeans, loadGroups, medianRun, summarize };

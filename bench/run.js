@@ -18,6 +18,7 @@ const { selectGroups } = require("./workloads");
  * @param {import("./workloads").Group} group
  * @param {import("./setup").Setup} setup
  * @param {{ seconds?: number, repeat: number }} options `seconds` replaces each workload's budget
+ * @returns {Promise<import("./results").GroupResults>}
  */
 async function runGroup(
   { title, averaged, workloads },
@@ -35,12 +36,20 @@ async function runGroup(
       continue;
     }
     const sides = [nativeSide(native.threads, workload.blas, device), ...rivals];
-    const runs = [];
-    while (runs.length < repeat) {
-      const timings = await measure(workload, sides, seconds ?? workload.seconds);
-      runs.push(summarize(workload, timings, peaks));
-    }
-    const result = medianRun(runs);
+    const budget = seconds ?? workload.seconds;
+    const first = await measure(workload, sides, budget);
+    const winner = first.timings.pytorch?.variant;
+    // Only the winner runs again, so it may no longer drop out.
+    const finalists = sides
+      .filter(({ variant }) => !variant || variant === winner)
+      .map((side) => ({ ...side, mayFail: false }));
+    const runs = [first];
+    while (runs.length < repeat) runs.push(await measure(workload, finalists, budget));
+    const result = {
+      ...medianRun(runs.map(({ timings }) => summarize(workload, timings, peaks))),
+      trial: first.trial,
+      failures: first.failures,
+    };
     console.log(table.row(result));
     results.push(result);
   }
@@ -65,13 +74,13 @@ async function main(args, scratchFolder) {
 
   const setup = await discoverSetup(options, scratchFolder);
   console.log(describeSetup(setup));
+  const { cpu, native, builds, compile, peaks } = setup;
   const groups = [];
-  for (const group of selected) groups.push(await runGroup(group, setup, options));
-
-  if (options.json) {
-    const { cpu, native, pytorch, peaks } = setup;
-    const report = { cpu, node: process.versions.node, native, pytorch, peaks, groups };
-    fs.writeFileSync(options.json, `${JSON.stringify(report, null, 2)}\n`);
+  for (const group of selected) {
+    groups.push(await runGroup(group, setup, options));
+    // Saved after each table, so that an interrupted run keeps what it has measured.
+    const report = { cpu, node: process.versions.node, native, builds, compile, peaks, groups };
+    if (options.json) fs.writeFileSync(options.json, `${JSON.stringify(report, null, 2)}\n`);
   }
 }
 

@@ -4,33 +4,61 @@
 
 const os = require("node:os");
 const { gpuPeaks, measurePeaks } = require("./peaks");
-const { catniffSide, nativeSide, pytorchSide } = require("./sides");
-const { describeLibrary } = require("./worker-process");
+const { catniffSide, compiledSide, nativeSide, pytorchSide } = require("./sides");
+const { causeOf, describeLibrary } = require("./worker-process");
 
+/** @typedef {{ python: string, name?: string, version?: string, blas?: string, failure?: string }} Build */
 /**
  * @typedef {object} Setup
  * @property {string} cpu
  * @property {{ simd: string, blas: string, threads: number, gpu?: string }} native
  * @property {string} [device]
- * @property {{ version?: string, failure?: string }} pytorch
+ * @property {Build[]} builds
+ * @property {boolean} compile
  * @property {import("./sides").Side[]} rivals
  * @property {import("./peaks").Peaks} [peaks]
  */
 
 /**
- * @param {{ python: string, catniff?: string, threads?: number, device?: string }} options
+ * Names each build that loads after its BLAS, with a number if an earlier one has the same.
+ * @param {string[]} pythons
+ * @param {(python: string) => Promise<{ version: string, blas: string }>} describe
+ * @returns {Promise<Build[]>}
+ */
+async function discoverBuilds(pythons, describe) {
+  /** @type {Build[]} */
+  const builds = await Promise.all(
+    pythons.map((python) =>
+      describe(python).then(
+        ({ version, blas }) => ({ python, version, blas }),
+        (error) => ({ python, failure: causeOf(error.message) }),
+      ),
+    ),
+  );
+  return builds.map((build, i) => {
+    const alike = builds.slice(0, i).filter(({ blas }) => blas === build.blas).length;
+    return build.blas
+      ? { ...build, name: alike ? `${build.blas} ${alike + 1}` : build.blas }
+      : build;
+  });
+}
+
+/**
+ * @param {{ pythons: string[], compile: boolean, catniff?: string, threads?: number,
+ *   device?: string }} options
  * @param {string} scratchFolder
  * @returns {Promise<Setup>}
  */
-async function discoverSetup({ python, catniff, threads, device }, scratchFolder) {
+async function discoverSetup({ pythons, compile, catniff, threads, device }, scratchFolder) {
   const native = await describeLibrary(nativeSide(threads, undefined, device));
 
-  const torchSide = pytorchSide(python, native.threads, device);
-  const pytorch = await describeLibrary(torchSide).catch((error) => ({
-    // A Python traceback ends with its cause.
-    failure: error.message.split("\n").at(-1),
-  }));
-  const rivals = pytorch.failure ? [] : [torchSide];
+  const sideOf = (/** @type {string} */ python) => pytorchSide(python, native.threads, device);
+  const builds = await discoverBuilds(pythons, (python) => describeLibrary(sideOf(python)));
+  const rivals = builds.flatMap(({ python, name }) => {
+    if (!name) return [];
+    const eager = { ...sideOf(python), variant: name };
+    return compile ? [eager, compiledSide(eager)] : [eager];
+  });
 
   if (catniff !== undefined) {
     const original = catniffSide(catniff);
@@ -42,7 +70,7 @@ async function discoverSetup({ python, catniff, threads, device }, scratchFolder
 
   const cpu = os.cpus()[0]?.model.trim() ?? os.arch();
   const peaks = native.gpu ? gpuPeaks(device) : measurePeaks(native.threads, scratchFolder);
-  return { cpu, native, device, pytorch, rivals, peaks };
+  return { cpu, native, device, builds, compile, rivals, peaks };
 }
 
 /** @param {string} blas */
@@ -52,7 +80,7 @@ async function hasGemm(blas) {
 }
 
 /** @param {Setup} setup */
-function describeSetup({ cpu, native, pytorch, peaks }) {
+function describeSetup({ cpu, native, builds, compile, peaks }) {
   const fma = peaks?.flopsPerSecond
     ? `${Math.round(peaks.flopsPerSecond / 1e9)} GFLOP/s in float32 FMA; `
     : "";
@@ -61,9 +89,11 @@ function describeSetup({ cpu, native, pytorch, peaks }) {
     native.gpu
       ? `Ours:     on ${native.gpu}`
       : `Ours:     SIMD ${native.simd}, GEMM ${native.blas}`,
-    pytorch.failure
-      ? `PyTorch:  not usable, so it is left out; see --python. ${pytorch.failure}`
-      : `PyTorch:  ${pytorch.version}, eager`,
+    ...builds.map(({ python, name, version, failure }) =>
+      name
+        ? `PyTorch:  ${name}, ${version}, ${compile ? "eager and compiled" : "eager"}, from ${python}`
+        : `PyTorch:  not usable from ${python}, so it is left out; see --python. ${failure}`,
+    ),
     peaks
       ? `Peaks:    ${fma}GB/s is set against a copy of as many bytes`
       : "Peaks:    not measured, because cc could not compile bench/peaks.c",
@@ -71,4 +101,4 @@ function describeSetup({ cpu, native, pytorch, peaks }) {
   ].join("\n");
 }
 
-module.exports = { describeSetup, discoverSetup, hasGemm };
+module.exports = { describeSetup, discoverBuilds, discoverSetup, hasGemm };

@@ -9,7 +9,9 @@ const path = require("node:path");
  * @typedef {object} SideLimits
  * @property {SideId} id
  * @property {number} [maxCheckedSteps]
- * @property {number} [maxFlops] larger workloads are left out
+ * @property {string} [variant] which of PyTorch's builds and modes this is
+ * @property {boolean} [mayFail] if it fails or disagrees, the run goes on without it
+ * @property {(workload: import("./workloads").Workload) => boolean} [runs] by default, all
  * @typedef {import("./worker-process").Launch & SideLimits} Side
  */
 
@@ -51,6 +53,22 @@ function pytorchSide(python, threads, device) {
 }
 
 /**
+ * @param {Side} eager
+ * @returns {Side} the same build under torch.compile
+ */
+function compiledSide(eager) {
+  return {
+    ...eager,
+    variant: `${eager.variant}, compiled`,
+    job: { ...eager.job, compile: true },
+    // A pool of compilers would still be starting, on the same cores, while others are timed.
+    env: { ...eager.env, TORCHINDUCTOR_COMPILE_THREADS: "1" },
+    mayFail: true,
+    runs: ({ isModel = false }) => isModel,
+  };
+}
+
+/**
  * @param {string} folder
  * @returns {Side}
  */
@@ -62,9 +80,9 @@ function catniffSide(folder) {
     job: { library: path.resolve(folder) },
     // Its GELU gradient is wrong, so only the loss before the first update can agree.
     maxCheckedSteps: 1,
-    // Beyond this, one step takes it minutes.
-    maxFlops: 1e10,
+    // Beyond that many FLOPs, one step takes it minutes.
+    runs: ({ usesAdditions, flops = 0 }) => !usesAdditions && flops <= 1e10,
   };
 }
 
-module.exports = { catniffSide, nativeSide, pytorchSide };
+module.exports = { catniffSide, compiledSide, nativeSide, pytorchSide };

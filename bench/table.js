@@ -3,6 +3,7 @@
 // Fixed column widths let each row be printed as soon as it is measured.
 
 /** @typedef {import("./results").Result} Result */
+/** @typedef {Pick<import("./sides").Side, "id" | "label" | "variant">} Rival */
 /** @typedef {{ heading: string, width: number, cell: (result: Result) => string }} Column */
 
 const NAME_WIDTH = 36;
@@ -38,25 +39,40 @@ function column(heading, cell, width = heading.length) {
   return { heading, width, cell };
 }
 
-/** @param {Pick<import("./sides").Side, "id" | "label">[]} rivals */
-function columnsFor(rivals) {
+/**
+ * Of PyTorch's variants the leanest counts, since the fastest may hold a compiler.
+ * @param {Result} result
+ * @param {import("./sides").SideId} id
+ */
+function addedBytes({ timings, trial = [] }, id) {
+  if (id !== "pytorch" || trial.length === 0) return timings[id]?.addedRssBytes;
+  return Math.min(...trial.map(({ addedRssBytes }) => addedRssBytes));
+}
+
+/** @param {Rival[]} variants */
+function columnsFor(variants) {
+  const rivals = [...new Map(variants.map((side) => [side.id, side])).values()];
   const sides = [{ id: /** @type {const} */ ("native"), label: "ours" }, ...rivals];
+  const names = variants.flatMap(({ variant }) => variant ?? []);
+  const width = Math.max(...["fastest", ...names].map((name) => name.length));
+  const winner = column("fastest", ({ timings }) => timings.pytorch?.variant ?? "", width);
   return [
     column("ours ms", ({ timings }) => figure(timings.native?.ms), 8),
     ...rivals.flatMap(({ id, label }) => [
       column(`${label} ms`, ({ timings }) => figure(timings[id]?.ms)),
       column("speedup", ({ speedups }) => figure(speedups[id], "x")),
     ]),
+    ...(names.length > 1 ? [winner] : []),
     column("our rate", ({ rate }) => figure(rate?.value, ` ${rate?.unit}`), 13),
     column("of peak", ({ rate }) => whole(rate?.shareOfPeak, 100, "%")),
     ...sides.map(({ id, label }) =>
-      column(`${label} MB`, ({ timings }) => whole(timings[id]?.addedRssBytes, 1e-6)),
+      column(`${label} MB`, (result) => whole(addedBytes(result, id), 1e-6)),
     ),
   ];
 }
 
 class Table {
-  /** @param {Pick<import("./sides").Side, "id" | "label">[]} rivals the sides other than ours */
+  /** @param {Rival[]} rivals the sides other than ours */
   constructor(rivals) {
     this.columns = columnsFor(rivals);
   }
@@ -69,7 +85,10 @@ class Table {
 
   /** @param {Result} result */
   row(result) {
-    return this.line(result.name, ({ cell }) => cell(result));
+    const notes = (result.failures ?? []).map(
+      ({ variant, failure }) => `  without ${variant}: ${failure}`,
+    );
+    return [this.line(result.name, ({ cell }) => cell(result)), ...notes].join("\n");
   }
 
   /**
@@ -82,4 +101,4 @@ class Table {
   }
 }
 
-module.exports = { Table };
+module.exports = { Table, figure };

@@ -13,6 +13,7 @@ const readline = require("node:readline");
  * @typedef {object} Job
  * @property {number} [threads]
  * @property {string} [device]
+ * @property {boolean} [compile] run the model under torch.compile
  * @property {string} [library] the original catniff's folder, to run in place of this package
  * @property {import("./workloads").Workload} [workload]
  */
@@ -89,4 +90,13 @@ async function describeLibrary(launch) {
   }
 }
 
-module.exports = { WorkerProcess, describeLibrary };
+/**
+ * The line of a worker's failure that says why: in a Python traceback, the last exception.
+ * @param {string} message
+ */
+function causeOf(message) {
+  const lines = message.split("\n");
+  return lines.findLast((line) => /^[\w.]*(Error|Failed|Unsupported): /.test(line)) ?? lines[0];
+}
+
+module.exports = { WorkerProcess, causeOf, describeLibrary };

@@ -5,16 +5,25 @@
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
+const { Tensor } = require("catniff-native");
 const { findDisagreement } = require("../bench/agreement");
-const { checkAgreement, measure, timeInterleaved } = require("../bench/measure");
+const tasks = require("../bench/catniff/models");
+const { Llama } = require("../bench/catniff/models/llama");
+const { seededIntegers } = require("../bench/catniff/seeded");
+const { stepOf } = require("../bench/catniff/step");
+const { drawChart } = require("../bench/chart");
+const { markdownTable } = require("../bench/markdown");
+const { checkAgreement, compete, measure, timeInterleaved } = require("../bench/measure");
 const { parseOptions } = require("../bench/options");
 const { measurePeaks } = require("../bench/peaks");
 const { geometricMeans, medianRun, summarize } = require("../bench/results");
-const { nativeSide } = require("../bench/sides");
+const { discoverBuilds } = require("../bench/setup");
+const { catniffSide, compiledSide, nativeSide } = require("../bench/sides");
 const { Table } = require("../bench/table");
-const { describeLibrary } = require("../bench/worker-process");
+const { WorkerProcess, describeLibrary } = require("../bench/worker-process");
 const { selectGroups } = require("../bench/workloads");
 const kernels = require("../bench/workloads/kernels");
+const models = require("../bench/workloads/models");
 const training = require("../bench/workloads/training");
 const { sharedFolder } = require("./support/folders");
 
@@ -22,6 +31,20 @@ const inFolder = sharedFolder();
 
 const namesMatching = (pattern) =>
   selectGroups(pattern).flatMap(({ workloads }) => workloads.map(({ name }) => name));
+
+const TOY = { name: "toy", checkedSteps: 2 };
+const OURS = { id: "native", label: "ours" };
+const variant = (name) => ({ id: "pytorch", label: "PyTorch", variant: name });
+
+/** A contender that gives these losses, and whose steps take this long. */
+function fake(side, { losses = [3, 2], ms = 1 } = {}) {
+  const worker = {
+    nextReply: async () => ({}),
+    check: async () => [losses.shift()],
+    time: jest.fn(async () => ({ steps: 1, seconds: ms / 1000, addedRssBytes: 0 })),
+  };
+  return { side, worker };
+}
 
 describe("options and workloads", () => {
   test.each([
@@ -37,6 +60,12 @@ describe("options and workloads", () => {
     expect(namesMatching(parseOptions(["--only", "^XOR"]).only)).toEqual(["xor 2-3-1"]);
     const kinds = namesMatching(/^Training steps$/).map((name) => name.split(" ")[0]);
     expect(kinds).toEqual(["mlp", "cnn", "lstm", "gpt"]);
+  });
+
+  test("--python may be repeated, and compiling is on unless it is turned off", () => {
+    expect(parseOptions([])).toMatchObject({ pythons: ["python3"], compile: true });
+    const args = ["--python", "a", "--python", "b", "--python", "a", "--no-compile"];
+    expect(parseOptions(args)).toMatchObject({ pythons: ["a", "b"], compile: false });
   });
 
   test("names are unique", () => {
@@ -62,26 +91,90 @@ describe("agreement", () => {
     expect(findDisagreement(ours, theirs)).toBe(message);
   });
 
-  const workload = { name: "toy", checkedSteps: 2 };
-  const giving = (label, losses, limits) => ({
-    side: { label, ...limits },
-    worker: { check: async () => [losses.shift()] },
-  });
-
   test("a difference after the first update fails the run", async () => {
-    const contenders = [giving("ours", [3, 2]), giving("theirs", [3, 1])];
-    await expect(checkAgreement(contenders, workload)).rejects.toThrow(
-      "toy: ours and theirs disagree at step 2: value 0 is 2 against 1",
+    const contenders = [fake(OURS), fake(variant("MKL"), { losses: [3, 1] })];
+    await expect(checkAgreement(contenders, TOY)).rejects.toThrow(
+      "toy, MKL: PyTorch disagrees at step 2: value 0 is 2 against 1",
     );
   });
 
   test("a side with known wrong gradients is checked only before the update", async () => {
-    const contenders = [giving("ours", [3, 2]), giving("theirs", [3, 1], { maxCheckedSteps: 1 })];
-    await expect(checkAgreement(contenders, workload)).resolves.toBeUndefined();
+    const contenders = [fake(OURS), fake({ maxCheckedSteps: 1 }, { losses: [3, 1] })];
+    expect((await checkAgreement(contenders, TOY)).agreeing).toEqual(contenders);
   });
 
   test("NaN fails the run even with nothing to compare with", async () => {
-    await expect(checkAgreement([giving("ours", [null])], workload)).rejects.toThrow(/NaN/);
+    await expect(checkAgreement([fake(OURS, { losses: [3, null] })], TOY)).rejects.toThrow(
+      "toy: step 2 gave NaN",
+    );
+  });
+
+  test("a model with dropout takes a step with it before any timing", async () => {
+    const ours = fake(OURS);
+    await checkAgreement([ours], { ...TOY, hasDropout: true });
+    expect(ours.worker.time.mock.calls).toEqual([[0]]);
+  });
+});
+
+describe("the fastest PyTorch", () => {
+  test("wins a short trial, and alone is then timed against us", async () => {
+    const contenders = [
+      fake(OURS, { ms: 2 }),
+      fake(variant("MKL"), { ms: 8 }),
+      fake(variant("OpenBLAS"), { ms: 5 }),
+      fake(variant("OpenBLAS, compiled"), { ms: 6 }),
+      fake({ id: "catniff" }, { ms: 100 }),
+    ];
+    const { timings, trial } = await compete(contenders, TOY, 6);
+    expect(trial.map((each) => each.variant)).toEqual(["OpenBLAS", "OpenBLAS, compiled", "MKL"]);
+    expect(timings).toMatchObject({
+      native: { ms: 2 },
+      pytorch: { ms: 5, variant: "OpenBLAS", steps: 4 },
+      catniff: { ms: 100 },
+    });
+    expect(contenders.map(({ worker }) => worker.time.mock.calls.length)).toEqual([5, 3, 8, 3, 5]);
+  });
+
+  test("a compiled variant that fails or disagrees is reported, however fast it is", async () => {
+    const crashing = fake(compiledSide(variant("MKL")), { ms: 1 });
+    crashing.worker.check = async () => {
+      throw new Error(
+        "PyTorch stopped\nTraceback:\ntorch.InductorError: no compiler\n\nSet LOGS=1",
+      );
+    };
+    const wrong = fake(compiledSide(variant("OpenBLAS")), { ms: 1, losses: [3, 1] });
+    const contenders = [fake(OURS), crashing, fake(variant("MKL"), { ms: 8 }), wrong];
+    const { timings, trial, failures } = await compete(contenders, TOY, 6);
+    expect(timings.pytorch).toMatchObject({ ms: 8, variant: "MKL" });
+    expect(trial).toEqual([]);
+    expect(failures).toEqual([
+      { variant: "MKL, compiled", failure: "torch.InductorError: no compiler" },
+      {
+        variant: "OpenBLAS, compiled",
+        failure: "PyTorch disagrees at step 2: value 0 is 2 against 1",
+      },
+    ]);
+  });
+
+  test("builds get distinct names, and one that does not load gets none", async () => {
+    const blasOf = { a: "MKL", b: "OpenBLAS", d: "MKL" };
+    const builds = await discoverBuilds(["a", "b", "c", "d"], async (python) => {
+      if (python in blasOf) return { version: "2", blas: blasOf[python] };
+      throw new Error("PyTorch stopped\nModuleNotFoundError: No module named 'torch'");
+    });
+    expect(builds.map(({ name, failure }) => name ?? failure)).toEqual([
+      "MKL",
+      "OpenBLAS",
+      "ModuleNotFoundError: No module named 'torch'",
+      "MKL 2",
+    ]);
+  });
+
+  test("single ops are not compiled, and catniff is spared what it lacks", () => {
+    const pinn = models.pinn({ layers: 1, width: 2, points: 3 });
+    const workloads = [pinn, training.xor(), kernels.add([2], [2])];
+    expect(workloads.map(compiledSide(variant("MKL")).runs)).toEqual([true, true, false]);
+    expect(workloads.map(catniffSide(".").runs)).toEqual([false, true, true]);
   });
 });
 
@@ -101,17 +194,17 @@ describe("timing", () => {
     const warmUp = [1, 0.9];
     const withOneStall = [warmUp, [33, 0.5], [33, 0.5], [1, 0.5], [33, 0.5]];
     const contenders = [scripted("a", log, withOneStall), scripted("b", log, steadyTurns())];
-    expect(await timeInterleaved(contenders, 4)).toEqual({
-      a: { ms: 20, steps: 100, addedRssBytes: 9 },
-      b: { ms: 50, steps: 40, addedRssBytes: 10 },
-    });
+    expect(await timeInterleaved(contenders, 4)).toEqual([
+      { ms: 20, steps: 100, addedRssBytes: 9 },
+      { ms: 50, steps: 40, addedRssBytes: 10 },
+    ]);
     expect(log.join("")).toBe("ababababab");
   });
 
   test("a side whose step outlasts the budget takes only that step", async () => {
     const log = [];
     const contenders = [scripted("a", log, steadyTurns()), scripted("b", log, [[1, 30]])];
-    expect((await timeInterleaved(contenders, 4)).b).toMatchObject({ ms: 30_000, steps: 1 });
+    expect((await timeInterleaved(contenders, 4))[1]).toMatchObject({ ms: 30_000, steps: 1 });
     expect(log.join("")).toBe("abaaaa");
   });
 });
@@ -162,6 +255,110 @@ describe("results", () => {
   });
 });
 
+describe("reports", () => {
+  const result = {
+    ...summarize(
+      { name: "a <toy>" },
+      {
+        native: { ms: 2, addedRssBytes: 80e6 },
+        pytorch: { ms: 8, addedRssBytes: 300e6, variant: "MKL, compiled" },
+      },
+    ),
+    trial: [{ addedRssBytes: 300e6 }, { addedRssBytes: 90e6 }],
+    failures: [{ variant: "OpenBLAS, compiled", failure: "no luck" }],
+  };
+  const groups = [
+    { title: "Toys", results: [result], geometricMeans: { pytorch: 2 } },
+    { title: "Others", results: [] },
+  ];
+
+  test("a row names the winner, the least memory of any variant, and those that failed", () => {
+    const table = new Table([variant("MKL"), variant("MKL, compiled")]);
+    expect(table.row(result).replace(/ {2,}/g, "|").split("\n")).toEqual([
+      "a <toy>|2.00|8.00|4.00x|MKL, compiled|80|90",
+      "|without OpenBLAS, compiled: no luck",
+    ]);
+  });
+
+  test("the docs' table has every group, with its mean if it has one", () => {
+    expect(markdownTable(groups).split("\n").slice(2)).toEqual([
+      "| **Toys**, geometric mean |  |  | **2.00x** |  |",
+      "| a <toy> | 2.00 | 8.00 | 4.00x | MKL, compiled |",
+      "| **Others** |  |  |  |  |",
+    ]);
+  });
+
+  test("the chart has a bar for each row and each mean, on a logarithmic axis", () => {
+    const chart = drawChart(groups);
+    const widths = [...chart.matchAll(/<rect x=.* width="(\d+)"/g)].map(([, width]) => +width);
+    expect(widths).toEqual([2 * widths[1], widths[1]]);
+    expect(chart).toMatch(/>a &#60;toy&#62;<[^]*>4.00x<[^]*>geometric mean<[^]*>2.00x</);
+  });
+});
+
+describe("models", () => {
+  const text = { layers: 2, width: 8, heads: 2, vocabSize: 11, context: 5, batch: 2 };
+  const recurrent = { layers: 2, inputs: 3, width: 4, length: 3, batch: 2 };
+  const taskOf = ({ kind, config }) => tasks[kind](config);
+  afterEach(() => (Tensor.training = false));
+
+  test.each([
+    models.llama({ ...text, hidden: 6 }),
+    models.bert(text),
+    models.mobilenet({ side: 9, channels: [2, 3], batch: 2 }),
+    models.unet({ side: 4, channels: [2, 4, 6], groups: 2, batch: 2 }),
+    models.recurrent({ layer: "LSTM", ...recurrent }),
+    models.recurrent({ layer: "GRU", ...recurrent }),
+    models.recommender({ rows: 7, width: 4, hidden: 5, batch: 6 }),
+    models.graphNet({ nodes: 5, edges: 6, layers: 2, width: 4 }),
+    models.pinn({ layers: 2, width: 3, points: 4 }),
+    models.neuralField({ layers: 1, width: 4, components: 2, points: 3 }),
+  ])("steps lower the loss of $name", (workload) => {
+    const task = taskOf(workload);
+    const batch = task.nextBatch();
+    const step = stepOf({ ...task, nextBatch: () => batch });
+    Tensor.training = !workload.hasDropout;
+    const [first, second, third] = Array.from({ length: 3 }, () => step().val());
+    expect(second).toBeLessThan(first);
+    expect(third).toBeLessThan(second);
+  });
+
+  test("decoding with a cache gives the logits of one pass over the whole text", () => {
+    const model = new Llama({ ...text, hidden: 6 });
+    const tokens = seededIntegers("text", [2, 5], 11);
+    const empty = Tensor.zeros([2, 2, 0, 4]);
+    const caches = model.blocks.map(() => ({ key: empty, value: empty }));
+    const [first, ...rest] = tokens.chunk(5, 1).map((token) => model.forward(token, caches));
+    const decoded = rest.reduce((all, logits) => all.cat(logits, 1), first);
+    expect(decoded.sub(model.forward(tokens)).abs().max().val()).toBeLessThan(1e-5);
+  });
+
+  test("each step of decoding starts from the prompt, and records no graph", () => {
+    const task = taskOf(models.decoding({ ...text, hidden: 6, prompt: 2 }));
+    const batch = task.nextBatch();
+    const step = stepOf({ ...task, nextBatch: () => batch });
+    expect(step().requiresGrad).toBe(false);
+    expect(step().val()).toEqual(step().val());
+  });
+
+  test("BERT's checked steps have no dropout, and its timed steps have", async () => {
+    const workload = models.bert(text);
+    const side = nativeSide(1);
+    const workers = [1, 2].map(() => new WorkerProcess({ ...side, job: { threads: 1, workload } }));
+    const askBoth = (request) => Promise.all(workers.map(request));
+    try {
+      await askBoth((worker) => worker.nextReply());
+      const before = await askBoth((worker) => worker.check());
+      await askBoth((worker) => worker.time(0));
+      const after = await askBoth((worker) => worker.check());
+      expect(before[0]).toEqual(before[1]);
+      expect(after[0]).not.toEqual(after[1]);
+    } finally {
+      await askBoth((worker) => worker.stop());
+    }
+  });
+});
+
 describe("worker processes", () => {
   test.each([
     training.mlp({ widths: [5, 4, 3], batch: 2 }),
@@ -180,7 +377,7 @@ describe("worker processes", () => {
     kernels.randn([512, 512]),
   ])("two processes agree on $name", async (workload) => {
     const sides = [nativeSide(1), { ...nativeSide(2), id: "twin" }];
-    const timings = await measure(workload, sides, 0.001);
+    const { timings } = await measure(workload, sides, 0.001);
     expect(Object.keys(timings)).toEqual(["native", "twin"]);
     expect(timings.native.steps).toBeGreaterThan(0);
   });

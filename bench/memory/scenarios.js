@@ -2,7 +2,9 @@
 // Synchronous loops that never await or dispose. Each runs in a process of its own.
 
 const { Optim, Tensor, nn } = require("catniff-native");
-const { gpt, mlp, xor } = require("../catniff/models");
+const { gpt } = require("../catniff/models/gpt");
+const { mlp } = require("../catniff/models/mlp");
+const { xor } = require("../catniff/models/xor");
 const { stepOf } = require("../catniff/step");
 
 const MB = 2 ** 20;
@@ -137,7 +139,7 @@ function stepOnFreshArrays(readsGradients) {
 
 /** @type {Record<string, () => () => unknown>} Each makes a function that takes one step. */
 const STEPS = {
-  "XOR step": () => stepOf(xor({})),
+  "XOR step": () => stepOf(xor()),
   "MLP step": () => stepOf(mlp({ batch: 128, widths: [784, 256, 128, 10] })),
   "MLP step on fresh arrays": () => stepOnFreshArrays(false),
   "MLP step that reads .grad.value": () => stepOnFreshArrays(true),

@@ -2,9 +2,11 @@
 
 import json
 import math
+import re
 import resource
 import sys
 import time
+from pathlib import Path
 
 import torch
 import torch._dynamo  # An optimizer imports this, which is no part of the memory of training.
@@ -62,12 +64,23 @@ def time_steps(step, seconds, device, rss_before):
     return {"steps": steps, "seconds": elapsed, "addedRssBytes": peak_rss() - rss_before}
 
 
+def blas_name():
+    if torch.backends.mkl.is_available():
+        return "MKL"
+    # A generic build takes whichever BLAS is installed, so only the loaded libraries tell.
+    maps = Path("/proc/self/maps")
+    if maps.exists() and "openblas" in maps.read_text():
+        return "OpenBLAS"
+    match = re.search(r"BLAS_INFO=(\w+)", torch.__config__.show())
+    return match[1] if match else "generic"
+
+
 def main():
     job = json.loads(sys.argv[1])
     torch.set_num_threads(job["threads"])
     device = torch.zeros(1, device=job.get("device", "cpu")).device
     torch.backends.cudnn.allow_tf32 = False  # As on our side.
-    reply({"version": torch.__version__, "threads": torch.get_num_threads()})
+    reply({"version": torch.__version__, "blas": blas_name()})
     if "workload" not in job:
         return
 

@@ -3,7 +3,7 @@
 
 const { setTimeout: sleep } = require("node:timers/promises");
 
-const { gpt } = require("../catniff/models");
+const { gpt } = require("../catniff/models/gpt");
 const { stepOf } = require("../catniff/step");
 
 const MODEL = { vocabSize: 96, context: 64, width: 128, heads: 4, layers: 4, batch: 16 };

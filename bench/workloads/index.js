@@ -15,6 +15,8 @@ const training = require("./training");
  * @property {number} checkedSteps how many steps' results must agree before timing starts
  * @property {number} [tolerance] for that agreement, where the default does not fit
  * @property {boolean} [isRandom] compare the result's moments instead of its elements
+ * @property {boolean} [isModel] more than one op, so torch.compile has something to work on
+ * @property {boolean} [usesAdditions] the original catniff lacks some of its ops
  * @property {boolean} [hasDropout] the sides draw different masks, so the checked steps draw none
  * @property {number} [flops] arithmetic in one step, if that is what bounds it
  * @property {number} [bytes] memory traffic in one step, if that is what bounds it

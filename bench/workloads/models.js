@@ -4,24 +4,27 @@
 
 const { CLASSES, COLOURS, SIGN_FLIP_TOLERANCE, VOCAB_SIZE, training } = require("./training");
 
+/** @type {typeof training} */
+const model = (name, kind, config) => ({ ...training(name, kind, config), usesAdditions: true });
+
 /** @param {import("../catniff/models/llama").LlamaConfig} config */
 function llama(config) {
   const { layers, width, context, batch } = config;
-  return training(`llama ${layers}x${width}, ${context} tokens, batch ${batch}`, "llama", config);
+  return model(`llama ${layers}x${width}, ${context} tokens, batch ${batch}`, "llama", config);
 }
 
 /** @param {import("../catniff/models/decoding").DecodingConfig} config */
 function decoding(config) {
   const { layers, width, context, prompt } = config;
   const name = `decoding ${layers}x${width}, ${context - prompt} tokens after ${prompt}`;
-  return training(name, "decoding", config);
+  return model(name, "decoding", config);
 }
 
 /** @param {Omit<import("../catniff/models/bert").BertConfig, "classes">} sizes */
 function bert(sizes) {
   const { layers, width, context, batch } = sizes;
   const name = `bert ${layers}x${width}, ${context} tokens, batch ${batch}`;
-  return { ...training(name, "bert", { ...sizes, classes: CLASSES }), hasDropout: true };
+  return { ...model(name, "bert", { ...sizes, classes: CLASSES }), hasDropout: true };
 }
 
 /**
@@ -35,45 +38,45 @@ function mobilenet({ batch, side, channels }) {
   ]);
   const name = `mobilenet ${channels.join("-")}, batch ${batch}`;
   const config = { batch, side, colours: COLOURS, blocks, classes: CLASSES };
-  return { ...training(name, "mobilenet", config), tolerance: SIGN_FLIP_TOLERANCE };
+  return { ...model(name, "mobilenet", config), tolerance: SIGN_FLIP_TOLERANCE };
 }
 
 /** @param {Omit<import("../catniff/models/unet").UnetConfig, "colours">} sizes */
 function unet(sizes) {
   const name = `unet ${sizes.channels.join("-")}, batch ${sizes.batch}`;
-  return training(name, "unet", { ...sizes, colours: COLOURS });
+  return model(name, "unet", { ...sizes, colours: COLOURS });
 }
 
 /** @param {Omit<import("../catniff/models/recurrent").RecurrentConfig, "vocabSize">} sizes */
 function recurrent(sizes) {
   const { layer, layers, width, length, batch } = sizes;
   const name = `nn.${layer} ${layers}x${width}, ${length} steps, batch ${batch}`;
-  return training(name, "recurrent", { ...sizes, vocabSize: VOCAB_SIZE });
+  return model(name, "recurrent", { ...sizes, vocabSize: VOCAB_SIZE });
 }
 
 /** @param {import("../catniff/models/recommender").RecommenderConfig} config */
 function recommender(config) {
   const { rows, width, batch } = config;
-  return training(`recommender ${rows}x${width}, batch ${batch}`, "recommender", config);
+  return model(`recommender ${rows}x${width}, batch ${batch}`, "recommender", config);
 }
 
 /** @param {Omit<import("../catniff/models/graph-net").GraphNetConfig, "classes">} sizes */
 function graphNet(sizes) {
   const { layers, width, edges } = sizes;
   const name = `graph net ${layers}x${width}, ${edges} edges`;
-  return training(name, "graphNet", { ...sizes, classes: CLASSES });
+  return model(name, "graphNet", { ...sizes, classes: CLASSES });
 }
 
 /** @param {import("../catniff/models/pinn").PinnConfig} config */
 function pinn(config) {
   const { layers, width, points } = config;
-  return training(`pinn ${layers}x${width}, ${points} points`, "pinn", config);
+  return model(`pinn ${layers}x${width}, ${points} points`, "pinn", config);
 }
 
 /** @param {import("../catniff/models/neural-field").FieldConfig} config */
 function neuralField(config) {
   const { layers, width, points } = config;
-  return training(`neural field ${layers}x${width}, ${points} points`, "neuralField", config);
+  return model(`neural field ${layers}x${width}, ${points} points`, "neuralField", config);
 }
 
 module.exports = {

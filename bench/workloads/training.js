@@ -32,7 +32,15 @@ const SIGN_FLIP_TOLERANCE = 2e-3;
  * @returns {import(".").Workload}
  */
 function training(name, kind, config, flops) {
-  return { name, kind, config, flops, seconds: SECONDS, checkedSteps: CHECKED_STEPS };
+  return {
+    name,
+    kind,
+    config,
+    flops,
+    isModel: true,
+    seconds: SECONDS,
+    checkedSteps: CHECKED_STEPS,
+  };
 }
 
 /**

@@ -41,7 +41,7 @@ function pinn(config) {
     Optimizer: Optim.Adam,
     nextBatch: () => [nextPoints()],
     forward(points) {
-      const [x, t] = points.withGrad(true).chunk(2, 1);
+      const [x, t] = points.chunk(2, 1).map((column) => column.withGrad(true));
       const u = model.forward(x, t);
       const [ux, ut] = autograd.grad(u.sum(), [x, t], { createGraph: true });
       const [uxx] = autograd.grad(ux.sum(), [x], { createGraph: true });

@@ -26,7 +26,7 @@ def task(config):
     model = Pinn(config["layers"], config["width"])
 
     def loss(points):
-        x, t = points.detach().requires_grad_().chunk(2, 1)
+        x, t = (column.detach().requires_grad_() for column in points.chunk(2, 1))
         u = model(x, t)
         ux, ut = torch.autograd.grad(u.sum(), [x, t], create_graph=True)
         (uxx,) = torch.autograd.grad(ux.sum(), [x], create_graph=True)

@@ -2,15 +2,18 @@
 
 import json
 import math
+import re
 import resource
 import sys
 import time
+from pathlib import Path
 
 import torch
 import torch._dynamo  # An optimizer imports this, which is no part of the memory of training.
 
 import kernels
-import training
+from models import TASKS
+from step import step_of
 
 CHECKED_ELEMENTS = 256
 CHECK_STRIDE = 104729
@@ -61,21 +64,39 @@ def time_steps(step, seconds, device, rss_before):
     return {"steps": steps, "seconds": elapsed, "addedRssBytes": peak_rss() - rss_before}
 
 
+def blas_name():
+    if torch.backends.mkl.is_available():
+        return "MKL"
+    # A generic build takes whichever BLAS is installed, so only the loaded libraries tell.
+    maps = Path("/proc/self/maps")
+    if maps.exists() and "openblas" in maps.read_text():
+        return "OpenBLAS"
+    match = re.search(r"BLAS_INFO=(\w+)", torch.__config__.show())
+    return match[1] if match else "generic"
+
+
 def main():
     job = json.loads(sys.argv[1])
     torch.set_num_threads(job["threads"])
     device = torch.zeros(1, device=job.get("device", "cpu")).device
     torch.backends.cudnn.allow_tf32 = False  # As on our side.
-    reply({"version": torch.__version__, "threads": torch.get_num_threads()})
+    reply({"version": torch.__version__, "blas": blas_name()})
     if "workload" not in job:
         return
 
     workload = job["workload"]
+    kind, config = workload["kind"], workload["config"]
     rss_before = peak_rss()
     # Only while building: a default device would slow down every op.
     with device:
-        step = {**training.BUILDERS, **kernels.BUILDERS}[workload["kind"]](workload["config"])
+        if kind in TASKS:
+            task = TASKS[kind](config)
+            step = step_of(task, job.get("compile"))
+        else:
+            step = kernels.BUILDERS[kind](config)
     for request in map(json.loads, sys.stdin):
+        if workload.get("hasDropout"):
+            task.model.train(request["do"] != "check")
         if request["do"] == "check":
             reply({"values": fingerprint(step(), workload.get("isRandom"))})
         else:

@@ -17,6 +17,7 @@ Times every public op, forward and backward, at a small and a large size, here a
   --python PATH  a Python that has PyTorch (default: python3); if repeated, the fastest counts
   --only REGEX   run the cases whose title and size match, as in "^sum: rows large"
   --threads N    threads for each side (default: this library's default)
+  --tidy         free our results at once, to time the kernels without the collector
   --turn MS      how long a side runs at a time (default: 12)
   --json FILE    also save the rows
   -h, --help     show this help`;
@@ -33,6 +34,7 @@ function parseOptions(args) {
       only: { type: "string", default: "" },
       threads: { type: "string" },
       turn: { type: "string", default: "12" },
+      tidy: { type: "boolean", default: false },
       json: { type: "string" },
       help: { type: "boolean", short: "h" },
     },
@@ -77,7 +79,7 @@ async function main(args) {
   const cases = allCases().filter(({ title, size }) => only.test(`${title} ${size}`));
   if (cases.length === 0) throw new Error(`no case matches ${only}`);
 
-  const workers = [startOurs(Number(options.threads) || undefined)];
+  const workers = [startOurs(Number(options.threads) || undefined, options.tidy)];
   // A suspended worker would not notice that its input had closed.
   process.on("exit", () => workers.forEach((worker) => worker.stop()));
   const { simd, blas, threads } = await workers[0].nextReply();

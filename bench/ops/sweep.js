@@ -36,9 +36,12 @@ class SuspendedWorker extends WorkerProcess {
   }
 }
 
-/** @param {number} [threads] */
-function startOurs(threads) {
-  const command = [process.execPath, path.join(__dirname, "worker.js")];
+/**
+ * @param {number | undefined} threads
+ * @param {boolean} tidies
+ */
+function startOurs(threads, tidies) {
+  const command = [process.execPath, path.join(__dirname, "worker.js"), ...(tidies ? ["--tidy"] : [])];
   return new SuspendedWorker({ ...nativeSide(threads), command });
 }
 

@@ -25,7 +25,10 @@ function time(step, seconds) {
   }
 }
 
-const { threads } = JSON.parse(process.argv[2]);
+const { threads } = JSON.parse(process.argv[process.argv.length - 1]);
+/** @type {(step: () => unknown) => () => unknown} */
+const wrapped = (step) =>
+  process.argv.includes("--tidy") ? () => library.tidy(() => void step()) : step;
 if (threads) library.setNumThreads(threads);
 reply(library.info());
 
@@ -33,7 +36,7 @@ reply(library.info());
 let steps = {};
 readline.createInterface({ input: process.stdin }).on("line", (line) => {
   const request = JSON.parse(line);
-  if (request.do === "time") return reply(time(steps[request.pass], request.seconds));
+  if (request.do === "time") return reply(time(wrapped(steps[request.pass]), request.seconds));
   steps = stepsOf(request.case);
   reply(Object.fromEntries(Object.entries(steps).map(([pass, step]) => [pass, summarize(step())])));
 });

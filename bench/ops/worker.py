@@ -62,12 +62,17 @@ def steps_of(case):
         return {"forward": forward}
     grad_output = numbers_for(-1, output.shape, 0.5, 1).to(output.dtype)
 
-    # As on our side, and unlike torch.autograd.grad, this gives each gradient memory of its own.
+    given = grad_output.untyped_storage().data_ptr()
+
     def backward():
-        for x in inputs:
-            x.grad = None
-        first_of(run()).backward(grad_output)
-        return inputs[0].grad
+        gradients = torch.autograd.grad(first_of(run()), inputs, grad_output)
+        return tuple(it.clone(memory_format=torch.contiguous_format) if is_view else it for it, is_view in zip(gradients, are_views))
+
+    # Ours are always dense and in memory of their own, as a training step needs them to be.
+    are_views = [
+        it.untyped_storage().data_ptr() == given or not it.is_contiguous()
+        for it in torch.autograd.grad(output, inputs, grad_output)
+    ]
 
     return {"forward": forward, "backward": backward}
 

@@ -35,8 +35,9 @@ function nanToNum(op, a, nan, posinf, neginf) {
   const largest = LARGEST[x.dtype] ?? 0;
   const high = anyNumber(op, "posinf", posinf ?? largest);
   const low = anyNumber(op, "neginf", neginf ?? -largest);
-  const bounded = callOn(op, native.replaceInfinities, x, high, low);
-  return callOn(op, native.replaceNan, bounded, anyNumber(op, "nan", nan ?? 0), 0);
+  const fill = anyNumber(op, "nan", nan ?? 0);
+  const finite = callOn(op, native.replaceNonFinite, x, high, low);
+  return Object.is(fill, 0) ? finite : finite.maskedFill(x.isNaN(), fill);
 }
 
 /** @type {Form} Whether |a - b| <= atol + rtol * |b| everywhere. */

@@ -4,6 +4,7 @@
 #include "cpu/cpu.h"
 #include "cpu/openblas.h"
 #include "cpu/simd.h"
+#include "cpu/words.h"
 #include "platform/platform.h"
 
 /* Blocks from this size up are mapped, so that freeing them returns memory to the system. */
@@ -92,7 +93,7 @@ static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dty
 static bool computes_in_float32(const cn_command *command) {
   const cn_view *source = &command->in[0];
   switch (command->kind) {
-    case CN_MAP:
+    case CN_MAP: return command->attrs.map.compute == CN_FLOAT32 || cn_maps_words(command);
     case CN_SELECT: return command->attrs.map.compute == CN_FLOAT32;
     case CN_COPY: /* A copy within one dtype moves 32-bit integers as if they were floats. */
       return cn_fits_float32(source->dtype) ||

@@ -124,13 +124,14 @@ typedef union cn_attrs {
     cn_dtype compute;
     double p, q;
   } map;
-  /* A sum is divided by `divisor`. */
+  /* A sum is divided by `divisor`, and under `squares` it is that of the elements' squares. */
   struct {
     cn_extent extent;
     cn_reduction kind;
     double divisor;
+    bool squares;
   } reduce;
-  /* With `zero_empty_rows`, a row that is all -Infinity gives zeros instead of NaN. */
+  /* With `zero_empty_rows`, a row that is all -Infinity gives zeros instead of NaN; `inner` is then 1. */
   struct {
     cn_extent extent;
     bool log, zero_empty_rows;

@@ -28,12 +28,14 @@ struct Reduction {
   using State = std::conditional_t<KIND == CN_SUM || KIND == CN_PROD, double, real>;
   Operands<real, real> operands;
   double divisor;
+  bool squares;
 
   DEVICE_INLINE State identity() const {
     return KIND == CN_SUM ? 0 : KIND == CN_PROD ? 1 : KIND == CN_MAX ? -INFINITY : INFINITY;
   }
   DEVICE_INLINE State load(int64_t outer, int64_t position, int64_t inner) const {
-    return operands.element(outer, position, inner);
+    State element = operands.element(outer, position, inner);
+    return squares ? element * element : element;
   }
   DEVICE_INLINE State operator()(State a, State b) const {
     return KIND == CN_SUM ? a + b : KIND == CN_PROD ? a * b : beats(KIND, b, a) ? b : a;
@@ -48,7 +50,7 @@ void run_reduce(const Call &call) {
   const auto &attrs = call.command.attrs.reduce;
   Operands<real, real> operands = {call.in<real>(0), call.out<real>(0), attrs.extent};
   switch (attrs.kind) {
-    case CN_SUM: return fold(call, attrs.extent, Reduction<real, CN_SUM>{operands, attrs.divisor});
+    case CN_SUM: return fold(call, attrs.extent, Reduction<real, CN_SUM>{operands, attrs.divisor, attrs.squares});
     case CN_PROD: return fold(call, attrs.extent, Reduction<real, CN_PROD>{operands, 1});
     case CN_MAX: return fold(call, attrs.extent, Reduction<real, CN_MAX>{operands, 1});
     case CN_MIN: return fold(call, attrs.extent, Reduction<real, CN_MIN>{operands, 1});

@@ -34,6 +34,11 @@ DEVICE_INLINE void softmax_row(const RowShare &share, Scores score, T *out, bool
   }
 }
 
+template <class real>
+DEVICE_INLINE real softmax_gradient(real grad, real y, real total, bool took_log) {
+  return took_log ? grad - exp(y) * total : y * (grad - total);
+}
+
 /* The gradient is multiplied by `scale`. */
 template <class T>
 KERNEL softmax_backward_rows(Rows rows, const T *grads, const T *ys, T *x_grads, bool took_log,
@@ -46,8 +51,7 @@ KERNEL softmax_backward_rows(Rows rows, const T *grads, const T *ys, T *x_grads,
     FOR_EACH_IN_SHARE(i, share) total += took_log ? widen(grad[i]) : widen(grad[i]) * widen(y[i]);
     total = share.combine(total, Add());
     FOR_EACH_IN_SHARE(i, share) {
-      real x_grad = took_log ? widen(grad[i]) - exp(widen(y[i])) * total
-                             : widen(y[i]) * (widen(grad[i]) - total);
+      real x_grad = softmax_gradient(widen(grad[i]), widen(y[i]), total, took_log);
       x_grads[share.start + i] = narrow<T>(x_grad * scale);
     }
   }

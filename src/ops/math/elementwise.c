@@ -164,7 +164,15 @@ static void map_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
                              vjp->grad,
                              attrs->p,
                              attrs->q};
-  for (int i = 0; i < count; i++) CN_GIVE(cx, vjp, i, chain(cx, attrs->op, i, operands));
+  for (int i = 0; i < count; i++) {
+    if (!cn_wants(vjp, i)) continue;
+    /* Negating is cheaper after the sum over a broadcast, and rounds the same. */
+    const cn_tensor *input = cn_input(vjp, i);
+    bool sums_first = attrs->op == CN_MAP_sub && i == 1 && input->numel < vjp->grad->numel;
+    operands.grad =
+        sums_first ? cn_fit_gradient(cx, vjp->grad, input, cn_gradient_dtype(input)) : vjp->grad;
+    cn_give(cx, vjp, i, chain(cx, attrs->op, i, operands));
+  }
 }
 
 static cn_tensor *map_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
@@ -183,10 +191,11 @@ static cn_tensor *map_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 
 static void check_erfinv_domain(cn_ctx *cx, cn_tensor *x) {
   if (x->numel == 0) return;
+  if (cn_read_extreme(cx, CN_MAX, x) < 1 && cn_read_extreme(cx, CN_MIN, x) > -1) return;
+  /* A NaN is allowed, but hides the extremes. */
   cn_tensor *size = CN_F(cx, abs, cn_cast(cx, cn_detach(cx, x), cn_compute_dtype(x->dtype)));
-  double largest = cn_read_extreme(cx, CN_MAX, size);
-  if (isnan(largest))
-    largest = cn_read_extreme(cx, CN_MAX, cn_unary(cx, CN_MAP_replaceNan, size, 0, 0));
+  double largest =
+      cn_read_extreme(cx, CN_MAX, cn_unary(cx, CN_MAP_replaceNonFinite, size, INFINITY, 0));
   if (largest >= 1) {
     cn_report(cx, CN_ERR_VALUE,
               "every element must lie strictly between -1 and 1, but one has magnitude %s.",
@@ -230,6 +239,7 @@ static cn_tensor *map(cn_ctx *cx, map_attrs attrs, cn_tensor *a, cn_tensor *b, c
 }
 
 cn_tensor *cn_unary(cn_ctx *cx, cn_map_op op, cn_tensor *a, double p, double q) {
+  if (op == CN_MAP_scaledPow && p == 2) op = CN_MAP_scaledSquare;
   return cn_failed(cx) ? NULL : map(cx, (map_attrs){op, p, q}, a, NULL, a->dtype);
 }
 

@@ -51,6 +51,8 @@ cn_tensor *cn_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dim
  */
 void cn_check_sums(cn_ctx *cx, cn_tensor *sums, cn_dtype dtype, int64_t terms);
 cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+/* Of a float32 or float64 tensor, over a divisor. */
+cn_tensor *cn_sum_of_squares(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep, double divisor);
 cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
 cn_tensor *cn_std(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
 cn_tensor *cn_all(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);

@@ -10,6 +10,7 @@ typedef struct reduce_attrs {
   cn_reduction kind;
   cn_dim_set dims;
   double divisor;
+  bool squares; /* Only for a sum, of a float32 or float64 tensor. */
 } reduce_attrs;
 
 static cn_dims reduced_shape(const cn_tensor *x, cn_dim_set dims, bool keep) {
@@ -89,7 +90,8 @@ static cn_tensor *run_reduction(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bo
         cx, (cn_blueprint){x->pool, dtype, remaining ? shape : reduced_shape(x, attrs.dims, keep)});
     partial = cn_run(
         cx, &(cn_launch){CN_REDUCE, .in = {partial}, .out = {out},
-                         .attrs.reduce = {extent, attrs.kind, remaining ? 1 : attrs.divisor}});
+                         .attrs.reduce = {extent, attrs.kind, remaining ? 1 : attrs.divisor, attrs.squares}});
+    attrs.squares = false;
   } while (remaining);
   return partial;
 }
@@ -130,6 +132,7 @@ static cn_tensor *extreme_gradient(cn_ctx *cx, cn_tensor *x, cn_tensor *out, cn_
 }
 
 static cn_operands reduce_reads(const void *attrs, cn_operands tracked) {
+  if (((const reduce_attrs *)attrs)->squares) return CN_IN(0);
   cn_reduction kind = ((const reduce_attrs *)attrs)->kind;
   return kind == CN_SUM ? 0 : kind == CN_PROD ? CN_IN(0) : CN_IN(0) | CN_OUT;
 }
@@ -139,7 +142,9 @@ static void reduce_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   cn_tensor *x = cn_saved_input(cx, vjp, 0), *out = cn_saved_out(cx, vjp);
   cn_tensor *grad = cn_reshape(cx, vjp->grad, reduced_shape(cn_input(vjp, 0), attrs->dims, true));
   if (cn_failed(cx)) return;
-  if (attrs->kind == CN_SUM) {
+  if (attrs->squares) {
+    cn_give(cx, vjp, 0, cn_mul(cx, x, cn_with_number(cx, CN_MAP_div, grad, attrs->divisor / 2)));
+  } else if (attrs->kind == CN_SUM) {
     cn_give(cx, vjp, 0,
             attrs->divisor == 1 ? grad : cn_with_number(cx, CN_MAP_div, grad, attrs->divisor));
   } else if (attrs->kind == CN_PROD) {
@@ -175,6 +180,7 @@ static cn_tensor *reduce(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bool keep
 static cn_tensor *reduce_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   const reduce_attrs *attrs = jvp->attrs;
   cn_tensor *x = jvp->inputs[0], *terms = cn_tangent(jvp, 0);
+  if (attrs->squares) terms = cn_binary_with(cx, CN_MAP_scaledMul, terms, x, 2, 0);
   if (attrs->kind == CN_PROD) terms = cn_mul(cx, terms, product_slope(cx, x, attrs->dims));
   if (attrs->kind == CN_MAX || attrs->kind == CN_MIN)
     terms = extreme_gradient(cx, x, jvp->out, terms, attrs->dims);
@@ -195,8 +201,16 @@ cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
   return reduce(cx, x, attrs, keep, cn_real_dtype(x->dtype));
 }
 
+cn_tensor *cn_sum_of_squares(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep, double divisor) {
+  if (cn_failed(cx)) return NULL;
+  if (x->rank == 0) return cn_with_number(cx, CN_MAP_div, CN_F(cx, square, x), divisor);
+  return reduce(cx, x, (reduce_attrs){CN_SUM, dims, divisor, true}, keep, x->dtype);
+}
+
 static cn_tensor *mean_square_deviation(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
-  return cn_mean(cx, CN_F(cx, square, cn_sub(cx, x, cn_mean(cx, x, dims, true))), dims, keep);
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *deviations = cn_sub(cx, x, cn_mean(cx, x, dims, true));
+  return cn_sum_of_squares(cx, deviations, dims, keep, (double)reduced_count(x, dims));
 }
 
 cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {

@@ -3,14 +3,18 @@
 
 CN_SAVING_RULE(softmax);
 
+/* With fewer columns than this, moving the dimensions last costs less than idle lanes. */
+enum { FEWEST_COLUMNS = 32 };
+
 typedef struct softmax_attrs {
   cn_softmax_kind kind;
-  int first_dim; /* It runs over this dimension and all later ones. */
+  int first_dim, end_dim; /* It runs over the dimensions from the first up to the end. */
 } softmax_attrs;
 
 static cn_launch softmax_launch(cn_command_kind command, const cn_tensor *x, softmax_attrs attrs) {
   cn_extent extent = {cn_product(x->shape, attrs.first_dim),
-                      cn_product(x->shape + attrs.first_dim, x->rank - attrs.first_dim), 1};
+                      cn_product(x->shape + attrs.first_dim, attrs.end_dim - attrs.first_dim),
+ cn_product(x->shape + attrs.end_dim, x->rank - attrs.end_dim)};
   return (cn_launch){command, .attrs.softmax = {extent, attrs.kind == CN_SOFTMAX_LOG,
                                                 attrs.kind == CN_SOFTMAX_MASKED}};
 }
@@ -27,7 +31,7 @@ static void softmax_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   const softmax_attrs *attrs = vjp->node->attrs;
   cn_tensor *y = cn_saved_out(cx, vjp), *grad = vjp->grad;
   if (!y) return;
-  cn_dim_set dims = cn_dim_range(attrs->first_dim, y->rank);
+  cn_dim_set dims = cn_dim_range(attrs->first_dim, attrs->end_dim);
   if (!cn_is_tracking(cx)) {
     cn_dtype dtype = cn_kernel_dtype(y->pool, CN_SOFTMAX_BACKWARD, y->dtype);
     cn_launch launch = softmax_launch(CN_SOFTMAX_BACKWARD, y, *attrs);
@@ -46,13 +50,13 @@ static void softmax_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
 static cn_tensor *softmax_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   const softmax_attrs *attrs = jvp->attrs;
   cn_tensor *y = jvp->out, *tangent = cn_tangent(jvp, 0);
-  cn_dim_set dims = cn_dim_range(attrs->first_dim, y->rank);
+  cn_dim_set dims = cn_dim_range(attrs->first_dim, attrs->end_dim);
   /* A softmax's Jacobian is symmetric. */
   if (attrs->kind != CN_SOFTMAX_LOG) return cn_softmax_gradient(cx, y, tangent, dims);
   return cn_sub(cx, tangent, cn_sum(cx, cn_mul(cx, CN_F(cx, exp, y), tangent), dims, true));
 }
 
-static cn_tensor *softmax_of_rows(cn_ctx *cx, cn_tensor *x, softmax_attrs attrs) {
+static cn_tensor *run_softmax(cn_ctx *cx, cn_tensor *x, softmax_attrs attrs) {
   if (cn_failed(cx)) return NULL;
   cn_launch launch = softmax_launch(CN_SOFTMAX, x, attrs);
   launch.in[0] = cn_dense_as(cx, x, cn_kernel_dtype(x->pool, CN_SOFTMAX, x->dtype));
@@ -64,10 +68,14 @@ static cn_tensor *softmax_of_rows(cn_ctx *cx, cn_tensor *x, softmax_attrs attrs)
 
 cn_tensor *cn_softmax(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, cn_softmax_kind kind) {
   if (cn_failed(cx)) return NULL;
-  softmax_attrs attrs = {kind, x->rank - __builtin_popcount(dims)};
-  if (dims == cn_dim_range(attrs.first_dim, x->rank)) return softmax_of_rows(cx, x, attrs);
+  int count = __builtin_popcount(dims), first = dims ? __builtin_ctz(dims) : x->rank;
+  int end = first + count;
+  if (dims == cn_dim_range(first, end) &&
+      (end >= x->rank || cn_product(x->shape + end, x->rank - end) >= FEWEST_COLUMNS))
+    return run_softmax(cx, x, (softmax_attrs){kind, first, end});
+  softmax_attrs attrs = {kind, x->rank - count, x->rank};
   cn_dims order = cn_order_with_last(x->rank, dims);
-  cn_tensor *moved = softmax_of_rows(cx, cn_permute(cx, x, order), attrs);
+  cn_tensor *moved = run_softmax(cx, cn_permute(cx, x, order), attrs);
   return cn_contiguous(cx, cn_permute(cx, moved, cn_inverse_order(order)));
 }
 

@@ -22,7 +22,7 @@ static cn_tensor *scaled_norm(cn_ctx *cx, cn_tensor *sizes, double p, cn_dim_set
 }
 
 static cn_tensor *wide_norm(cn_ctx *cx, cn_tensor *x, double p, cn_dim_set dims, bool keep) {
-  if (p == 2) return power(cx, cn_sum(cx, CN_F(cx, square, x), dims, keep), 0.5);
+  if (p == 2) return power(cx, cn_sum_of_squares(cx, x, dims, keep, 1), 0.5);
   if (p == 0) return cn_sum(cx, cn_with_number(cx, CN_MAP_ne, x, 0), dims, keep);
   cn_tensor *sizes = CN_F(cx, abs, x);
   if (p == 1) return cn_sum(cx, sizes, dims, keep);

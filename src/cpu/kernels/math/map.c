@@ -1,6 +1,7 @@
 /* The element-wise table as tile functions. */
 #include "cpu/kernels/simd/real_math.h"
 #include "cpu/kernels/simd/tiles.h"
+#include "cpu/words.h"
 
 #include "device/elementwise_math.h"
 
@@ -126,6 +127,12 @@ static const tile_forms *forms_for(cn_map_op op, cn_map_part part) {
 #endif
 
 void VARIANT(map)(const cn_command *command, cn_workspace *workspace) {
+#if CN_REAL_BITS == 32
+  if (cn_maps_words(command)) {
+    map_words(command);
+    return;
+  }
+#endif
   run_tiles(command, forms_for(command->attrs.map.op, command->attrs.map.part),
             (real)command->attrs.map.p, (real)command->attrs.map.q);
 }

@@ -15,6 +15,7 @@ typedef struct reduce_job {
   cn_extent extent;
   cn_reduction kind;
   double divisor;
+  bool squares;
   int64_t parts, part_size, column_blocks;
 } reduce_job;
 
@@ -56,6 +57,7 @@ CN_SHARED real divided(const reduce_job *job, double total) {
 }
 
 CN_SHARED real reduce_row(const reduce_job *job, const real *values, int64_t count) {
+  if (job->squares) return divided(job, dot_of(values, values, count));
   if (job->kind == CN_SUM) return divided(job, sum_of(values, count));
   if (job->kind == CN_MAX) return extreme_of(CN_MAX, values, count);
   if (job->kind == CN_MIN) return extreme_of(CN_MIN, values, count);
@@ -96,17 +98,26 @@ static void sum_run(real *out, const real *in, int64_t stride, int64_t rows, int
   }
 }
 
+static void sum_run_of_squares(real *restrict out, const real *in, int64_t stride, int64_t rows,
+                               int64_t columns) {
+  for (int64_t c = 0; c < columns; c++) out[c] = 0;
+  for (int64_t row = 0; row < rows; row++) {
+    const real *line = in + row * stride;
+    for (int64_t c = 0; c < columns; c++) out[c] += line[c] * line[c];
+  }
+}
+
 static void sum_columns(const reduce_job *job, real *out, const real *in, int64_t rows,
                         int64_t columns) {
   int64_t stride = job->extent.inner;
-  if (rows <= ROW_RUN && job->divisor == 1) {
+  if (rows <= ROW_RUN && job->divisor == 1 && !job->squares) {
     sum_run(out, in, stride, rows, columns);
     return;
   }
   double totals[COLUMN_BLOCK];
   for (int64_t c = 0; c < columns; c++) totals[c] = 0;
   for (int64_t row = 0; row < rows; row += ROW_RUN) {
-    sum_run(out, in + row * stride, stride, cn_min(ROW_RUN, rows - row), columns);
+    (job->squares ? sum_run_of_squares : sum_run)(out, in + row * stride, stride, cn_min(ROW_RUN, rows - row), columns);
     for (int64_t c = 0; c < columns; c++) totals[c] += out[c];
   }
   for (int64_t c = 0; c < columns; c++) out[c] = divided(job, totals[c]);
@@ -121,10 +132,10 @@ static void fold_columns(const reduce_job *job, real *restrict out, const real *
       for (int64_t c = 0; c < columns; c++) out[c] *= line[c];
     } else if (job->kind == CN_MAX) {
       for (int64_t c = 0; c < columns; c++)
-        out[c] = line[c] > out[c] || line[c] != line[c] ? line[c] : out[c];
+        out[c] = (line[c] > out[c]) | (line[c] != line[c]) ? line[c] : out[c];
     } else {
       for (int64_t c = 0; c < columns; c++)
-        out[c] = line[c] < out[c] || line[c] != line[c] ? line[c] : out[c];
+        out[c] = (line[c] < out[c]) | (line[c] != line[c]) ? line[c] : out[c];
     }
   }
 }
@@ -170,6 +181,7 @@ void VARIANT(reduce)(const cn_command *command, cn_workspace *workspace) {
       .extent = extent,
       .kind = command->attrs.reduce.kind,
       .divisor = command->attrs.reduce.divisor,
+      .squares = command->attrs.reduce.squares,
       .parts = 1,
       .part_size = extent.size,
       .column_blocks = cn_ceil_div(extent.inner, COLUMN_BLOCK),
@@ -186,6 +198,7 @@ void VARIANT(reduce)(const cn_command *command, cn_workspace *workspace) {
     if (!first.out) return;
     run_reduction(&first);
     job.in = first.out;
+    job.squares = false;
     job.part_size = job.extent.size = first.parts;
   }
   run_reduction(&job);

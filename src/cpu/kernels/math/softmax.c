@@ -65,10 +65,77 @@ static void softmax_backward_rows(const void *job, int64_t begin, int64_t end, i
   }
 }
 
+/* Neighbouring softmaxes along columns, which a task takes together, each in a lane. */
+enum { STRIP = 256 };
+
+typedef struct strip {
+  int64_t start, end, step, width;
+} strip;
+
+static strip strip_at(cn_extent extent, int64_t task) {
+  int64_t strips = cn_ceil_div(extent.inner, STRIP), column = task % strips * STRIP;
+  int64_t start = task / strips * extent.size * extent.inner + column;
+  return (strip){start, start + extent.size * extent.inner, extent.inner,
+                 cn_min(STRIP, extent.inner - column)};
+}
+
+/* `at` is the element's place in the tensor, and `c` its column in the strip. */
+#define FOR_EACH_IN_STRIP(s)                                       \
+  for (int64_t line = (s).start; line < (s).end; line += (s).step) \
+    for (int64_t c = 0, at = line; c < (s).width; c++, at++)
+
+static void softmax_columns(const void *job, int64_t begin, int64_t end, int worker) {
+  const cn_command *command = job;
+  const real *restrict x = command->in[0].data;
+  real *restrict y = command->out[0].data;
+  for (int64_t task = begin; task < end; task++) {
+    strip s = strip_at(command->attrs.softmax.extent, task);
+    real peaks[STRIP], factors[STRIP];
+    double totals[STRIP] = {0};
+    for (int64_t c = 0; c < STRIP; c++) peaks[c] = -INFINITY;
+    FOR_EACH_IN_STRIP(s) peaks[c] = x[at] > peaks[c] ? x[at] : peaks[c];
+    FOR_EACH_IN_STRIP(s) totals[c] += y[at] = cn_exp_nonpositive(x[at] - peaks[c]);
+    if (command->attrs.softmax.log) {
+      for (int64_t c = 0; c < s.width; c++) factors[c] = cn_log((real)totals[c]);
+      FOR_EACH_IN_STRIP(s) y[at] = (x[at] - peaks[c]) - factors[c];
+    } else {
+      for (int64_t c = 0; c < s.width; c++) factors[c] = 1 / (real)totals[c];
+      FOR_EACH_IN_STRIP(s) y[at] *= factors[c];
+    }
+  }
+}
+
+static void softmax_backward_columns(const void *job, int64_t begin, int64_t end, int worker) {
+  const cn_command *command = job;
+  const real *restrict grad = command->in[0].data, *restrict y = command->in[1].data;
+  real *restrict x_grad = command->out[0].data;
+  for (int64_t task = begin; task < end; task++) {
+    strip s = strip_at(command->attrs.softmax.extent, task);
+    double totals[STRIP] = {0};
+    if (command->attrs.softmax.log) {
+      FOR_EACH_IN_STRIP(s) totals[c] += grad[at];
+      FOR_EACH_IN_STRIP(s) x_grad[at] = grad[at] - cn_exp_nonpositive(y[at]) * (real)totals[c];
+    } else {
+      FOR_EACH_IN_STRIP(s) totals[c] += grad[at] * y[at];
+      FOR_EACH_IN_STRIP(s) x_grad[at] = y[at] * (grad[at] - (real)totals[c]);
+    }
+  }
+}
+
+static void run_softmax(const cn_command *command, cn_task *on_rows, cn_task *on_columns) {
+  cn_extent extent = command->attrs.softmax.extent;
+  if (extent.inner == 1) {
+    cn_parallel_rows(extent, 2, on_rows, command);
+  } else {
+    cn_parallel(extent.outer * cn_ceil_div(extent.inner, STRIP),
+                cn_grain(2 * extent.size * cn_min(extent.inner, STRIP)), on_columns, command);
+  }
+}
+
 void VARIANT(softmax)(const cn_command *command, cn_workspace *workspace) {
-  cn_parallel_rows(command->attrs.softmax.extent, 2, softmax_rows, command);
+  run_softmax(command, softmax_rows, softmax_columns);
 }
 
 void VARIANT(softmax_backward)(const cn_command *command, cn_workspace *workspace) {
-  cn_parallel_rows(command->attrs.softmax.extent, 2, softmax_backward_rows, command);
+  run_softmax(command, softmax_backward_rows, softmax_backward_columns);
 }

@@ -18,6 +18,8 @@ CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const rea
     UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (vec){0};
     for (end = cn_min(depth, k + SUM_RUN); k + 2 * LANES <= end; k += 2 * LANES) {
       UNROLLED for (int r = 0; r < rows; r++) {
+        /* Short rows end before the processor has learnt to fetch ahead. */
+        prefetch_to_read(a + (r + rows) * stride + k, 2 * LANES);
         UNROLLED for (int v = 0; v < 2; v++) sums[r][v] +=
             vec_load(a + r * stride + k + v * LANES) * vec_load(x + k + v * LANES);
       }

@@ -107,15 +107,35 @@ CN_SHARED float log_or_special(float x, float result) {
   return x < 0 ? NAN : result;
 }
 
+/* log(1 + f) - f */
+CN_SHARED float log_excess(float f) {
+  return f * f *
+         POLYNOMIAL(f, -0.5F, 0.333333403F, -0.250008196F, 0.200007111F, -0.166230097F, 0.14211978F,
+                    -0.131736219F, 0.127007976F, -0.075265266F);
+}
+
 CN_SHARED float cn_log(float x) {
   log_parts parts = split_log(x);
   float whole = parts.whole, f = parts.f;
-  float tail = POLYNOMIAL(f, -0.5F, 0.333333403F, -0.250008196F, 0.200007111F, -0.166230097F,
-                          0.14211978F, -0.131736219F, 0.127007976F, -0.075265266F);
-  return log_or_special(x, whole * LN2_HIGH + (f + (f * f * tail + whole * LN2_LOW)));
+  return log_or_special(x, whole * LN2_HIGH + (f + (log_excess(f) + whole * LN2_LOW)));
 }
 
-/* To 35 bits, so that a result that float32 can hold, such as log10(1000) or 3^5, is exact. */
+/* Summed in float64, so that the logarithms of the base's powers come out whole. */
+CN_SHARED float log_in_base(float x, double log_of_base) {
+  log_parts parts = split_log(x);
+  double natural = parts.whole * CN_LN2 + ((double)parts.f + log_excess(parts.f));
+  return log_or_special(x, (float)(natural * (1 / log_of_base)));
+}
+
+CN_SHARED float cn_log2(float x) {
+  return log_in_base(x, CN_LN2);
+}
+
+CN_SHARED float cn_log10(float x) {
+  return log_in_base(x, CN_LN10);
+}
+
+/* To 35 bits, so that a power that float32 can hold, such as 3^5, is exact. */
 CN_SHARED double wide_log2(log_parts parts) {
   return parts.whole +
          parts.f * WIDE_POLYNOMIAL(parts.f, 1.4426950408687, -0.72134752086881, 0.48089836139508,
@@ -123,14 +143,6 @@ CN_SHARED double wide_log2(log_parts parts) {
                                    0.20617535860121, -0.18030058656955, 0.15876980445456,
                                    -0.14315662727353, 0.14474856679229, -0.1428386278553,
                                    0.077369420935611);
-}
-
-CN_SHARED float cn_log2(float x) {
-  return log_or_special(x, (float)wide_log2(split_log(x)));
-}
-
-CN_SHARED float cn_log10(float x) {
-  return log_or_special(x, (float)(wide_log2(split_log(x)) * (CN_LN2 / CN_LN10)));
 }
 
 /* A choice that GCC cannot turn into branches, as it does with a long chain of ?: on related tests,

@@ -7,12 +7,7 @@ enum {
   /* Rows this long are worked on where they lie. Shorter ones may be packed, many to a tile. */
   LONG_ROW = 32,
   /* A value that a long row repeats is spread once, over a tile this short. */
-  SHORT_TILE = 256,
-  /* An output this long is unlikely to be in cache. Processors fetch ahead poorly for stores, so it
-   * is written in short pieces, with a prefetch before each. */
-  LONG_OUTPUT = (1 << 20) / sizeof(real),
-  PIECE = 1024 / sizeof(real),
-  PREFETCH_DISTANCE = 2 * PIECE
+  SHORT_TILE = 256
 };
 
 /* How a tile reaches an operand. From BY_ROW on, a cursor follows it. From ONE_PER_ROW on, its
@@ -224,20 +219,17 @@ static void run_chunk(const void *job_address, int64_t begin, int64_t end, int w
     }
   }
 
-  bool prefetches = function && out->access == FLAT && out->view->numel >= LONG_OUTPUT;
   for (int64_t position = begin; position < end; position += t.rows * t.columns) {
-    int64_t room = cn_min(end - position, prefetches ? PIECE : end);
     t.rows = 1;
-    t.columns = cn_min(room, longest);
+    t.columns = cn_min(end - position, longest);
     if (row_limit) t.columns = cn_min(t.columns, loop->shape[0] - row_limit->index[0]);
     if (row_limit && job->stacks_rows && t.columns == loop->shape[0])
-      t.rows = cn_min(room / t.columns, loop->shape[1] - row_limit->index[1]);
+      t.rows = cn_min((end - position) / t.columns, loop->shape[1] - row_limit->index[1]);
     for (int i = 0; i < CN_MAP_INPUTS; i++) {
       if (operands[i].access == BUFFERED) transfer(&operands[i], loop, NULL, t.columns);
       t.in[i] = window(&operands[i], loop, position, &t);
     }
     t.out = window(out, loop, position, &t);
-    if (prefetches) prefetch_to_write(t.out + PREFETCH_DISTANCE, t.rows * t.columns);
     if (function) {
       function(&t);
     } else if (out->access != BUFFERED) {

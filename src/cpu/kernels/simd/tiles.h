@@ -30,4 +30,8 @@ typedef struct tile_forms {
 #define run_tiles VARIANT(run_tiles)
 void run_tiles(const cn_command *command, const tile_forms *forms, real p, real q);
 
+#define map_words VARIANT(map_words)
+/* For a command that passes cn_maps_words. Only the float32 variants have it. */
+void map_words(const cn_command *command);
+
 #endif

@@ -3,8 +3,10 @@
 //
 // This is a garbage collector's write barrier. A tensor that requires a gradient is looked at by
 // the first tidy() that it outlives, and its `.grad` becomes an accessor that notes assignments.
-// Other tensors, and all those of a script that never calls tidy(), keep a plain property, which is
-// much cheaper to make.
+//
+// It cannot be declared once instead. Only an accessor sees a script's assignment, and it must be
+// the tensor's own, or catniff's `delete t.grad` would silently do nothing. To give every tensor one
+// from the start would make a small model's step a quarter slower.
 
 const { findHandle } = require("../engine/handle");
 const { native } = require("../engine/native");
@@ -49,16 +51,14 @@ function addBarrier(handle) {
 }
 
 /**
- * The prototype's `grad`, which is reached only after `delete t.grad`. It makes the tensor's own again.
- * @type {PropertyDescriptor & ThisType<Tensor>}
+ * Makes `.grad` the tensor's own again, after `delete t.grad`.
+ * @param {Tensor} tensor
+ * @param {Tensor | undefined} grad
  */
-const deletedGrad = {
-  get: () => undefined,
-  set(value) {
-    const restoreBarrier = findHandle(this)?.restoreBarrier;
-    if (restoreBarrier) restoreBarrier(value);
-    else Object.defineProperty(this, "grad", { ...FIELD, value, writable: true });
-  },
-};
+function restoreGrad(tensor, grad) {
+  const restoreBarrier = findHandle(tensor)?.restoreBarrier;
+  if (restoreBarrier) restoreBarrier(grad);
+  else Object.defineProperty(tensor, "grad", { ...FIELD, value: grad, writable: true });
+}
 
-module.exports = { addBarrier, deletedGrad, remembered };
+module.exports = { addBarrier, remembered, restoreGrad };

@@ -1,8 +1,7 @@
 #include "optim/step.h"
 
-#include <stdlib.h>
-
 #include "autograd/anomaly.h"
+#include "core/sparse.h"
 #include "ops/ops.h"
 
 static cn_dtype step_dtype(const cn_step_item *item) {
@@ -27,7 +26,10 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
                    "a gradient of shape %s does not fit its parameter of shape %s.",
                    CN_SHAPE(item->grad), CN_SHAPE(param));
   }
-  launch->in[CN_STEP_BUFFERS] = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
+  cn_tensor *grad = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
+  cn_sparse_rows rows = cn_is_sparse(grad) ? cn_sparse_rows_of(cx, grad) : (cn_sparse_rows){grad};
+  launch->in[CN_STEP_GRAD] = rows.values;
+  launch->in[CN_STEP_MARKS] = rows.marks;
 
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     cn_tensor *buffer = item->buffers[i];
@@ -42,7 +44,7 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
     if (!before) return NULL;
     /* A step that is checked for NaN may yet be refused, so it overwrites nothing. */
     bool in_place = cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan &&
-                    before != launch->in[CN_STEP_BUFFERS];
+                    before != grad;
     launch->out[i] = in_place ? before : cn_empty_like(cx, before);
   }
   return param->dtype == step_dtype(item) ? launch->out[CN_STEP_PARAM] : cn_empty_like(cx, param);
@@ -85,9 +87,11 @@ static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch 
 
 void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
                        int64_t count) {
-  step_plan plan = {cn_malloc(cx, (size_t)count * sizeof(cn_launch)),
-                    cn_malloc(cx, (size_t)count * sizeof(cn_step_options)),
-                    cn_malloc(cx, (size_t)count * sizeof(cn_tensor *))};
+  size_t bytes = (size_t)count * (sizeof(cn_launch) + sizeof(cn_step_options) + sizeof(cn_tensor *));
+  step_plan plan = {cn_new_block(cx, bytes)};
+  if (!plan.launches) return;
+  plan.options = (cn_step_options *)(plan.launches + count);
+  plan.params = (cn_tensor **)(plan.options + count);
   cn_tracking tracking = cn_pause_tracking(cx);
   /* Everything is checked and allocated first, so that a bad parameter stops the whole step. */
   for (int64_t i = 0; i < count && !cn_failed(cx); i++) {
@@ -100,7 +104,5 @@ void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *i
   for (int64_t i = 0; i < count && !cn_failed(cx); i++)
     adopt_results(cx, &items[i], &plan.launches[i]);
   cx->tracking = tracking;
-  free(plan.launches);
-  free(plan.options);
-  free(plan.params);
+  cn_return_block(&cx->blocks, plan.launches, bytes);
 }

@@ -1,7 +1,7 @@
 "use strict";
 
-const { Tensor, nn } = require("catniff-native");
-const { ALL_DTYPES, REALS, sample, withSpecialValues } = require("./common");
+const { nn } = require("catniff-native");
+const { ALL_DTYPES, REALS, inTraining, sample, withSpecialValues } = require("./common");
 
 // Reduced along dimension 1. They give teams of 1 to 256 threads, split rows, partly filled groups
 // of columns, and more blocks than the emulated grid has.
@@ -85,15 +85,20 @@ const rowNorms = ROWS.flatMap((shape) => {
 function batchNorm(x, weight, bias, { device, dtype }) {
   const layer = new nn.BatchNorm(x.shape[1], 1e-5, 0.1, true, true, device, dtype);
   Object.assign(layer, { weight, bias });
-  Tensor.training = true;
-  try {
-    const trained = layer.forward(x);
-    Tensor.training = false;
-    return [trained, layer.forward(x), layer.runningMean, layer.runningVar];
-  } finally {
-    Tensor.training = false;
-  }
+  const trained = inTraining(() => layer.forward(x));
+  return [trained, layer.forward(x), layer.runningMean, layer.runningVar];
 }
+
+const groupNorms = [
+  [2, 6, 5],
+  [3, 12, 7, 9],
+  [1, 3, 61, 67],
+].flatMap((shape) => [
+  sample("groupNorm", [shape, [shape[1]], [shape[1]]], (x, weight, bias) =>
+    x.groupNorm(3, weight, bias),
+  ),
+  sample("instanceNorm", [shape], (x) => x.instanceNorm()),
+]);
 
 const channelNorms = [
   [9, 5],
@@ -120,5 +125,6 @@ module.exports = [
   { commands: ["SOFTMAX", "SOFTMAX_BACKWARD"], samples: softmaxes },
   { commands: ["CROSS_ENTROPY", "CROSS_ENTROPY_BACKWARD"], samples: crossEntropies },
   { commands: ["ROW_NORM", "ROW_NORM_BACKWARD"], samples: rowNorms },
+  { commands: ["GROUP_NORM", "GROUP_NORM_BACKWARD"], samples: groupNorms },
   { commands: ["CHANNEL_NORM", "CHANNEL_NORM_BACKWARD"], samples: channelNorms },
 ];

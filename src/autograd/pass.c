@@ -112,8 +112,7 @@ static void add_edge(cn_ctx *cx, cn_pass *pass, cn_tensor *target) {
   int64_t number = target ? entry_for(cx, pass, target) : NO_ENTRY;
   if (pass->edge_count == pass->edge_capacity)
     pass->edges = grown(cx, pass->edges, &pass->edge_capacity, sizeof(int64_t));
-  if (pass->edge_count < pass->edge_capacity)
-    pass->edges[pass->edge_count++] = number;
+  if (pass->edge_count < pass->edge_capacity) pass->edges[pass->edge_count++] = number;
 }
 
 static void finish_entry(cn_pass *pass, size_t first_edge, bool follows_node) {

@@ -79,7 +79,8 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
       return attrs->reduce.extent.inner == 1 ? attrs->reduce.extent.size >= lanes
                                              : attrs->reduce.extent.inner >= 8 * lanes;
     case CN_SOFTMAX:
-    case CN_SOFTMAX_BACKWARD: return attrs->softmax.extent.size >= lanes || attrs->softmax.extent.inner > 1;
+    case CN_SOFTMAX_BACKWARD:
+      return attrs->softmax.extent.size >= lanes || attrs->softmax.extent.inner > 1;
     case CN_CROSS_ENTROPY:
     case CN_CROSS_ENTROPY_BACKWARD: return attrs->extent.size >= lanes;
     case CN_ROW_NORM:

@@ -5,14 +5,14 @@
 #include "cpu/kernel.h"
 
 /* A product is not here, since in JavaScript it rounds before it wraps. */
-#define CN_FOR_EACH_WORD_OP(X)         \
-  X(add, a + b)                        \
-  X(sub, a - b)                        \
-  X(bitwiseNot, ~a)                    \
-  X(bitwiseAnd, (a & b))               \
-  X(bitwiseOr, a | b)                  \
-  X(bitwiseXor, a ^ b)                 \
-  X(bitwiseLeftShift, a << (b & 31))   \
+#define CN_FOR_EACH_WORD_OP(X)       \
+  X(add, a + b)                      \
+  X(sub, a - b)                      \
+  X(bitwiseNot, ~a)                  \
+  X(bitwiseAnd, (a & b))             \
+  X(bitwiseOr, a | b)                \
+  X(bitwiseXor, a ^ b)               \
+  X(bitwiseLeftShift, a << (b & 31)) \
   X(bitwiseRightShift, (int32_t)a >> (b & 31))
 
 static inline bool cn_holds_words(const cn_view *view) {

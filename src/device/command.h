@@ -131,7 +131,8 @@ typedef union cn_attrs {
     double divisor;
     bool squares;
   } reduce;
-  /* With `zero_empty_rows`, a row that is all -Infinity gives zeros instead of NaN; `inner` is then 1. */
+  /* With `zero_empty_rows`, a row that is all -Infinity gives zeros instead of NaN; `inner` is
+   * then 1. */
   struct {
     cn_extent extent;
     bool log, zero_empty_rows;
@@ -209,7 +210,8 @@ static inline cn_dtype cn_command_dtype(const cn_command *command) {
 static inline cn_step_entry cn_step_entry_at(const cn_command *command, int64_t group) {
   const cn_view *in = command->in + group * CN_STEP_INPUTS;
   const cn_view *out = command->out + group * CN_STEP_BUFFERS;
-  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data, in[CN_STEP_MARKS].data};
+  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data,
+                         in[CN_STEP_MARKS].data};
   if (entry.marks) entry.row_length = entry.numel / in[CN_STEP_MARKS].numel;
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     entry.before[i] = in[i].data;

@@ -1,7 +1,7 @@
 /* The element-wise table as functions on numbers: NAME_value, NAME_chain_a and NAME_chain_b.
  *
- * There is no include guard: a device includes this once for each precision. It first defines `real`,
- * LIBM(name) for that precision's C library function, and the functions of library_math.h.
+ * There is no include guard: a device includes this once for each precision. It first defines
+ * `real`, LIBM(name) for that precision's C library function, and the functions of library_math.h.
  */
 
 /* NaN if any of the three is. The upper bound is applied first. */

@@ -26,8 +26,8 @@ PAIR_FROM_LIBRARY(atan2) PAIR_FROM_LIBRARY(fmod)
 #undef FROM_LIBRARY
 #undef PAIR_FROM_LIBRARY
 
-/* As JavaScript's: 1 or -1 to a power that is not finite is NaN. */
-CN_SHARED real cn_pow(real x, real y) {
+    /* As JavaScript's: 1 or -1 to a power that is not finite is NaN. */
+    CN_SHARED real cn_pow(real x, real y) {
   return LIBM(fabs)(x) == 1 && y - y != 0 ? y - y : LIBM(pow)(x, y);
 }
 /* log(1 + exp(x)), for x <= 0. */

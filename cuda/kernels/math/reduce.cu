@@ -50,7 +50,9 @@ void run_reduce(const Call &call) {
   const auto &attrs = call.command.attrs.reduce;
   Operands<real, real> operands = {call.in<real>(0), call.out<real>(0), attrs.extent};
   switch (attrs.kind) {
-    case CN_SUM: return fold(call, attrs.extent, Reduction<real, CN_SUM>{operands, attrs.divisor, attrs.squares});
+    case CN_SUM:
+      return fold(call, attrs.extent,
+                  Reduction<real, CN_SUM>{operands, attrs.divisor, attrs.squares});
     case CN_PROD: return fold(call, attrs.extent, Reduction<real, CN_PROD>{operands, 1});
     case CN_MAX: return fold(call, attrs.extent, Reduction<real, CN_MAX>{operands, 1});
     case CN_MIN: return fold(call, attrs.extent, Reduction<real, CN_MIN>{operands, 1});

@@ -12,9 +12,10 @@ KERNEL softmax_rows(Rows rows, const T *x, T *y, bool takes_log, bool zero_empty
 }
 
 /* Along columns, a thread takes a whole softmax, so that neighbours read neighbouring elements. */
-#define FOR_EACH_IN_COLUMN(at, column, extent)                                              \
-  for (int64_t at = (column) / (extent).inner * (extent).size * (extent).inner + (column) % (extent).inner, \
-               left = (extent).size;                                                        \
+#define FOR_EACH_IN_COLUMN(at, column, extent)                                   \
+  for (int64_t at = (column) / (extent).inner * (extent).size * (extent).inner + \
+                    (column) % (extent).inner,                                   \
+               left = (extent).size;                                             \
        left > 0; left--, at += (extent).inner)
 
 template <class T>
@@ -42,7 +43,8 @@ KERNEL softmax_backward_columns(cn_extent extent, const T *grad, const T *y, T *
       total += took_log ? widen(grad[at]) : widen(grad[at]) * widen(y[at]);
     }
     FOR_EACH_IN_COLUMN(at, column, extent) {
-      x_grad[at] = narrow<T>(softmax_gradient(widen(grad[at]), widen(y[at]), (Real<T>)total, took_log));
+      x_grad[at] =
+          narrow<T>(softmax_gradient(widen(grad[at]), widen(y[at]), (Real<T>)total, took_log));
     }
   }
 }

@@ -18,9 +18,10 @@ cn_tensor *cn_triangle_mask(cn_ctx *cx, const cn_tensor *model, int64_t rows, in
                             cn_map_op side, int64_t diagonal) {
   if (cn_failed(cx)) return NULL;
   /* Positions are compared in float32 where that holds them exactly. */
-  cn_dtype dtype = fabs((double)diagonal) + (double)cn_max(rows, columns) < 0x1p24 ? CN_FLOAT32 : CN_FLOAT64;
-  cn_tensor *column = cn_sequence(cx, (cn_blueprint){model->pool, dtype, CN_DIMS(columns)}, 0,
-                                  1, (double)(columns - 1));
+  cn_dtype dtype =
+      fabs((double)diagonal) + (double)cn_max(rows, columns) < 0x1p24 ? CN_FLOAT32 : CN_FLOAT64;
+  cn_tensor *column = cn_sequence(cx, (cn_blueprint){model->pool, dtype, CN_DIMS(columns)}, 0, 1,
+                                  (double)(columns - 1));
   cn_tensor *edge = cn_sequence(cx, (cn_blueprint){model->pool, dtype, CN_DIMS(rows, 1)},
                                 (double)diagonal, 1, (double)(diagonal + rows - 1));
   return cn_cast(cx, cn_binary(cx, side, column, edge), model->dtype);

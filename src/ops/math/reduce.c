@@ -88,9 +88,10 @@ static cn_tensor *run_reduction(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bo
     cn_extent extent = take_last_run(&shape, &remaining);
     cn_tensor *out = cn_allocate(
         cx, (cn_blueprint){x->pool, dtype, remaining ? shape : reduced_shape(x, attrs.dims, keep)});
-    partial = cn_run(
-        cx, &(cn_launch){CN_REDUCE, .in = {partial}, .out = {out},
-                         .attrs.reduce = {extent, attrs.kind, remaining ? 1 : attrs.divisor, attrs.squares}});
+    partial =
+        cn_run(cx, &(cn_launch){CN_REDUCE, .in = {partial}, .out = {out},
+                                .attrs.reduce = {extent, attrs.kind, remaining ? 1 : attrs.divisor,
+                                                 attrs.squares}});
     attrs.squares = false;
   } while (remaining);
   return partial;

@@ -14,7 +14,7 @@ typedef struct softmax_attrs {
 static cn_launch softmax_launch(cn_command_kind command, const cn_tensor *x, softmax_attrs attrs) {
   cn_extent extent = {cn_product(x->shape, attrs.first_dim),
                       cn_product(x->shape + attrs.first_dim, attrs.end_dim - attrs.first_dim),
- cn_product(x->shape + attrs.end_dim, x->rank - attrs.end_dim)};
+                      cn_product(x->shape + attrs.end_dim, x->rank - attrs.end_dim)};
   return (cn_launch){command, .attrs.softmax = {extent, attrs.kind == CN_SOFTMAX_LOG,
                                                 attrs.kind == CN_SOFTMAX_MASKED}};
 }

@@ -157,7 +157,8 @@ cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor 
   if (queries == 1) {
     cn_tensor *wide = cn_cast(cx, query, cn_compute_dtype(query->dtype));
     cn_tensor *weights = cn_attention_weights(cx, wide, key, params);
-    weights = cn_dropout(cx, dropout.is_on ? cn_expand_batch(cx, weights, batch) : weights, dropout);
+    weights =
+        cn_dropout(cx, dropout.is_on ? cn_expand_batch(cx, weights, batch) : weights, dropout);
     return cn_cast(cx, cn_matmul(cx, weights, value), query->dtype);
   }
 

@@ -70,7 +70,8 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
       dtype == CN_FLOAT32 && cn_is_float(b->dtype) && rows <= a->pool->device->narrow_product_rows;
   cn_launch launch = {
       CN_MATMUL,
-      .in = {blas_ready(cx, a, dtype), blas_ready(cx, b, keeps_narrow ? b->dtype : dtype), cn_dense_as(cx, bias, dtype)},
+      .in = {blas_ready(cx, a, dtype), blas_ready(cx, b, keeps_narrow ? b->dtype : dtype),
+             cn_dense_as(cx, bias, dtype)},
       .out = {out}, .accumulates = sum != NULL};
   if (cn_failed(cx)) return NULL;
   if (b->rank == 2 && cn_is_dense(launch.in[LEFT])) {

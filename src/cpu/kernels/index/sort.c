@@ -84,7 +84,8 @@ CN_SHARED int64_t admit(item *to, const real *in, int64_t first, sort_key flip, 
 }
 
 /* The first `count` of a row, in order. `items` has room for twice the row. */
-static const item *sort_row(item *items, const real *in, int64_t size, int64_t count, sort_key flip) {
+static const item *sort_row(item *items, const real *in, int64_t size, int64_t count,
+                            sort_key flip) {
   bool filters = count * LEAST_FILTERED_SHARE <= size;
   if (filters) cn_note_path(CN_PATH_FILTERED);
   int64_t held = filters ? count + (size - count) % FILTER_BLOCK : size;
@@ -115,7 +116,8 @@ static void sort_rows(const void *job_address, int64_t begin, int64_t end, int w
     real *out = (real *)command->out[0].data + row * count;
     const item *sorted = sort_row(cn_scratch_of(&job->scratch, worker), in, size, count, flip);
     for (int64_t i = 0; i < count; i++) out[i] = in[sorted[i].position];
-    for (int64_t i = 0; positions && i < count; i++) positions[row * count + i] = sorted[i].position;
+    for (int64_t i = 0; positions && i < count; i++)
+      positions[row * count + i] = sorted[i].position;
   }
 }
 

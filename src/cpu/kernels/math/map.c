@@ -57,9 +57,13 @@ static const tile_forms forms[CN_MAP_COUNT][CN_MAP_PARTS] = {
 
 double VARIANT(map_element)(const cn_command *command, const double *in) {
   double result;
-  forms[command->attrs.map.op][command->attrs.map.part].general(&(tile){
-      {in, in + 1, in + 2, in + 3}, &result, 1, 1, .p = command->attrs.map.p,
-      .q = command->attrs.map.q});
+  forms[command->attrs.map.op][command->attrs.map.part].general(
+      &(tile){{in, in + 1, in + 2, in + 3},
+              &result,
+              1,
+              1,
+              .p = command->attrs.map.p,
+              .q = command->attrs.map.q});
   return result;
 }
 

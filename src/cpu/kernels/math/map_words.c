@@ -1,6 +1,6 @@
-/* The element-wise ops that wrap, on int32 operands. Converting those to float64 and back would take
- * several times as long, and give the same. The tile driver only moves bits, so here the integers
- * pass for float32. */
+/* The element-wise ops that wrap, on int32 operands. Converting those to float64 and back would
+ * take several times as long, and give the same. The tile driver only moves bits, so here the
+ * integers pass for float32. */
 #include "cpu/kernels/simd/tiles.h"
 #include "cpu/words.h"
 
@@ -8,20 +8,20 @@
 
 typedef uint32_t word __attribute__((may_alias));
 
-#define WORD_TILE(name, expression)                                                \
-  static void name##_tile(const tile *given) {                                     \
-    const tile t = *given;                                                         \
-    for (int64_t row = 0; row < t.rows; row++) {                                   \
+#define WORD_TILE(name, expression)                                                     \
+  static void name##_tile(const tile *given) {                                          \
+    const tile t = *given;                                                              \
+    for (int64_t row = 0; row < t.rows; row++) {                                        \
       const word *left = (const word *)t.in[CN_MAP_A] + row * t.row_strides[CN_MAP_A];  \
       const word *right = (const word *)t.in[CN_MAP_B] + row * t.row_strides[CN_MAP_B]; \
-      word *results = (word *)t.out + row * t.row_strides[CN_LOOP_OUT];            \
-      INDEPENDENT                                                                  \
-      for (int64_t i = 0; i < t.columns; i++) {                                    \
-        uint32_t a = left[i], b = right[i];                                        \
-        (void)b;                                                                   \
-        results[i] = (uint32_t)(expression);                                       \
-      }                                                                            \
-    }                                                                              \
+      word *results = (word *)t.out + row * t.row_strides[CN_LOOP_OUT];                 \
+      INDEPENDENT                                                                       \
+      for (int64_t i = 0; i < t.columns; i++) {                                         \
+        uint32_t a = left[i], b = right[i];                                             \
+        (void)b;                                                                        \
+        results[i] = (uint32_t)(expression);                                            \
+      }                                                                                 \
+    }                                                                                   \
   }
 CN_FOR_EACH_WORD_OP(WORD_TILE)
 

@@ -117,7 +117,8 @@ static void sum_columns(const reduce_job *job, real *out, const real *in, int64_
   double totals[COLUMN_BLOCK];
   for (int64_t c = 0; c < columns; c++) totals[c] = 0;
   for (int64_t row = 0; row < rows; row += ROW_RUN) {
-    (job->squares ? sum_run_of_squares : sum_run)(out, in + row * stride, stride, cn_min(ROW_RUN, rows - row), columns);
+    (job->squares ? sum_run_of_squares : sum_run)(out, in + row * stride, stride,
+                                                  cn_min(ROW_RUN, rows - row), columns);
     for (int64_t c = 0; c < columns; c++) totals[c] += out[c];
   }
   for (int64_t c = 0; c < columns; c++) out[c] = divided(job, totals[c]);

@@ -24,7 +24,8 @@ static matrix widen_panel(const narrow_job *job, real *panel, const uint16_t *b,
   int64_t stride = cn_round_up(length, LANES);
   b += job->by_rows ? row * job->line_stride + column : column * job->line_stride + row;
   for (int64_t line = 0; line < lines; line++)
-    widen_run(panel + line * stride, b + line * job->line_stride, job->command->in[1].dtype, length);
+    widen_run(panel + line * stride, b + line * job->line_stride, job->command->in[1].dtype,
+              length);
   return job->by_rows ? row_major(panel, stride) : transposed(row_major(panel, stride));
 }
 

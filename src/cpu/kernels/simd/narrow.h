@@ -9,7 +9,8 @@
 typedef short halves __attribute__((vector_size(VEC_BYTES / 2), aligned(2), may_alias));
 enum { TO_NEAREST = 0 };
 #if VEC_BYTES == 64
-#define FROM_HALVES(bits) __builtin_ia32_vcvtph2ps512_mask(bits, (vec){0}, ALL_LANES, USUAL_ROUNDING)
+#define FROM_HALVES(bits) \
+  __builtin_ia32_vcvtph2ps512_mask(bits, (vec){0}, ALL_LANES, USUAL_ROUNDING)
 #define TO_HALVES(value) __builtin_ia32_vcvtps2ph512_mask(value, TO_NEAREST, (halves){0}, ALL_LANES)
 #elif defined(__clang__)
 typedef __fp16 half_floats __attribute__((vector_size(VEC_BYTES / 2)));
@@ -30,7 +31,8 @@ static inline void widen_run(real *restrict to, const uint16_t *from, cn_dtype d
                              int64_t count) {
   int64_t i = 0;
 #ifdef CONVERTS_HALVES
-  for (; i + LANES <= count; i += LANES) vec_store(to + i, FROM_HALVES(*(const halves *)(from + i)));
+  for (; i + LANES <= count; i += LANES)
+    vec_store(to + i, FROM_HALVES(*(const halves *)(from + i)));
 #endif
   for (; i < count; i++) to[i] = cn_half_to_float(from[i]);
 }

@@ -66,11 +66,10 @@ static void store_run(const cn_view *view, int64_t offset, int64_t stride, const
     narrow_run((uint16_t *)view->data + offset, from, view->dtype, count);
     return;
   }
-#define STORE_CASE(dtype, type, load, store)                           \
-  case dtype:                                                          \
-    INDEPENDENT                                                        \
-    for (int64_t i = 0; i < count; i++)                                \
-      ((type *)data)[offset + i * stride] = store(from[i]);            \
+#define STORE_CASE(dtype, type, load, store)                                                  \
+  case dtype:                                                                                 \
+    INDEPENDENT                                                                               \
+    for (int64_t i = 0; i < count; i++) ((type *)data)[offset + i * stride] = store(from[i]); \
     break;
   void *data = view->data;
   switch (view->dtype) {

@@ -124,13 +124,15 @@ typedef union cn_attrs {
     cn_dtype compute;
     double p, q;
   } map;
-  /* A sum is divided by `divisor`. */
+  /* A sum is divided by `divisor`, and under `squares` it is that of the elements' squares. */
   struct {
     cn_extent extent;
     cn_reduction kind;
     double divisor;
+    bool squares;
   } reduce;
-  /* With `zero_empty_rows`, a row that is all -Infinity gives zeros instead of NaN. */
+  /* With `zero_empty_rows`, a row that is all -Infinity gives zeros instead of NaN; `inner` is
+   * then 1. */
   struct {
     cn_extent extent;
     bool log, zero_empty_rows;
@@ -164,6 +166,7 @@ typedef union cn_attrs {
   } take;
   struct {
     cn_extent extent;
+    int64_t count;
     bool descending;
   } sort;
   struct {
@@ -207,7 +210,8 @@ static inline cn_dtype cn_command_dtype(const cn_command *command) {
 static inline cn_step_entry cn_step_entry_at(const cn_command *command, int64_t group) {
   const cn_view *in = command->in + group * CN_STEP_INPUTS;
   const cn_view *out = command->out + group * CN_STEP_BUFFERS;
-  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data, in[CN_STEP_MARKS].data};
+  cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data,
+                         in[CN_STEP_MARKS].data};
   if (entry.marks) entry.row_length = entry.numel / in[CN_STEP_MARKS].numel;
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     entry.before[i] = in[i].data;

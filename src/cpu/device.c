@@ -83,6 +83,7 @@ static void free_block(const cn_device *device, void *data, size_t bytes) {
 static void synchronize(const cn_device *device, cn_error *error) {}
 
 static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
+  if (kind == CN_CHECK_INDICES && (dtype == CN_INT32 || dtype == CN_FLOAT32)) return true;
   switch (cn_info_of(kind)->dtypes) {
     case CN_TAKES_REALS: return dtype == CN_FLOAT32 || dtype == CN_FLOAT64;
     case CN_TAKES_FLOAT64: return dtype == CN_FLOAT64;

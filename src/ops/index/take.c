@@ -150,7 +150,9 @@ static cn_tensor *put_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 
 cn_tensor *cn_checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size, bool from_end) {
   if (cn_failed(cx)) return NULL;
-  cn_tensor *given = cn_dense_as(cx, cn_detach(cx, indices), CN_FLOAT64);
+  const cn_device *device = indices->pool->device;
+  bool is_taken = device->supports(device, CN_CHECK_INDICES, indices->dtype);
+  cn_tensor *given = cn_dense_as(cx, cn_detach(cx, indices), is_taken ? indices->dtype : CN_FLOAT64);
   cn_tensor *checked = cn_empty(cx, indices->pool, CN_INT64, indices->rank, indices->shape);
   return cn_run(cx, &(cn_launch){CN_CHECK_INDICES, .in = {given}, .out = {checked},
                                  .attrs.check = {size, from_end}});

@@ -1,36 +1,82 @@
 /* Scatter and scatter-add. Each task owns a range of destinations and reads all the indices, so the
  * order of writes is the same at any thread count. */
-#include "cpu/kernels/variant.h"
+#include "cpu/kernels/simd/vec.h"
 
 typedef struct put_job {
   const cn_command *command;
   int64_t owners; /* Tasks for each outer position. */
 } put_job;
 
+/* The work of one outer position. */
+typedef struct putting {
+  real *out;
+  const real *values;
+  const int64_t *indices;
+  int64_t count, inner;
+} putting;
+
+CN_SHARED void put_elements(putting p, bool overwrite) {
+  if (p.inner == 1) {
+    for (int64_t at = 0; at < p.count; at++) {
+      real *target = p.out + p.indices[at];
+      *target = overwrite ? p.values[at] : *target + p.values[at];
+    }
+    return;
+  }
+  for (int64_t position = 0, at = 0; position < p.count; position++) {
+    for (int64_t i = 0; i < p.inner; i++, at++) {
+      real *target = p.out + p.indices[at] * p.inner + i;
+      *target = overwrite ? p.values[at] : *target + p.values[at];
+    }
+  }
+}
+
+/* A task first lists the rows that are its own, with no branch to mispredict, and so knows which to
+ * fetch ahead. */
+static void put_rows(putting p, int64_t low, int64_t high, bool overwrite) {
+  enum { BATCH = 512, AHEAD = 8, MOST_FETCHED = 8 * LINE_REALS };
+  int64_t own[BATCH], fetched = cn_min(p.inner, MOST_FETCHED);
+  for (int64_t position = 0; position < p.count;) {
+    int64_t count = 0;
+    for (; position < p.count && count < BATCH; position++) {
+      own[count] = position;
+      count += (uint64_t)(p.indices[position] - low) < (uint64_t)(high - low);
+    }
+    for (int64_t row = 0; row < count; row++) {
+      int64_t later = own[cn_min(row + AHEAD, count - 1)];
+      prefetch_to_read(p.values + later * p.inner, fetched);
+      prefetch_to_write(p.out + p.indices[later] * p.inner, fetched);
+      real *restrict line = p.out + p.indices[own[row]] * p.inner;
+      const real *restrict values = p.values + own[row] * p.inner;
+      if (overwrite) {
+        copy_reals(line, values, p.inner);
+      } else {
+        for (int64_t i = 0; i < p.inner; i++) line[i] += values[i];
+      }
+    }
+  }
+}
+
 static void put_ranges(const void *job_address, int64_t begin, int64_t end, int worker) {
   const put_job *job = job_address;
   const cn_command *command = job->command;
   cn_extent extent = command->attrs.take.extent;
   int64_t count = command->attrs.take.count;
-  bool overwrite = command->attrs.take.overwrite;
-  const int64_t *indices = command->in[1].data;
+  bool overwrite = command->attrs.take.overwrite, per_element = command->attrs.take.per_element;
   for (int64_t task = begin; task < end; task++) {
     int64_t outer = task / job->owners, owner = task % job->owners;
-    int64_t low = extent.size * owner / job->owners, high = extent.size * (owner + 1) / job->owners;
-    real *restrict out = (real *)command->out[0].data + outer * extent.size * extent.inner;
-    for (int64_t position = 0; position < count; position++) {
-      int64_t start = (outer * count + position) * extent.inner;
-      const real *restrict values = (const real *)command->in[0].data + start;
-      if (command->attrs.take.per_element) {
-        for (int64_t i = 0; i < extent.inner; i++) {
-          real *target = out + indices[start + i] * extent.inner + i;
-          *target = overwrite ? values[i] : *target + values[i];
-        }
-      } else if (indices[position] >= low && indices[position] < high) {
-        real *line = out + indices[position] * extent.inner;
-        for (int64_t i = 0; i < extent.inner; i++)
-          line[i] = overwrite ? values[i] : line[i] + values[i];
-      }
+    int64_t start = outer * count * extent.inner;
+    putting p = {(real *)command->out[0].data + outer * extent.size * extent.inner,
+                 (const real *)command->in[0].data + start,
+                 (const int64_t *)command->in[1].data + (per_element ? start : 0), count,
+                 extent.inner};
+    if (!per_element && extent.inner > 1) {
+      put_rows(p, extent.size * owner / job->owners, extent.size * (owner + 1) / job->owners,
+               overwrite);
+    } else if (overwrite) {
+      put_elements(p, true);
+    } else {
+      put_elements(p, false);
     }
   }
 }

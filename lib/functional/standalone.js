@@ -2,12 +2,13 @@
 // The functions that have no method of the same form.
 
 const { withTracking } = require("../autograd/tracking");
-const { callOn, callOnPair } = require("../engine/call");
+const { callOn } = require("../engine/call");
 const { anyNumber, flag, requireArray } = require("../engine/checks");
 const { limitsOf } = require("../engine/dtype");
 const { failure } = require("../engine/errors");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
+const { binary } = require("../tensor/methods/math/elementwise");
 const { join } = require("../tensor/methods/shape/shapes");
 const { firstOperand } = require("./operands");
 
@@ -32,8 +33,9 @@ function nanToNum(op, a, nan, posinf, neginf) {
   const { largest } = limitsOf(x.dtype);
   const high = anyNumber(op, "posinf", posinf ?? largest);
   const low = anyNumber(op, "neginf", neginf ?? -largest);
-  const bounded = callOn(op, native.replaceInfinities, x, high, low);
-  return callOn(op, native.replaceNan, bounded, anyNumber(op, "nan", nan ?? 0), 0);
+  const fill = anyNumber(op, "nan", nan ?? 0);
+  const finite = callOn(op, native.replaceNonFinite, x, high, low);
+  return Object.is(fill, 0) ? finite : finite.maskedFill(x.isNaN(), fill);
 }
 
 /** @type {Form} Whether |a - b| <= atol + rtol * |b| everywhere. */
@@ -45,14 +47,12 @@ function allclose(op, a, b, rtol = 1e-5, atol = 1e-8, equalNan = false) {
   // Plain numbers are rounded to a float tensor's dtype, but not cut down to an integer one's.
   const [x, y] = [firstOperand(op, a, [b], false), firstOperand(op, b, [a], false)];
   return withTracking(false, 0, () => {
-    const [wide, other] = [x.cast("float64"), y.cast("float64")];
-    const gap = callOnPair(op, native.sub, wide, other).abs();
-    const near = gap.le(other.abs().mul(rtol).add(atol)).logicalAnd(gap.lt(Infinity));
-    const close = near.logicalOr(wide.eq(other));
+    const wide = x.cast("float64");
+    const close = binary(op, native.isClose, wide, y, rtol, atol);
     const excused = flag(op, "equalNan", equalNan)
-      ? close.logicalOr(wide.isNaN().logicalAnd(other.isNaN()))
+      ? close.logicalOr(wide.isNaN().logicalAnd(y.isNaN()))
       : close;
-    return excused.all().val() === 1;
+    return excused.sum().val() === excused.numel;
   });
 }
 

@@ -4,12 +4,15 @@
 #include "cpu/cpu.h"
 #include "cpu/openblas.h"
 #include "cpu/simd.h"
+#include "cpu/words.h"
 #include "platform/platform.h"
 
 /* Blocks from this size up are mapped, so that freeing them returns memory to the system. */
 enum { MAPPED_BYTES = 128 << 10, ALIGNMENT = 64 };
 /* Below this many multiplications, OpenBLAS's fixed cost outweighs a better kernel. */
 enum { BLAS_WORTHWHILE = 64 * 64 * 64 };
+/* With more rows, widening all of b for the GEMM costs less. */
+enum { NARROW_PRODUCT_ROWS = 16 };
 
 static struct {
   pthread_once_t once;
@@ -80,6 +83,7 @@ static void free_block(const cn_device *device, void *data, size_t bytes) {
 static void synchronize(const cn_device *device, cn_error *error) {}
 
 static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
+  if (kind == CN_CHECK_INDICES && (dtype == CN_INT32 || dtype == CN_FLOAT32)) return true;
   switch (cn_info_of(kind)->dtypes) {
     case CN_TAKES_REALS: return dtype == CN_FLOAT32 || dtype == CN_FLOAT64;
     case CN_TAKES_FLOAT64: return dtype == CN_FLOAT64;
@@ -90,7 +94,7 @@ static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dty
 static bool computes_in_float32(const cn_command *command) {
   const cn_view *source = &command->in[0];
   switch (command->kind) {
-    case CN_MAP:
+    case CN_MAP: return command->attrs.map.compute == CN_FLOAT32 || cn_maps_words(command);
     case CN_SELECT: return command->attrs.map.compute == CN_FLOAT32;
     case CN_COPY: /* A copy within one dtype moves 32-bit integers as if they were floats. */
       return cn_fits_float32(source->dtype) ||
@@ -110,6 +114,7 @@ const cn_device *cn_cpu_device(void) {
   static const cn_device cpu = {
       .name = "cpu",
       .is_host = true,
+      .narrow_product_rows = NARROW_PRODUCT_ROWS,
       .alloc = alloc,
       .free = free_block,
       .synchronize = synchronize,

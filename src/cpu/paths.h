@@ -8,12 +8,15 @@
 
 /* clang-format off */
 #define CN_FOR_EACH_PATH(X) \
-  X(WINOGRAD) X(GROUPED) X(POINTWISE) X(WHOLE_ROWS) \
+  X(WINOGRAD) X(GROUPED) X(POINTWISE) X(WHOLE_ROWS) X(WIDENED) X(FILTERED) X(WORDS) \
+  
   X(GEMV) X(FEW_ROWS) X(SPARSE) X(OPENBLAS) X(DIRECT) X(UNFOLDED) X(TRANSPOSED) X(NARROWER)
 /* clang-format on */
 
 #define CN_PATH_CONSTANT(name) CN_PATH_##name,
-typedef enum cn_path { CN_FOR_EACH_PATH(CN_PATH_CONSTANT) } cn_path;
+    typedef enum cn_path {
+      CN_FOR_EACH_PATH(CN_PATH_CONSTANT)
+    } cn_path;
 #undef CN_PATH_CONSTANT
 
 /* One bit for each path. It belongs to the process, so only one thread should log at a time. */

@@ -1,32 +1,6 @@
 /* The element-wise table in one precision, for each_precision.cuh. There is no include guard. */
 
-CN_SHARED real cn_exp(real x) {
-  return LIBM(exp)(x);
-}
-CN_SHARED real cn_expm1(real x) {
-  return LIBM(expm1)(x);
-}
-CN_SHARED real cn_log(real x) {
-  return LIBM(log)(x);
-}
-CN_SHARED real cn_log1p(real x) {
-  return LIBM(log1p)(x);
-}
-CN_SHARED real cn_tanh(real x) {
-  return LIBM(tanh)(x);
-}
-CN_SHARED real cn_erf(real x) {
-  return LIBM(erf)(x);
-}
-CN_SHARED real cn_erfc(real x) {
-  return LIBM(erfc)(x);
-}
-CN_SHARED real cn_gaussian(real x) {
-  return LIBM(exp)((real)-0.5 * x * x);
-}
-CN_SHARED real cn_normal_cdf(real x) {
-  return (real)0.5 * LIBM(erfc)(x * (real)(-1 / CN_SQRT2));
-}
+#include "device/library_math.h"
 
 #include "device/elementwise_math.h"
 

@@ -87,7 +87,8 @@ static bool give_rows(cn_ctx *cx, const cn_vjp_call *vjp, cn_tensor *indices, ta
     return false;
   cn_tensor *earlier = cn_accumulator(cx, vjp, VALUES, table->dtype);
   if (vjp->sums[VALUES]->total && !cn_is_sparse(earlier)) return false;
-  cn_tensor *sum = earlier ? earlier : cn_sparse_zeros(cx, cn_empty_like(cx, table), attrs.extent.size);
+  cn_tensor *sum =
+      earlier ? earlier : cn_sparse_zeros(cx, cn_empty_like(cx, table), attrs.extent.size);
   if (!sum) return true;
   cn_sparse_rows rows = cn_sparse_rows_of(cx, sum);
   if (cn_failed(cx) || rows.marks->numel != attrs.extent.size) return cn_failed(cx);
@@ -150,7 +151,10 @@ static cn_tensor *put_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 
 cn_tensor *cn_checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size, bool from_end) {
   if (cn_failed(cx)) return NULL;
-  cn_tensor *given = cn_dense_as(cx, cn_detach(cx, indices), CN_FLOAT64);
+  const cn_device *device = indices->pool->device;
+  bool is_taken = device->supports(device, CN_CHECK_INDICES, indices->dtype);
+  cn_tensor *given =
+      cn_dense_as(cx, cn_detach(cx, indices), is_taken ? indices->dtype : CN_FLOAT64);
   cn_tensor *checked = cn_empty(cx, indices->pool, CN_INT64, indices->rank, indices->shape);
   return cn_run(cx, &(cn_launch){CN_CHECK_INDICES, .in = {given}, .out = {checked},
                                  .attrs.check = {size, from_end}});

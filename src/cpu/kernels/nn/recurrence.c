@@ -100,7 +100,8 @@ static void run_pieces(const void *job_address, int64_t begin, int64_t end, int 
       if (turn.has_formula) {
         apply_gates(&turn, at, job->layer.cell, job->backward);
       } else if (job->has_totals) {
-        add_to_totals(job->command, rows_of_totals(job, index), cn_scratch_of(&job->scratch, worker));
+        add_to_totals(job->command, rows_of_totals(job, index),
+                      cn_scratch_of(&job->scratch, worker));
       }
     }
   }

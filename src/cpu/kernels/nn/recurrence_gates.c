@@ -30,7 +30,8 @@ CN_SHARED unit_rows rows_at(const cn_turn *turn, int64_t row) {
 CN_SHARED void apply_to_vector(const unit_rows *rows, int64_t unit, int64_t count, cn_cell cell,
                                bool backward) {
   _Alignas(VEC_BYTES) real in[CN_UNIT_VALUES][LANES], out[CN_UNIT_VALUES][LANES];
-  FOR_EACH_VALUE(i) vec_store(in[i], rows->in[i] ? vec_load_first(rows->in[i] + unit, count) : (vec){0});
+  FOR_EACH_VALUE(i)
+  vec_store(in[i], rows->in[i] ? vec_load_first(rows->in[i] + unit, count) : (vec){0});
 #pragma GCC unroll 1
   for (int lane = 0; lane < LANES; lane++) {
     real given[CN_UNIT_VALUES], made[CN_UNIT_VALUES] = {0};

@@ -15,7 +15,8 @@ static void add_to_biases(const cn_param_sum sums[2], piece at) {
           columns += vec_load_first(address_in(sums[i].grad, row, unit), count);
       }
       real *total = sums[i].total;
-      if (total) vec_store_first(total + unit, vec_load_first(total + unit, count) + columns, count);
+      if (total)
+        vec_store_first(total + unit, vec_load_first(total + unit, count) + columns, count);
     }
   }
 }

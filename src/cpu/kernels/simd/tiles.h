@@ -12,6 +12,7 @@ typedef struct tile {
   int64_t rows, columns;
   int64_t row_strides[CN_LOOP_OPERANDS];
   real p, q;
+  const cn_command *command;
 } tile;
 
 typedef void tile_function(const tile *given);
@@ -28,5 +29,9 @@ typedef struct tile_forms {
 
 #define run_tiles VARIANT(run_tiles)
 void run_tiles(const cn_command *command, const tile_forms *forms, real p, real q);
+
+#define map_words VARIANT(map_words)
+/* For a command that passes cn_maps_words. Only the float32 variants have it. */
+void map_words(const cn_command *command);
 
 #endif

@@ -14,10 +14,11 @@ const SIZES = {
   "bands of samples": [20, 27, 3, 35],
   "ranges of units": [3, 11, 2, 129],
   "both at once": [2, 53, 2, 70],
-  "a cell with one sample": [0, 1, 190, 163],
+  "a cell with one sample": [0, 1, 400, 163],
   "a cell with few samples": [0, 9, 50, 97],
   "a cell with many samples": [0, 201, 9, 33],
   "a cell with a deep input": [0, 5, 300, 17],
+  "a cell with samples in several blocks": [0, 300, 3, 5],
 };
 
 function outcome(run, points, dtype) {

@@ -62,13 +62,18 @@ function recurrentCase(kind, [steps, batch, features, size], dtype, bias = true)
     (run) =>
     (x, ...rest) => {
       keys.forEach((key, i) => (layer[key] = rest[count + i]));
-      return [run(x, rest.slice(0, count))].flat(2);
+      return run(x, rest.slice(0, count));
     };
+  // A cell takes three steps, so that its parameters' gradients have to add up.
+  const looped = (step) => (x, first) =>
+    Array.from({ length: steps ? 1 : 3 }).reduce((before) => [step(x, before)].flat(2), first);
   return {
     points: [draw(steps, features), ...states, ...keys.map((key) => layer[key].detach())],
-    actual: using((x, first) => layer.forward(x, ...(steps && count > 1 ? [first] : first))),
-    definition: using((x, first) =>
-      (steps ? layerByDefinition : cellByDefinition)(kind, layer, x, first),
+    actual: using(
+      looped((x, first) => layer.forward(x, ...(steps && count > 1 ? [first] : first))),
+    ),
+    definition: using(
+      looped((x, first) => (steps ? layerByDefinition : cellByDefinition)(kind, layer, x, first)),
     ),
   };
 }

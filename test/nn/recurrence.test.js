@@ -60,6 +60,19 @@ describe.each([
     });
   });
 
+  test("sums the gradients of a tensor that it is given more than once", () => {
+    const { points, actual, definition } = recurrentCase(kind, sizes.with(2, 3), "float64");
+    const byShape = new Map(points.map((it) => [String(it.shape), it]));
+    const [got, want] = [actual, definition].map((run) => {
+      const loss = (...distinct) =>
+        lossOf(
+          run(...points.map((it) => distinct.find(({ shape }) => `${shape}` === `${it.shape}`))),
+        );
+      return autograd.vjp(loss, [...byShape.values()])[1].flatMap(valuesOf);
+    });
+    assertClose("gradients", got, want);
+  });
+
   test("takes float16, and weights that are not dense", () => {
     const { points, actual, definition } = recurrentCase(kind, sizes, "float16");
     const strided = points.map((it) => it.stack([it], -1).chunk(2, -1)[0].squeeze(-1));

@@ -67,20 +67,42 @@ test("cross-entropy makes no softmax of its own", () => {
 
 const tally = (names, name) => names.filter((it) => it === name).length;
 
-test.each(["LSTMCell", "GRUCell"])(
-  "a step of %s is one command each way, and its weights' gradients are summed several at a time",
-  (kind) => {
-    const [cell, x] = [new nn[kind](32, 32), Tensor.randn([4, 32])];
-    const names = namesOf(() => {
+describe.each([
+  ["LSTMCell", 2],
+  ["GRUCell", 1],
+])("a loop over %s", (kind, ops) => {
+  function namesFor(batch, size) {
+    const [cell, x] = [new nn[kind](size, size), Tensor.randn([batch, size])];
+    return namesOf(() => {
       let state = [x, x];
       for (let step = 0; step < 20; step++) state = [cell.forward(x, ...state)].flat();
       state[0].sum().backward();
     });
-    expect(["RECURRENCE", "RECURRENCE_BACKWARD"].map((it) => tally(names, it))).toEqual([20, 20]);
-    expect(names).toContain("PRODUCT_SUM");
-    expect(names).not.toContain("MAP:sigmoid");
-  },
-);
+  }
+
+  test("leaves no product or gate outside its commands", () => {
+    const names = namesFor(4, 32);
+    expect(tally(names, "RECURRENCE")).toBe(20 * ops);
+    expect(tally(names, "RECURRENCE_BACKWARD")).toBe(20 * ops);
+    expect(names.filter((it) => /MATMUL|PRODUCT_SUM|sigmoid|tanh/.test(it))).toEqual([]);
+  });
+
+  test("sums the gradients of large weights over many steps at once", () => {
+    expect(namesFor(2, 100)).toContain("PRODUCT_SUM");
+  });
+});
+
+test("a weight that a loop uses on few rows has its gradient summed over many steps at once", () => {
+  const weight = leaf(32, 32);
+  let state = leaf(4, 32);
+  for (let step = 0; step < 20; step++) state = state.linear(weight);
+  expect(
+    tally(
+      namesOf(() => state.sum().backward()),
+      "PRODUCT_SUM",
+    ),
+  ).toBe(1);
+});
 
 describe.each(["LSTM", "GRU"])("nn.%s", (kind) => {
   test("sends the same commands for any length, and one each way for a layer and direction", () => {

@@ -36,6 +36,7 @@ const samples = Object.keys(STATES).flatMap((kind) => [
   sequence(kind, [3, 1, 1, 1], { bias: false }),
   cell(kind, [40, 4, 33]),
   cell(kind, [1, 16, 16]),
+  cell(kind, [1, 3, 70]),
 ]);
 
 module.exports = [{ commands: ["RECURRENCE", "RECURRENCE_BACKWARD"], samples }];

@@ -51,6 +51,12 @@ describe("a layer is one command each way", () => {
   });
 });
 
+test("a kernel that covers its image is a matrix product, in both directions", () => {
+  const weight = leaf(4, 3, 2, 5);
+  expect(namesOf(() => leaf(6, 3, 2, 5).conv2d(weight))).toContain("MATMUL");
+  expect(namesOf(() => leaf(6, 4, 1, 1).convTranspose2d(weight))).toContain("MATMUL");
+});
+
 test.each([true, false])("batch norm reads its input in one command (training: %s)", (training) => {
   const [layer, x] = [new nn.BatchNorm(3), leaf(4, 3, 5)];
   Tensor.training = training;
@@ -121,7 +127,6 @@ describe("the CPU chooses the algorithm that is meant for the shape", () => {
     ["GEMV", () => randn(1, 256).linear(randn(256, 256))],
     ["GEMV", () => randn(256, 256).mv(randn(256))],
     ["FEW_ROWS", () => randn(16, 256).linear(randn(256, 256))],
-    ["DIRECT", () => randn(8, 32, 16, 16).conv2d(randn(32, 32, 3, 3))],
     ["UNFOLDED", () => randn(1, 1, 6, 6).conv2d(randn(2, 1, 3, 3))],
     ["TRANSPOSED", () => randn(64, 64).t().contiguous()],
   ];

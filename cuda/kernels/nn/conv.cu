@@ -146,12 +146,13 @@ DEVICE_INLINE int64_t window_over(const cn_conv_geometry &g, int axis, int64_t p
 
 /* A thread gathers everything that belongs to one pixel, so no atomics are needed. */
 template <class real>
-KERNEL gather_patches(Conv conv, ConvPiece piece, const real *patches, real *x_grad) {
+KERNEL gather_patches(Conv conv, ConvPiece piece, const real *patches, const real *bias, real *x_grad) {
   real *grads = x_grad + piece.first_sample * conv.channels * conv.image.area();
   FOR_EACH_ITEM(item, piece.samples * conv.channels * conv.image.area()) {
     int64_t plane = item / conv.image.area(), pixel = item % conv.image.area();
     int64_t pixel_row = pixel / conv.image.columns, pixel_column = pixel % conv.image.columns;
-    real sum = piece.first_position == 0 ? 0 : grads[item];
+    real start = bias ? bias[plane % conv.channels] : 0;
+    real sum = piece.first_position == 0 ? start : grads[item];
     for (int64_t i = 0; i < conv.kernel.rows; i++) {
       int64_t row = window_over(conv.geometry, 0, pixel_row, i, conv.result.rows);
       for (int64_t j = 0; row >= 0 && j < conv.kernel.columns; j++) {
@@ -177,7 +178,7 @@ void run_conv_input_grad(const Call &call) {
          {m.patches, m.weight.transposed(), m.y, conv.group_taps, piece.positions,
           conv.group_filters, false});
     call.launch(gather_patches<real>, piece.samples * conv.channels * conv.image.area(), conv,
-                piece, patches, call.out<real>(0));
+                piece, patches, call.in<real>(2), call.out<real>(0));
   });
 }
 INSTANTIATE_FOR_REALS(run_conv_input_grad);

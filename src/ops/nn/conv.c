@@ -114,6 +114,11 @@ static cn_tensor *bias_per_channel(cn_ctx *cx, cn_tensor *bias, const cn_tensor 
                  CN_SHAPE(bias), channels, CN_SHAPE(weight));
 }
 
+/* The bias, if the kernel can add it. */
+static cn_tensor *fusable(cn_tensor *bias, const cn_tensor *x, const cn_tensor *weight) {
+  return bias && bias->dtype == cn_promote(x->dtype, weight->dtype) ? bias : NULL;
+}
+
 /* The shape as [batch, channels, height, width], with 1 for what x lacks. */
 static cn_dims image_shape(const cn_tensor *x, int axes) {
   const int64_t *sample = x->shape + x->rank - axes - 1;
@@ -168,10 +173,9 @@ static cn_tensor *convolve(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tenso
     shape.at[2 + axis] =
         (padded - 1 - (taps - 1) * geometry.dilation[axis]) / geometry.stride[axis] + 1;
   }
-  bool fuses_bias = bias && bias->dtype == cn_promote(x->dtype, weight->dtype);
   cn_tensor *operands[OPERANDS] = {
       [X] = as_images(cx, x, axes), [WEIGHT] = as_images(cx, weight, axes)};
-  cn_tensor *fused = fuses_bias ? bias : NULL, *y;
+  cn_tensor *fused = fusable(bias, x, weight), *y;
   if (covers_image(&geometry, input, kernel)) {
     y = cn_linear(cx, as_rows(cx, operands[X]), as_rows(cx, weight),
                   fused ? cn_reshape(cx, fused, CN_DIMS(out_channels)) : NULL);
@@ -179,7 +183,7 @@ static cn_tensor *convolve(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tenso
   } else {
     y = solve(cx, (conv_attrs){geometry, Y}, operands, fused, shape);
   }
-  return shaped_like(cx, bias && !fuses_bias ? cn_add(cx, y, bias) : y, x, axes);
+  return shaped_like(cx, bias && !fused ? cn_add(cx, y, bias) : y, x, axes);
 }
 
 cn_tensor *cn_conv1d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
@@ -246,9 +250,13 @@ cn_tensor *cn_conv_transpose2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_t
                        output_padding[0] / geometry.stride[0]};
   cn_tensor *operands[OPERANDS] = {[Y] = as_images(cx, x, 2), [WEIGHT] = weight};
   if (missing[1] || missing[3]) operands[Y] = cn_pad(cx, operands[Y], missing, 4, 0);
-  cn_tensor *images =
-      covers_image(&geometry, shape, cn_shape_of(weight))
-          ? cn_reshape(cx, cn_matmul(cx, as_rows(cx, operands[Y]), as_rows(cx, weight)), shape)
-          : solve(cx, (conv_attrs){geometry, X}, operands, NULL, shape);
+  cn_tensor *images;
+  if (covers_image(&geometry, shape, cn_shape_of(weight))) {
+    images = cn_reshape(cx, cn_matmul(cx, as_rows(cx, operands[Y]), as_rows(cx, weight)), shape);
+  } else {
+    cn_tensor *fused = fusable(bias, x, weight);
+    images = solve(cx, (conv_attrs){geometry, X}, operands, fused, shape);
+    if (fused) bias = NULL;
+  }
   return shaped_like(cx, bias ? cn_add(cx, images, bias) : images, x, 2);
 }

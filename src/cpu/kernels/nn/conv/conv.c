@@ -71,6 +71,7 @@ void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {
 
 void VARIANT(conv_input_grad)(const cn_command *command, cn_workspace *workspace) {
   conv_problem p = problem_of(command, &command->out[0], &command->in[1], &command->in[0]);
+  p.bias = command->in[2].data;
   choose(&p, p.in_channels, p.out_channels)->input_grad(&p, workspace);
 }
 

@@ -8,7 +8,7 @@
 typedef struct conv_problem {
   cn_conv_geometry geometry;
   real *x, *weight, *y; /* One of the three is the output. */
-  const real *bias;
+  const real *bias; /* For each channel of the output. */
   int64_t images, in_channels, out_channels, taps;
   int64_t height, width, kernel_height, kernel_width, out_height, out_width;
 } conv_problem;
@@ -41,6 +41,10 @@ bool suits_winograd(const conv_problem *p);
 /* An odd number of cache lines, so that what lies this far apart does not share a few sets. */
 static inline int64_t spread(int64_t reals) {
   return (cn_ceil_div(reals, LINE_REALS) | 1) * LINE_REALS;
+}
+
+static inline void fill(real *to, int64_t count, real value) {
+  for (int64_t i = 0; i < count; i++) to[i] = value;
 }
 
 static inline int64_t kernel_area(const conv_problem *p) {

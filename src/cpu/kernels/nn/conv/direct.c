@@ -3,6 +3,7 @@
  * each of two tables that serve all bands. */
 #include "cpu/kernels/nn/conv/direct.h"
 
+#include "cpu/kernels/nn/conv/lanes.h"
 #include "cpu/kernels/products/pack.h"
 
 /* Taps go by their place in the kernel, and then by channel, so that they lie side by side. This is
@@ -40,6 +41,27 @@ static void clear(real *from, const real *end) {
   if (from < end) memset(from, 0, (size_t)(end - from) * sizeof(real));
 }
 
+/* Rows that are too short to transpose one by one go a vector of channels at a time. */
+static void stage_short_rows(const direct_job *job, real *to, const real *x, window area) {
+  const conv_problem *p = job->p;
+  enum { ROWS = 16 };
+  vec pixels[ROWS * SQUARE];
+  for (int64_t first = 0; first < area.rows; first += ROWS) {
+    window part = {area.top + first, area.left, cn_min(ROWS, area.rows - first), area.columns};
+    for (int64_t next = 0; next < p->in_channels; next += LANES) {
+      int64_t channel = cn_min(next, p->in_channels - LANES);
+      planes from = {(real *)x + channel * in_area(p), LANES, in_area(p), p->height, p->width};
+      gather_lanes(pixels, &from, part);
+      for (int64_t row = 0; row < part.rows; row++) {
+        for (int64_t i = 0; i < part.columns; i++) {
+          vec_store(to + (first + row) * job->row_stride + i * p->in_channels + channel,
+                    pixels[row * part.columns + i]);
+        }
+      }
+    }
+  }
+}
+
 static void stage_input(const direct_job *job, const band *b) {
   const conv_problem *p = job->p;
   int64_t top = b->first_row * p->geometry.stride[0] - p->geometry.padding[0];
@@ -50,12 +72,16 @@ static void stage_input(const direct_job *job, const band *b) {
   real *written = b->stage; /* What lies between two rows of pixels is padding. */
   for (int64_t image = 0; image < b->images && width > 0; image++) {
     const real *x = x_of(p, b->first_image + image, b->group);
+    real *corner = b->stage + image * job->image_stride + rows.first * job->row_stride + columns.first * channels;
+    bool has_short_rows = width < SQUARE && channels >= LANES;
+    if (has_short_rows) {
+      stage_short_rows(job, corner, x, (window){top + rows.first, left + columns.first, rows.end - rows.first, width});
+    }
     for (int64_t row = rows.first; row < rows.end; row++) {
-      real *pixels =
-          b->stage + image * job->image_stride + row * job->row_stride + columns.first * channels;
+      real *pixels = corner + (row - rows.first) * job->row_stride;
       clear(written, pixels);
       const real *from = x + (top + row) * p->width + left + columns.first;
-      transpose_block(pixels, channels, from, in_area(p), channels, width);
+      if (!has_short_rows) transpose_block(pixels, channels, from, in_area(p), channels, width);
       written = pixels + width * channels;
     }
   }

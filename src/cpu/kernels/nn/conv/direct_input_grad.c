@@ -1,5 +1,6 @@
 /* The direct convolution's gradient for x. Each place in the kernel adds one product to the pixels
- * that it touches, which are held as [pixels, lanes] until their images are done. */
+ * that it touches, which are held as [pixels, lanes] until their images are done. A task takes a
+ * block of x's channels. */
 #include "cpu/kernels/nn/conv/direct.h"
 
 /* The weights of one group at one position of the kernel, as panels of [out, in]. */
@@ -49,12 +50,12 @@ static int64_t list_targets(const direct_job *job, const band *b, int64_t place,
   int64_t left = place % p->kernel_width * g->dilation[1] - g->padding[1];
   span rows = inside(b->rows, g->stride[0], top, p->height);
   span columns = inside(p->out_width, g->stride[1], left, p->width);
-  int64_t count = 0, pixel_step = g->stride[1] * job->lanes;
+  int64_t count = 0, pixel_step = g->stride[1] * job->block_lanes;
   for (int64_t image = 0; image < b->images; image++) {
     for (int64_t row = rows.first; row < rows.end; row++) {
       int64_t position = (image * b->rows + row) * p->out_width;
       int64_t pixel =
-          ((image * p->height + top + row * g->stride[0]) * p->width + left) * job->lanes;
+          ((image * p->height + top + row * g->stride[0]) * p->width + left) * job->block_lanes;
       for (int64_t i = columns.first; i < columns.end; i++, count++) {
         positions[count] = position + i;
         pixels[count] = pixel + i * pixel_step;
@@ -65,36 +66,54 @@ static int64_t list_targets(const direct_job *job, const band *b, int64_t place,
 }
 
 static int64_t pixel_reals(const direct_job *job, int64_t images) {
-  return images * in_area(job->p) * job->lanes;
+  return images * in_area(job->p) * job->block_lanes;
 }
 
-static void spread_band(const direct_job *job, const band *b) {
+static void spread_band(const direct_job *job, const band *b, span lanes) {
   int64_t *positions = (int64_t *)(b->buffer + pixel_reals(job, job->band_images));
   int64_t *pixels = positions + job->positions;
   stage_grad(job, b);
   for (int64_t place = 0; place < kernel_area(job->p); place++) {
     int64_t count = list_targets(job, b, place, positions, pixels);
-    multiply(b, &(indirect_problem){count, job->lanes, job->p->out_channels, b->stage, positions,
-                                    job->tap_offsets, mixing_panels(job, b->group, place),
+    multiply(b, &(indirect_problem){count, lanes.end - lanes.first, job->p->out_channels, b->stage, positions,
+                                    job->tap_offsets, mixing_panels(job, b->group, place) + lanes.first * job->p->out_channels,
                                     b->buffer, pixels, .accumulate = true});
   }
+}
+
+static int64_t block_count(const direct_job *job) {
+  return cn_ceil_div(job->lanes, job->block_lanes);
+}
+
+static void start_pixels(const direct_job *job, const band *b, span channels) {
+  const conv_problem *p = job->p;
+  memset(b->buffer, 0, (size_t)(p->bias ? job->block_lanes : pixel_reals(job, b->images)) * sizeof(real));
+  if (!p->bias) return;
+  memcpy(b->buffer, p->bias + b->group * p->in_channels + channels.first,
+         (size_t)(channels.end - channels.first) * sizeof(real));
+  for (int64_t at = job->block_lanes; at < pixel_reals(job, b->images); at += job->block_lanes)
+    copy_reals(b->buffer + at, b->buffer, job->block_lanes);
 }
 
 static void input_grad_images(const void *job_address, int64_t begin, int64_t end, int worker) {
   const direct_job *job = job_address;
   const conv_problem *p = job->p;
   for (int64_t task = begin; task < end; task++) {
-    int64_t group = task % p->geometry.groups;
-    span images = {task / p->geometry.groups * job->band_images, p->images};
+    int64_t unit = task / block_count(job), first = task % block_count(job) * job->block_lanes;
+    int64_t group = unit % p->geometry.groups;
+    span images = {unit / p->geometry.groups * job->band_images, p->images};
+    span lanes = {first, cn_min(first + job->block_lanes, job->lanes)};
+    span channels = {first, cn_min(lanes.end, p->in_channels)};
     band b = band_at(job, group, images, 0, worker);
-    memset(b.buffer, 0, (size_t)pixel_reals(job, b.images) * sizeof(real));
+    start_pixels(job, &b, channels);
     for (int64_t row_band = 0; row_band < job->row_bands; row_band++) {
       b = band_at(job, group, images, row_band, worker);
-      spread_band(job, &b);
+      spread_band(job, &b, lanes);
     }
     for (int64_t image = 0; image < b.images; image++) {
-      transpose_block(x_of(p, b.first_image + image, group), in_area(p),
-                      b.buffer + pixel_reals(job, image), job->lanes, in_area(p), p->in_channels);
+      transpose_block(x_of(p, b.first_image + image, group) + first * in_area(p), in_area(p),
+                      b.buffer + pixel_reals(job, image), job->block_lanes, in_area(p),
+                      channels.end - first);
     }
   }
 }
@@ -102,6 +121,10 @@ static void input_grad_images(const void *job_address, int64_t begin, int64_t en
 void direct_input_grad(const conv_problem *p, cn_workspace *workspace) {
   direct_job job = plan(p, p->in_channels, images_per_thread(p));
   int64_t filters = p->geometry.groups * p->out_channels;
+  int64_t units = cn_ceil_div(p->images, job.band_images) * p->geometry.groups;
+  /* Narrow blocks are slower, so there are several only if threads would be idle. */
+  int64_t block_panels = cn_ceil_div(panel_count(&job), cn_ceil_div(cn_thread_count(), units));
+  job.block_lanes = cn_min(block_panels * TILE_COLUMNS, job.lanes);
   job.channel_stride = spread(job.positions);
   job.stage_reals = p->out_channels * job.channel_stride;
   job.panels = borrow_reals(workspace, filters * kernel_area(p) * panel_count(&job) * TILE_COLUMNS);
@@ -110,6 +133,5 @@ void direct_input_grad(const conv_problem *p, cn_workspace *workspace) {
   cn_parallel(filters, cn_grain(p->taps), pack_mixings, &job);
   size_t buffer_bytes = (size_t)pixel_reals(&job, job.band_images) * sizeof(real) +
                         2 * (size_t)job.positions * sizeof(int64_t);
-  run_tasks(&job, workspace, cn_ceil_div(p->images, job.band_images) * p->geometry.groups,
-            job.row_bands, buffer_bytes, input_grad_images);
+  run_tasks(&job, workspace, units * block_count(&job), job.row_bands, buffer_bytes, input_grad_images);
 }

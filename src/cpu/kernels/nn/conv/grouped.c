@@ -131,7 +131,7 @@ static void convolve_bands(const void *job_address, int64_t begin, int64_t end, 
       const vec *filter = job->filters + (block * job->result.channels + channel) * tap_count(job);
       vec bias = {0};
       for (int64_t lane = 0; p->bias && lane < lanes_of(p, block); lane++)
-        bias[lane] = p->bias[(block * LANES + lane) * p->out_channels + channel];
+        bias[lane] = p->bias[(block * LANES + lane) * job->result.channels + channel];
       for (const phase *it = job->phases; it < job->phases + job->phase_count; it++) {
         int64_t count = cn_ceil_div(cn_max(rows - it->first_row, 0), job->row_step) * it->results_a_row;
         mix(&(mixing){count, it->taps, stage, filter + it->first_tap,

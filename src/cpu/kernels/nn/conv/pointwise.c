@@ -58,10 +58,8 @@ static void multiply_bands(const void *job_address, int64_t begin, int64_t end, 
         .c = job->result + start_of(job, unit, job->rows) + first * in_area(p),
         .c_stride = in_area(p),
         .accumulate = p->bias != NULL};
-    for (int64_t row = 0; p->bias && row < product.m; row++) {
-      real bias = p->bias[first + row], *line = product.c + row * product.c_stride;
-      for (int64_t i = 0; i < product.n; i++) line[i] = bias;
-    }
+    for (int64_t row = 0; p->bias && row < product.m; row++)
+      fill(product.c + row * product.c_stride, product.n, p->bias[first + row]);
     gemm(&product, cn_scratch_of(&job->scratch, worker));
   }
 }

@@ -49,9 +49,8 @@ static void forward_bands(const void *job_address, int64_t begin, int64_t end, i
     band b = band_at(job, unit, task % job->bands, worker);
     unfold(job, &b);
     for (int64_t channel = 0; p->bias && channel < p->out_channels; channel++) {
-      real bias = p->bias[unit % p->geometry.groups * p->out_channels + channel];
-      real *plane = b.y + channel * out_area(p);
-      for (int64_t i = 0; i < b.positions; i++) plane[i] = bias;
+      fill(b.y + channel * out_area(p), b.positions,
+           p->bias[unit % p->geometry.groups * p->out_channels + channel]);
     }
     gemm(&(gemm_problem){.m = p->out_channels,
                          .n = b.positions,
@@ -71,7 +70,9 @@ static void input_grad_units(const void *job_address, int64_t begin, int64_t end
   const conv_problem *p = &job->p;
   for (int64_t task = begin * job->bands; task < end * job->bands; task++) {
     band b = band_at(job, task / job->bands, task % job->bands, worker);
-    if (b.first_row == 0) memset(b.x, 0, (size_t)(p->in_channels * in_area(p)) * sizeof(real));
+    int64_t first_channel = task / job->bands % p->geometry.groups * p->in_channels;
+    for (int64_t channel = 0; b.first_row == 0 && channel < p->in_channels; channel++)
+      fill(b.x + channel * in_area(p), in_area(p), p->bias ? p->bias[first_channel + channel] : 0);
     gemm(&(gemm_problem){.m = p->taps,
                          .n = b.positions,
                          .k = p->out_channels,

@@ -11,10 +11,11 @@ enum {
   LEAST_BAND_TILES = 32,
   MOST_BAND_TILES = 96,
   /* The last transform magnifies a sum's rounding, so long sums are taken in blocks. */
-  DEPTH = 128,
+  DEPTH = 64,
   /* In multiplications of vectors: what a point costs to transform, for a tile and for a filter. */
   TILE_COST = 12,
   FILTER_COST = 24,
+  UNFOLDING_COST = 12, /* Of a tap, which is the least that it costs without this method. */
 };
 
 typedef struct winograd_job {
@@ -153,7 +154,8 @@ bool suits_winograd(const conv_problem *p) {
   for (int axis = 0; axis < 2; axis++)
     applies = applies && g->stride[axis] == 1 && g->dilation[axis] == 1 && g->padding[axis] < KERNEL_SIDE;
   if (!applies || p->kernel_height != KERNEL_SIDE || p->kernel_width != KERNEL_SIDE) return false;
-  double direct = (double)(p->images * out_area(p)) * (double)(p->taps * p->out_channels);
+  double direct = (double)(p->images * out_area(p)) *
+                  (double)(p->taps * cn_max(p->out_channels, UNFOLDING_COST));
   return cost_of(p, best_tile(p)) < 0.8 * direct;
 }
 

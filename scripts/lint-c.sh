@@ -33,6 +33,6 @@ files 'src/cpu/kernels/*.c' | tidy -DCN_REAL_BITS=64 -DCN_ISA=baseline
 if [[ $(uname -m) == x86_64 ]]; then
   files 'src/cpu/kernels/*.c' | tidy -DCN_REAL_BITS=32 -DCN_ISA=avx2 -mavx2 -mfma -mf16c
   # Only the code that is written for this width is new to the linter.
-  files 'src/cpu/kernels/*.c' | xargs grep -lE 'VEC_BYTES|DOUBLE_TILES|pooling\.h' |
-    tidy -DCN_REAL_BITS=32 -DCN_ISA=avx512 -mfma -mavx512f -mavx512vl -mavx512dq -mavx512bw
+  files 'src/cpu/kernels/*.c' | xargs grep -lE 'VEC_BYTES|DOUBLE_TILES|pooling\.h|halves\.h|uniform\.h' |
+    tidy -DCN_REAL_BITS=32 -DCN_ISA=avx512 -mfma -mf16c -mavx512f -mavx512vl -mavx512dq -mavx512bw
 fi

@@ -41,7 +41,11 @@ class SuspendedWorker extends WorkerProcess {
  * @param {boolean} tidies
  */
 function startOurs(threads, tidies) {
-  const command = [process.execPath, path.join(__dirname, "worker.js"), ...(tidies ? ["--tidy"] : [])];
+  const command = [
+    process.execPath,
+    path.join(__dirname, "worker.js"),
+    ...(tidies ? ["--tidy"] : []),
+  ];
   return new SuspendedWorker({ ...nativeSide(threads), command });
 }
 

@@ -18,7 +18,7 @@ const reply = (message) => console.log(JSON.stringify(message));
  */
 function time(step, seconds) {
   const start = performance.now();
-  for (let steps = 0; ; ) {
+  for (let steps = 0; ;) {
     for (const end = steps + 1 + (steps >> 3); steps < end; steps++) step();
     const elapsed = (performance.now() - start) / 1000;
     if (elapsed >= seconds) return { steps, seconds: elapsed };

@@ -46,8 +46,8 @@ function inputGradients(op, outputs, outGrads, inputs, createGraph) {
   for (const [i, output] of outputs.entries()) {
     if (!output.requiresGrad) continue;
     const root = handleOf(op, output);
-    const outGrad =
-      outGrads[i] && withRecording(createGraph, () => fitted(op, output, outGrads[i]));
+    const given = outGrads[i];
+    const outGrad = given && withRecording(createGraph, () => fitted(op, output, given));
     sums = gradientsFor(op, root, outGrad, targets, createGraph).map((part, j) =>
       part && sums[j] ? sums[j].add(part) : (part ?? sums[j]),
     );

@@ -9,7 +9,6 @@
 /* clang-format off */
 #define CN_FOR_EACH_PATH(X) \
   X(WINOGRAD) X(GROUPED) X(POINTWISE) X(WIDENED) X(FILTERED) X(WORDS) \
-  
   X(GEMV) X(FEW_ROWS) X(SPARSE) X(OPENBLAS) X(DIRECT) X(UNFOLDED) X(TRANSPOSED) X(NARROWER)
 /* clang-format on */
 

@@ -62,7 +62,9 @@ function worstPairError(name, formula, lefts, rights) {
   const [x, y] = [a, b].map((it) => it.expand(shape).clone().value);
   const want = Float64Array.from(x, (value, i) => formula(value, y[i]));
   const got = a[name](b).value;
-  const flipped = got.findIndex((value, i) => value === 0 && Math.sign(1 / value) !== Math.sign(1 / want[i]));
+  const flipped = got.findIndex(
+    (value, i) => value === 0 && Math.sign(1 / value) !== Math.sign(1 / want[i]),
+  );
   if (flipped >= 0) return { ulps: Infinity, at: [x[flipped], y[flipped]] };
   return worstOf(got, want, x, y);
 }

@@ -1,7 +1,7 @@
 "use strict";
 // Each fast path is really taken. Results cannot show that, since the slow path gives them too.
 
-const { Optim, Tensor, clipGradNorm, clipGradValue, info, nn } = require("../../lib");
+const { Optim, Tensor, autograd, clipGradNorm, clipGradValue, info, nn } = require("../../lib");
 const { commandsOf, namesOf, pathsOf } = require("../support/commands");
 
 const leaf = (...shape) => Tensor.randn(shape, { requiresGrad: true });
@@ -65,6 +65,35 @@ test("cross-entropy makes no softmax of its own", () => {
   expect(names).not.toContain("SOFTMAX");
 });
 
+test("softmax along columns moves nothing", () => {
+  const x = leaf(2, 5, 64);
+  expect(namesOf(() => x.softmax(1))).toEqual(["SOFTMAX"]);
+});
+
+test("a variance and a norm square their elements inside the sum", () => {
+  const x = leaf(4, 50);
+  expect(namesOf(() => x.var(1))).toEqual(["REDUCE", "MAP:sub", "REDUCE"]);
+  expect(namesOf(() => x.norm(2, 1))[0]).toBe("REDUCE");
+});
+
+test("one query reads float16 keys and values as they lie", () => {
+  const [query, cache] = [1, 100].map((length) => leaf(2, length, 16).cast("float16"));
+  const commands = commandsOf(() => query.scaledDotProductAttention(cache, cache));
+  const large = commands.filter(({ inputs }) =>
+    inputs.some((shape) => shape?.length === 3 && shape[1] * shape[2] === 1600),
+  );
+  expect(large.map(({ name }) => name)).toEqual(["MATMUL", "MATMUL"]);
+});
+
+test("a recorded gradient of tanh is one op, and nothing is copied for a held intermediate", () => {
+  const [x, gradOutput] = [leaf(4, 5), Tensor.randn([5, 4])];
+  const held = x.tanh();
+  const y = held.t();
+  const names = namesOf(() => autograd.grad(y, x, { gradOutput, createGraph: true }));
+  expect(names).toEqual(["MAP:tanhBackward"]);
+  expect(held.grad).toBeUndefined();
+});
+
 test("an LSTM cell fuses its gates, and sums its weight's gradient over many steps at once", () => {
   const [cell, x] = [new nn.LSTMCell(32, 32), Tensor.randn([4, 32])];
   const names = namesOf(() => {
@@ -123,6 +152,9 @@ describe("the CPU chooses the algorithm that is meant for the shape", () => {
     ["FEW_ROWS", () => randn(16, 256).linear(randn(256, 256))],
     ["DIRECT", () => randn(8, 32, 16, 16).conv2d(randn(32, 32, 3, 3))],
     ["UNFOLDED", () => randn(1, 1, 6, 6).conv2d(randn(2, 1, 3, 3))],
+    ["WIDENED", () => randn(4, 256).linear(randn(256, 256).cast("float16"))],
+    ["FILTERED", () => randn(1000).topk(5)],
+    ["WORDS", () => randn(64).cast("int32").add(1)],
     ["TRANSPOSED", () => randn(64, 64).t().contiguous()],
   ];
   if (info().blas === "builtin")

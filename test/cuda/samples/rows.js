@@ -23,6 +23,7 @@ const exactly = { exact: true, grad: false };
 const reductions = [
   ...EXTENTS.flatMap((shape) => [
     sample("sum and mean", [shape], (x) => [x.sum(1), x.mean(1)]),
+    sample("squares", [shape], (x) => [x.norm(2, 1), x.var(1)], { dtypes: REALS }),
     sample("max and min", [shape], (x) => [x.max(1), x.min(1)]),
     sample("prod", [shape], (x) => x.prod(1), { range: [0.99, 1.01], dtypes: ["float64"] }),
   ]),
@@ -58,6 +59,8 @@ const softmaxes = [
   ),
   ...ROWS.map((shape) => sample("logSoftmax", [shape], (x) => x.logSoftmax(1))),
   sample("middle dimension", [[3, 50, 5]], (x) => x.softmax(1)),
+  sample("columns", [[3, 11, 300]], (x) => [x.softmax(1), x.logSoftmax(1)]),
+  sample("special columns", [[9, 200]], (x) => withSpecialValues(x).softmax(0), { grad: false }),
   sample("special values", [[200, 9]], (x) => withSpecialValues(x).softmax(1), { grad: false }),
 ];
 

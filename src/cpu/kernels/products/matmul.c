@@ -236,10 +236,12 @@ static bool ran_on_stack(const matmul_job *job) {
 }
 
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
+#if CN_REAL_BITS == 32
   if (command->in[1].dtype != REAL_DTYPE) {
     narrow_product(command, workspace);
     return;
   }
+#endif
   const cn_view *out = &command->out[0];
   matmul_job job = {command, first_product(command)};
   int64_t batches = out->numel / (job.first.m * job.first.n);

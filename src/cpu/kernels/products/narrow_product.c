@@ -3,7 +3,9 @@
 #include "cpu/kernels/products/narrow_product.h"
 
 #include "cpu/kernels/products/gemv.h"
-#include "cpu/kernels/simd/narrow.h"
+#include "cpu/kernels/simd/tiles.h"
+
+#if CN_REAL_BITS == 32
 
 /* A panel is made of pieces of b's lines, which are its rows or its columns as they lie in memory.
  */
@@ -17,15 +19,16 @@ typedef struct narrow_job {
   int64_t panel_depth, panel_columns, strips;
 } narrow_job;
 
-/* The panel whose corner is at this row and column of b. */
-static matrix widen_panel(const narrow_job *job, real *panel, const uint16_t *b, int64_t row,
+/* The panel whose corner is at this row and column of one matrix of b. */
+static matrix widen_panel(const narrow_job *job, real *panel, int64_t batch_offset, int64_t row,
                           int64_t column, const gemm_problem *size) {
   int64_t lines = job->by_rows ? size->k : size->n, length = job->by_rows ? size->n : size->k;
   int64_t stride = cn_round_up(length, LANES);
-  b += job->by_rows ? row * job->line_stride + column : column * job->line_stride + row;
+  int64_t start = batch_offset + (job->by_rows ? row * job->line_stride + column
+                                               : column * job->line_stride + row);
   for (int64_t line = 0; line < lines; line++)
-    widen_run(panel + line * stride, b + line * job->line_stride, job->command->in[1].dtype,
-              length);
+    load_run(panel + line * stride, &job->command->in[1], start + line * job->line_stride, 1,
+             length);
   return job->by_rows ? row_major(panel, stride) : transposed(row_major(panel, stride));
 }
 
@@ -37,12 +40,11 @@ static void multiply_strips(const void *job_address, int64_t begin, int64_t end,
   for (int64_t strip = begin; strip < end; strip++) {
     int64_t batch = strip / job->strips, column = strip % job->strips * job->panel_columns;
     matrix a = matrix_of(&command->in[0], batch);
-    const uint16_t *b =
-        (const uint16_t *)command->in[1].data + cn_batch_offset(&command->in[1], batch);
+    int64_t batch_offset = cn_batch_offset(&command->in[1], batch);
     gemm_problem p = {.m = 1, .n = cn_min(job->panel_columns, job->n - column)};
     for (int64_t depth = 0; depth < job->k; depth += p.k) {
       p.k = cn_min(job->panel_depth, job->k - depth);
-      p.b = widen_panel(job, panel, b, depth, column, &p);
+      p.b = widen_panel(job, panel, batch_offset, depth, column, &p);
       p.accumulate = command->accumulates || depth > 0;
       for (int64_t row = 0; row < job->m; row++) {
         p.a = starting_at(a, row, depth);
@@ -73,3 +75,5 @@ void narrow_product(const cn_command *command, cn_workspace *workspace) {
   cn_parallel(out->numel / (job.m * job.n) * job.strips, cn_grain(job.k * job.panel_columns / 2),
               multiply_strips, &job);
 }
+
+#endif

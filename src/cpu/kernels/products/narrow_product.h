@@ -5,7 +5,7 @@
 #include "cpu/kernels/variant.h"
 
 #define narrow_product VARIANT(narrow_product)
-/* Runs a CN_MATMUL. */
+/* Runs a CN_MATMUL. Only the float32 variants have it. */
 cn_kernel narrow_product;
 
 #endif

@@ -1,6 +1,6 @@
 #include "cpu/kernels/simd/tiles.h"
 
-#include "cpu/kernels/simd/narrow.h"
+#include "cpu/kernels/simd/halves.h"
 
 enum {
   TILE = 1024,
@@ -25,9 +25,9 @@ typedef struct tile_job {
   cn_loop loop;
 } tile_job;
 
-static void load_run(real *to, const cn_view *view, int64_t offset, int64_t stride, int64_t count) {
-  if (stride == 1 && is_narrow_float(view->dtype)) {
-    widen_run(to, (const uint16_t *)view->data + offset, view->dtype, count);
+void load_run(real *to, const cn_view *view, int64_t offset, int64_t stride, int64_t count) {
+  if (stride == 1 && view->dtype == CN_FLOAT16) {
+    load_halves_run(to, (const uint16_t *)view->data + offset, count);
     return;
   }
   if (stride == -1 && view->dtype == REAL_DTYPE) {
@@ -62,8 +62,8 @@ static void store_run(const cn_view *view, int64_t offset, int64_t stride, const
     copy_reals((real *)view->data + offset, from, count);
     return;
   }
-  if (stride == 1 && is_narrow_float(view->dtype)) {
-    narrow_run((uint16_t *)view->data + offset, from, view->dtype, count);
+  if (stride == 1 && view->dtype == CN_FLOAT16) {
+    store_halves_run((uint16_t *)view->data + offset, from, count);
     return;
   }
 #define STORE_CASE(dtype, type, load, store)                                                  \

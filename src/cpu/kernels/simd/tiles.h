@@ -30,6 +30,10 @@ typedef struct tile_forms {
 #define run_tiles VARIANT(run_tiles)
 void run_tiles(const cn_command *command, const tile_forms *forms, real p, real q);
 
+#define load_run VARIANT(load_run)
+/* Elements of any dtype, as reals. */
+void load_run(real *to, const cn_view *view, int64_t offset, int64_t stride, int64_t count);
+
 #define map_words VARIANT(map_words)
 /* For a command that passes cn_maps_words. Only the float32 variants have it. */
 void map_words(const cn_command *command);

@@ -1,6 +1,6 @@
-/* Converts runs of elements between real and the floats that are narrower than it. */
-#ifndef CN_CPU_NARROW_H
-#define CN_CPU_NARROW_H
+/* Converts runs of elements between real and float16, which compilers do not do with F16C. */
+#ifndef CN_CPU_HALVES_H
+#define CN_CPU_HALVES_H
 
 #include "cpu/kernels/simd/vec.h"
 
@@ -22,13 +22,7 @@ typedef __fp16 half_floats __attribute__((vector_size(VEC_BYTES / 2)));
 #endif
 #endif
 
-CN_SHARED bool is_narrow_float(cn_dtype dtype) {
-  return cn_is_float(dtype) && cn_dtype_size(dtype) == sizeof(uint16_t);
-}
-
-/* Another narrow float needs a case here and in narrow_run, and nothing else in the kernels. */
-static inline void widen_run(real *restrict to, const uint16_t *from, cn_dtype dtype,
-                             int64_t count) {
+CN_SHARED void load_halves_run(real *restrict to, const uint16_t *from, int64_t count) {
   int64_t i = 0;
 #ifdef CONVERTS_HALVES
   for (; i + LANES <= count; i += LANES)
@@ -37,8 +31,7 @@ static inline void widen_run(real *restrict to, const uint16_t *from, cn_dtype d
   for (; i < count; i++) to[i] = cn_half_to_float(from[i]);
 }
 
-static inline void narrow_run(uint16_t *restrict to, const real *from, cn_dtype dtype,
-                              int64_t count) {
+CN_SHARED void store_halves_run(uint16_t *restrict to, const real *from, int64_t count) {
   int64_t i = 0;
 #ifdef CONVERTS_HALVES
   for (; i + LANES <= count; i += LANES) *(halves *)(to + i) = TO_HALVES(vec_load(from + i));

@@ -79,14 +79,26 @@ static int64_t inferred_class_count(cn_ctx *cx, cn_tensor *indices) {
   return (int64_t)fmin(fmax(cn_read_extreme(cx, CN_MAX, indices), 0) + 1, INT32_MAX);
 }
 
+/* Storing only moves bits, so int32 can pass for the float32 that the kernels take. */
+static cn_tensor *as_floats(cn_ctx *cx, const cn_tensor *x) {
+  cn_tensor *view = cn_failed(cx) ? NULL : cn_alias(cx, x, x->rank, x->shape, NULL, 0);
+  if (view) view->dtype = CN_FLOAT32;
+  return view;
+}
+
 cn_tensor *cn_one_hot(cn_ctx *cx, cn_tensor *indices, int64_t classes) {
   if (cn_failed(cx)) return NULL;
   if (classes == -1) classes = inferred_class_count(cx, indices);
   if (classes < 1)
     return cn_fail(cx, CN_ERR_VALUE, "numClasses must be positive, not %" PRId64 ".", classes);
   cn_require_int32_size(cx, classes);
-  cn_tensor *chosen = cn_cast(cx, cn_checked_indices(cx, indices, classes, false), CN_INT32);
-  cn_tensor *all_classes = cn_sequence(
-      cx, (cn_blueprint){indices->pool, CN_INT32, CN_DIMS(classes)}, 0, 1, (double)(classes - 1));
-  return CN_F2(cx, eq, cn_unsqueeze(cx, chosen, CN_DIMS(-1)), all_classes);
+  if (!cn_require_room(cx, indices->rank + 1)) return NULL;
+  cn_tensor *chosen = cn_checked_indices(cx, indices, classes, false);
+  cn_blueprint plan = {indices->pool, CN_INT32, cn_shape_of(indices)};
+  cn_tensor *ones = cn_full(cx, plan, 1);
+  plan.shape.at[plan.shape.count++] = classes;
+  cn_tensor *out = cn_full(cx, plan, 0);
+  cn_run(cx, &(cn_launch){CN_PUT_ADD, .in = {as_floats(cx, ones), chosen}, .out = {as_floats(cx, out)},
+                          .attrs.take = {{indices->numel, classes, 1}, 1, true, true}});
+  return cn_failed(cx) ? NULL : out;
 }

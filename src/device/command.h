@@ -110,6 +110,8 @@ typedef struct cn_recurrence {
   cn_cell cell;
   bool reverse; /* It starts with the last step. */
   int64_t steps, batch, features, size;
+  /* On the way back, half of an LSTM may add to the gradients for its states. */
+  bool adds_to_hidden, adds_to_cell;
 } cn_recurrence;
 
 typedef struct cn_conv_geometry {

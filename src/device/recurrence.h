@@ -154,7 +154,7 @@ static inline void cn_plan_backward(cn_turn *turn, const cn_command *command, in
     cn_add_product(turn,
                    cn_gate_in(layer, by_hidden, blocks, cn_step_at(layer, position + 1), gate),
                    hidden, cn_gate_param(command, gate, CN_BACKWARD_WEIGHT, layer->size), NULL,
-                   layer->size, is_gru || gate > 0);
+                   layer->size, is_gru || gate > 0 || layer->adds_to_hidden);
   }
 
   turn->has_formula = position >= 0;
@@ -170,9 +170,10 @@ static inline void cn_plan_backward(cn_turn *turn, const cn_command *command, in
   }
   if (is_gru) turn->out[CN_UNIT_LATER_HIDDEN] = hidden;
   turn->out[CN_UNIT_LATER_CELL] = cn_state_in(layer, &command->out[1], 0);
-  if (layer->cell == CN_CELL_LSTM) {
-    turn->in[CN_UNIT_LATER_CELL] =
-        number > 0 ? turn->out[CN_UNIT_LATER_CELL] : cn_state_in(layer, grad, layer->steps);
+  if (number > 0 || layer->adds_to_cell) {
+    turn->in[CN_UNIT_LATER_CELL] = turn->out[CN_UNIT_LATER_CELL];
+  } else if (layer->cell == CN_CELL_LSTM) {
+    turn->in[CN_UNIT_LATER_CELL] = cn_state_in(layer, grad, layer->steps);
   }
 }
 

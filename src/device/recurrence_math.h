@@ -78,9 +78,12 @@ CN_SHARED void unit_backward(cn_cell cell, const real *in, real *out) {
   switch (cell) {
     case CN_CELL_GRU: gru_backward(in, out); break;
     case CN_CELL_LSTM: lstm_backward(in, out); break;
-    case CN_CELL_LSTM_MEMORY: lstm_memory_backward(in, out, in[CN_UNIT_RESULT]); break;
+    case CN_CELL_LSTM_MEMORY:
+      lstm_memory_backward(in, out, in[CN_UNIT_RESULT]);
+      out[CN_UNIT_LATER_CELL] += in[CN_UNIT_LATER_CELL];
+      break;
     case CN_CELL_LSTM_OUTPUT:
-      out[CN_UNIT_LATER_CELL] =
+      out[CN_UNIT_LATER_CELL] = in[CN_UNIT_LATER_CELL] +
           lstm_output_backward(in, out, 0, in[CN_UNIT_CARRIED], in[CN_UNIT_RESULT]);
   }
 }

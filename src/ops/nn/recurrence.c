@@ -64,55 +64,76 @@ static bool command_adds_to_totals(const cn_recurrence *sizes) {
          sizes->size * (sizes->size + sizes->features) / WEIGHTS_PER_SAMPLE <= sizes->batch;
 }
 
-/* The scope would otherwise share a new total, and a parameter that is used twice get two. */
-static cn_tensor *total_for(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_dtype dtype) {
-  const cn_tensor *param = cn_input(vjp, input);
-  if (!cn_wants(vjp, input) || cn_gradient_dtype(param) != dtype || param->pool != vjp->node->pool)
+/* Takes an input's total, for the command to add to; the input then wants nothing more in `vjp`.
+ * NULL if there is none, unless it `starts` one. */
+static cn_tensor *take_total(cn_ctx *cx, const cn_vjp_call *vjp, int input, bool starts) {
+  const cn_tensor *model = cn_input(vjp, input);
+  cn_blueprint plan = {vjp->node->pool, vjp->node->dtype};
+  if (!cn_wants(vjp, input) || cn_gradient_dtype(model) != plan.dtype || model->pool != plan.pool)
     return NULL;
+  /* The outer scope would share a new total, so that a tensor that is given twice would get two. */
   cn_scope scope = cn_scope_open(cx);
-  cn_tensor *total = cn_accumulator(cx, vjp, input, dtype);
-  if (!vjp->sums[input]->total) {
-    total = cn_full(cx, (cn_blueprint){param->pool, dtype, cn_shape_of(param)}, 0);
+  cn_tensor *total = cn_accumulator(cx, vjp, input, plan.dtype);
+  if (starts && !vjp->sums[input]->total) {
+    plan.shape = cn_shape_of(model);
+    total = cn_full(cx, plan, 0);
     cn_replace_total(cx, vjp->sums[input], total);
   }
   cn_scope_close(cx, scope, NULL);
+  if (total) vjp->sums[input] = NULL;
   return cn_failed(cx) ? NULL : total;
 }
 
-/* A parameter that the command has served no longer wants a gradient in `vjp`. */
-static cn_recurrence_grads fused_grads(cn_ctx *cx, const cn_vjp_call *vjp,
-                                       const cn_recurrent *layer) {
+/* Both halves of an LSTM's step give to the same states. Threads share out a state's total and a
+ * weight's differently, so one tensor cannot be both. */
+static cn_tensor *take_state_total(cn_ctx *cx, const cn_vjp_call *vjp, int input) {
   const cn_recurrence *sizes = vjp->node->attrs;
-  bool is_gru = layer->kind == CN_CELL_GRU;
-  int blocks = layer->params.blocks;
-  int64_t rows = blocks * sizes->steps * sizes->batch;
-  int64_t columns = cn_gate_count(layer->kind) / blocks * sizes->size;
-  cn_tensor *grad = cn_dense_grad(cx, vjp);
+  if (sizes->cell == CN_CELL_GRU || sizes->cell == CN_CELL_LSTM) return NULL;
+  for (int i = PARAMS; i < vjp->node->input_count; i++) {
+    if (cn_input(vjp, i) == cn_input(vjp, input)) return NULL;
+  }
+  return take_total(cx, vjp, input, false);
+}
+
+static void fill_in_blocks(cn_ctx *cx, const cn_vjp_call *vjp, const cn_recurrent *layer,
+                           cn_launch *groups) {
   cn_dtype dtype = vjp->node->dtype;
-  cn_recurrence_grads grads = {new_matrix(cx, grad, sizes->batch, sizes->size),
-                               is_gru ? NULL : new_matrix(cx, grad, sizes->batch, sizes->size),
-                               new_matrix(cx, grad, rows, columns),
-                               is_gru ? new_matrix(cx, grad, rows, columns) : NULL};
-  cn_launch groups[1 + CN_MOST_GATES] = {
-      {CN_RECURRENCE_BACKWARD,
-       .in = {grad, cn_saved_input(cx, vjp, GATES), cn_saved_input(cx, vjp, MEMORY),
-              cn_dense_as(cx, is_gru ? layer->hidden : layer->cell, dtype),
-              is_gru && sizes->steps > 1 ? cn_saved_out(cx, vjp) : NULL},
-       .out = {grads.hidden, grads.cell, grads.by_input, grads.by_hidden},
-       .attrs.recurrence = *sizes}};
-  bool adds_to_totals = command_adds_to_totals(sizes);
+  bool adds_to_totals = command_adds_to_totals(vjp->node->attrs);
   cn_tensor *x = adds_to_totals ? cn_dense_as(cx, layer->x, dtype) : NULL;
   cn_tensor *hidden = adds_to_totals ? cn_dense_as(cx, layer->hidden, dtype) : NULL;
-  for (int block = 0; block < blocks; block++) {
-    cn_launch *group = &groups[1 + block];
+  for (int block = 0; block < layer->params.blocks; block++) {
+    cn_launch *group = &groups[block];
     group->in[CN_BACKWARD_WEIGHT] = cn_dense_as(cx, layer->params.of[block][CN_WEIGHT_HH], dtype);
     group->in[CN_BACKWARD_X] = x;
     group->in[CN_BACKWARD_HIDDEN] = hidden;
-    for (int param = 0; adds_to_totals && param < CN_BLOCK_PARAMS; param++) {
-      group->out[param] = total_for(cx, vjp, param_input(block, param), dtype);
-      if (group->out[param]) vjp->sums[param_input(block, param)] = NULL;
-    }
+    for (int param = 0; adds_to_totals && param < CN_BLOCK_PARAMS; param++)
+      group->out[param] = take_total(cx, vjp, param_input(block, param), true);
   }
+}
+
+static cn_recurrence_grads fused_grads(cn_ctx *cx, const cn_vjp_call *vjp,
+                                       const cn_recurrent *layer) {
+  cn_recurrence sizes = *(const cn_recurrence *)vjp->node->attrs;
+  bool is_gru = layer->kind == CN_CELL_GRU;
+  int blocks = layer->params.blocks;
+  int64_t rows = blocks * sizes.steps * sizes.batch;
+  int64_t columns = cn_gate_count(layer->kind) / blocks * sizes.size;
+  cn_tensor *grad = cn_dense_grad(cx, vjp);
+  cn_recurrence_grads grads = {take_state_total(cx, vjp, HIDDEN), take_state_total(cx, vjp, CELL),
+                               new_matrix(cx, grad, rows, columns),
+                               is_gru ? new_matrix(cx, grad, rows, columns) : NULL};
+  sizes.adds_to_hidden = grads.hidden != NULL;
+  sizes.adds_to_cell = grads.cell != NULL;
+  if (!grads.hidden) grads.hidden = new_matrix(cx, grad, sizes.batch, sizes.size);
+  if (!grads.cell && !is_gru) grads.cell = new_matrix(cx, grad, sizes.batch, sizes.size);
+  cn_launch groups[1 + CN_MOST_GATES] = {
+      {CN_RECURRENCE_BACKWARD,
+       .in = {grad, cn_saved_input(cx, vjp, GATES), cn_saved_input(cx, vjp, MEMORY),
+              cn_dense_as(cx, is_gru ? layer->hidden : layer->cell, vjp->node->dtype),
+              is_gru && sizes.steps > 1 ? cn_saved_out(cx, vjp) : NULL},
+       .out = {grads.hidden, grads.cell, grads.by_input, grads.by_hidden},
+       .attrs.recurrence = sizes}};
+  fill_in_blocks(cx, vjp, layer, groups + 1);
   cn_run_groups(cx, groups, 1 + blocks);
   if (!is_gru) grads.by_hidden = grads.by_input;
   return grads;
@@ -187,8 +208,8 @@ static void recurrence_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   cn_recurrence_grads grads =
       cn_is_tracking(cx) ? cn_composed_grads(cx, &layer, sizes->steps, cn_dense_grad(cx, vjp))
                          : fused_grads(cx, &waiting, &layer);
-  CN_GIVE(cx, vjp, HIDDEN, grads.hidden);
-  CN_GIVE(cx, vjp, CELL, grads.cell);
+  CN_GIVE(cx, &waiting, HIDDEN, grads.hidden);
+  CN_GIVE(cx, &waiting, CELL, grads.cell);
   give_through_products(cx, &waiting, &layer, &grads);
 }
 

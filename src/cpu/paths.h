@@ -13,9 +13,7 @@
 /* clang-format on */
 
 #define CN_PATH_CONSTANT(name) CN_PATH_##name,
-    typedef enum cn_path {
-      CN_FOR_EACH_PATH(CN_PATH_CONSTANT)
-    } cn_path;
+typedef enum cn_path { CN_FOR_EACH_PATH(CN_PATH_CONSTANT) } cn_path;
 #undef CN_PATH_CONSTANT
 
 /* One bit for each path. It belongs to the process, so only one thread should log at a time. */

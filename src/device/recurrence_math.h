@@ -83,7 +83,8 @@ CN_SHARED void unit_backward(cn_cell cell, const real *in, real *out) {
       out[CN_UNIT_LATER_CELL] += in[CN_UNIT_LATER_CELL];
       break;
     case CN_CELL_LSTM_OUTPUT:
-      out[CN_UNIT_LATER_CELL] = in[CN_UNIT_LATER_CELL] +
+      out[CN_UNIT_LATER_CELL] =
+          in[CN_UNIT_LATER_CELL] +
           lstm_output_backward(in, out, 0, in[CN_UNIT_CARRIED], in[CN_UNIT_RESULT]);
   }
 }

@@ -31,7 +31,7 @@ static int list_inputs(const cn_recurrent *layer, cn_tensor **inputs) {
 }
 
 static cn_tensor *new_matrix(cn_ctx *cx, const cn_tensor *model, int64_t rows, int64_t columns) {
-  return cn_failed(cx) ? NULL : cn_allocate(cx, cn_blueprint_of(model, CN_DIMS(rows, columns)));
+  return model ? cn_allocate(cx, cn_blueprint_of(model, CN_DIMS(rows, columns))) : NULL;
 }
 
 /* ---- Backward */
@@ -117,7 +117,7 @@ static cn_recurrence_grads fused_grads(cn_ctx *cx, const cn_vjp_call *vjp,
   bool is_gru = layer->kind == CN_CELL_GRU;
   int blocks = layer->params.blocks;
   int64_t rows = blocks * sizes.steps * sizes.batch;
-  int64_t columns = cn_gate_count(layer->kind) / blocks * sizes.size;
+  int64_t columns = cn_input(vjp, param_input(0, CN_WEIGHT_HH))->shape[0];
   cn_tensor *grad = cn_dense_grad(cx, vjp);
   cn_recurrence_grads grads = {take_state_total(cx, vjp, HIDDEN), take_state_total(cx, vjp, CELL),
                                new_matrix(cx, grad, rows, columns),
@@ -201,7 +201,7 @@ static void recurrence_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   const cn_recurrence *sizes = vjp->node->attrs;
   cn_recurrent layer = saved_layer(cx, vjp);
   if (cn_failed(cx)) return;
-  cn_gradient_sum *sums[MOST_INPUTS];
+  cn_gradient_sum *sums[MOST_INPUTS] = {0};
   for (int i = 0; i < vjp->node->input_count; i++) sums[i] = vjp->sums[i];
   cn_vjp_call waiting = *vjp;
   waiting.sums = sums;

@@ -164,7 +164,7 @@ static cn_recurrence_grads undo_steps(cn_ctx *cx, const cn_recurrent *layer, con
   cn_tensor **by_hidden = is_gru ? by_input + count : by_input;
   for (int64_t position = steps - 1; position >= 0 && !cn_failed(cx); position--) {
     int64_t at = step_at(layer, steps, position);
-    cn_tensor *by_gate[CN_MOST_GATES];
+    cn_tensor *by_gate[CN_MOST_GATES] = {0};
     grads.hidden = cn_add_tangents(cx, grads.hidden, cn_share_of(cx, grad, at, states));
     if (is_gru) {
       undo_gru_step(cx, &taken[position], &grads, by_gate);

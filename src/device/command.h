@@ -211,7 +211,7 @@ static inline cn_step_entry cn_step_entry_at(const cn_command *command, int64_t 
   const cn_view *in = command->in + group * CN_STEP_INPUTS;
   const cn_view *out = command->out + group * CN_STEP_BUFFERS;
   cn_step_entry entry = {&command->attrs.step.options[group], in->numel, in[CN_STEP_GRAD].data,
-                         in[CN_STEP_MARKS].data};
+                         (const float *)in[CN_STEP_MARKS].data};
   if (entry.marks) entry.row_length = entry.numel / in[CN_STEP_MARKS].numel;
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     entry.before[i] = in[i].data;

@@ -93,6 +93,14 @@ test.each([
   expect(x.val()).toEqual([1, 2]);
 });
 
+test.each([5, 60])("the top %i of a row that is in order, or in the opposite order", (k) => {
+  const rising = Tensor.arange(3000);
+  const last = Array.from({ length: k }, (_, i) => 2999 - i);
+  expect(rising.topk(k).val()).toEqual(last);
+  expect(rising.flip(0).topk(k).val()).toEqual(last);
+  expect(rising.neg().topkWithIndices(k, 0, false).indices.val()).toEqual(last);
+});
+
 test("repeat works at the greatest rank", () => {
   const twos = Array(16).fill(2);
   expect(new Tensor([3]).repeat(twos).sum().item()).toBe(3 * 2 ** 16);

@@ -93,11 +93,17 @@ static const item *sort_row(item *items, const real *in, int64_t size, int64_t c
   /* Insertion costs little after each block; a radix sort waits until it has enough to do. */
   bool inserts = (filters ? count : size) <= SHORT_ROW;
   int64_t enough = inserts ? count + 1 : 2 * count;
-  for (int64_t next = held;;) {
+  for (int64_t next = held, admitted = 0;;) {
     const item *sorted =
         inserts ? insertion_sort(items, held) : radix_sort(items, items + size, held);
     if (next == size) return sorted;
     if (sorted != items) memcpy(items, sorted, (size_t)count * sizeof(item));
+    /* In a row that is in the opposite order, everything passes. Sort the rest at once. */
+    admitted += held - count;
+    if (admitted * LEAST_FILTERED_SHARE > size) {
+      enough = size;
+      inserts = false;
+    }
     /* An equal key comes later, and so loses. */
     sort_key bar = items[count - 1].key;
     for (held = count; next < size && held < enough; next += FILTER_BLOCK)

@@ -79,34 +79,39 @@ CN_SHARED bool divides(cn_map_op op) {
   return op == CN_MAP_remainder || op == CN_MAP_floorDiv;
 }
 
-static bool is_in_range(const tile *t) {
-  const real *a = t->in[CN_MAP_A], *b = t->in[CN_MAP_B];
-  int32_t strays = 0;
-  if (divides(t->command->attrs.map.op)) {
-    for (int64_t i = 0; i < t->columns; i++)
-      strays |= (fabsf(a[i]) >= LARGEST_QUOTIENT * fabsf(b[i])) | (fabsf(b[i]) == INFINITY);
-  } else {
-    for (int64_t i = 0; i < t->columns; i++) strays |= fabsf(a[i]) > LARGEST_ANGLE;
-  }
-  return !strays;
+CN_SHARED bool is_stray(const tile *t, bool is_division, int64_t i) {
+  real a = fabsf(t->in[CN_MAP_A][i]);
+  if (!is_division) return a > LARGEST_ANGLE;
+  real b = fabsf(t->in[CN_MAP_B][i]);
+  return (a >= LARGEST_QUOTIENT * b) | (b == INFINITY);
 }
 
-/* Halves a row until each part is in range, or is one element. */
-static void run_limited_row(tile t) {
-  if (is_in_range(&t)) {
-    forms[t.command->attrs.map.op][t.command->attrs.map.part].general(&t);
-  } else if (t.columns == 1) {
+/* Of a tile's first row, or its length if there is none. Looking for any at all vectorizes. */
+CN_SHARED int64_t first_stray(const tile *t, bool is_division, bool is_likely) {
+  int32_t any = is_likely;
+  for (int64_t i = 0; !is_likely && i < t->columns; i++) any |= is_stray(t, is_division, i);
+  int64_t first = any ? 0 : t->columns;
+  while (first < t->columns && !is_stray(t, is_division, first)) first++;
+  return first;
+}
+
+static void run_limited_row(tile rest) {
+  const cn_command *command = rest.command;
+  cn_map_op op = command->attrs.map.op;
+  for (bool met_stray = false;; met_stray = true) {
+    tile plain = rest;
+    plain.columns =
+        divides(op) ? first_stray(&rest, true, met_stray) : first_stray(&rest, false, met_stray);
+    if (plain.columns > 0) forms[op][command->attrs.map.part].general(&plain);
+    if (plain.columns == rest.columns) return;
     double in[CN_MAP_INPUTS];
-    for (int i = 0; i < CN_MAP_INPUTS; i++) in[i] = t.command->in[i].present ? *t.in[i] : 0;
-    *t.out = (real)cn_map_element_f64_baseline(t.command, in);
-  } else {
-    int64_t columns = t.columns;
-    t.columns = columns / 2;
-    run_limited_row(t);
-    for (int i = 0; i < CN_MAP_INPUTS; i++) t.in[i] += t.columns;
-    t.out += t.columns;
-    t.columns = columns - t.columns;
-    run_limited_row(t);
+    for (int i = 0; i < CN_MAP_INPUTS; i++) {
+      in[i] = command->in[i].present ? rest.in[i][plain.columns] : 0;
+      rest.in[i] += plain.columns + 1;
+    }
+    rest.out[plain.columns] = (real)cn_map_element_f64_baseline(command, in);
+    rest.out += plain.columns + 1;
+    rest.columns -= plain.columns + 1;
   }
 }
 

@@ -98,19 +98,17 @@ static cn_tensor *run_reduction(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bo
 }
 
 /* For each element of the rows of a matrix, the product of the others in its row. Pairing
- * neighbours needs no division, so zeros are handled exactly, to any order. */
+ * them off needs no division, so zeros are handled exactly, to any order. */
 static cn_tensor *product_of_others(cn_ctx *cx, cn_tensor *rows) {
   if (cn_failed(cx)) return NULL;
   int64_t size = rows->shape[1], pairs = cn_ceil_div(size, 2);
   if (size <= 1) return cn_constant_like(cx, rows, 1);
   cn_tensor *even = size % 2 ? cn_pad(cx, rows, (int64_t[]){0, 1}, 2, 1) : rows;
-  cn_tensor *left = cn_narrow(cx, even, 1, 0, pairs, 2),
-            *right = cn_narrow(cx, even, 1, 1, pairs, 2);
+  cn_tensor *left = cn_narrow(cx, even, 1, 0, pairs, 1),
+            *right = cn_narrow(cx, even, 1, pairs, pairs, 1);
   cn_tensor *other_pairs = product_of_others(cx, cn_mul(cx, left, right));
   cn_tensor *sides[] = {cn_mul(cx, other_pairs, right), cn_mul(cx, other_pairs, left)};
-  cn_tensor *interleaved =
-      cn_reshape(cx, cn_stack(cx, sides, 2, 2), CN_DIMS(rows->shape[0], 2 * pairs));
-  return cn_narrow(cx, interleaved, 1, 0, size, 1);
+  return cn_narrow(cx, cn_cat(cx, sides, 2, 1), 1, 0, size, 1);
 }
 
 static cn_tensor *product_slope(cn_ctx *cx, cn_tensor *x, cn_dim_set dims) {

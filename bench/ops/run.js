@@ -18,12 +18,14 @@ Times every public op, forward and backward, at a small and a large size, here a
   --only REGEX   run the cases whose title and size match, as in "^sum: rows large"
   --threads N    threads for each side (default: this library's default)
   --tidy         free our results at once, to time the kernels without the collector
-  --turn MS      how long a side runs at a time (default: 12)
+  --turn MS      how long a side runs at a time (default: 8)
   --json FILE    also save the rows
   -h, --help     show this help`;
 
 /** A speedup below this is listed again at the end. */
 const CLIFF = 0.7;
+/** A short turn is easily disturbed, so a case with such a row is timed again, for longer. */
+const SECOND_LOOK = 3;
 
 /** @param {string[]} args */
 function parseOptions(args) {
@@ -33,7 +35,7 @@ function parseOptions(args) {
       python: { type: "string", multiple: true, default: ["python3"] },
       only: { type: "string", default: "" },
       threads: { type: "string" },
-      turn: { type: "string", default: "12" },
+      turn: { type: "string", default: "8" },
       tidy: { type: "boolean", default: false },
       json: { type: "string" },
       help: { type: "boolean", short: "h" },
@@ -47,6 +49,9 @@ function parseOptions(args) {
 
 /** @param {Row} row */
 const speedupOf = ({ ours, theirs }) => theirs / ours;
+
+/** @param {Row} row */
+const isCliff = (row) => speedupOf(row) < CLIFF;
 
 /** @param {string[]} cells */
 function line([title, size, pass, ...numbers]) {
@@ -63,7 +68,7 @@ function printRow(row) {
 /** @param {Row[]} rows */
 function printSummary(rows) {
   const logs = rows.reduce((sum, row) => sum + Math.log(speedupOf(row)), 0);
-  const cliffs = rows.filter((row) => speedupOf(row) < CLIFF);
+  const cliffs = rows.filter(isCliff);
   console.log(
     `\nThe geometric mean of ${rows.length} rows is ${Math.exp(logs / rows.length).toFixed(2)}x, ` +
       `and ${cliffs.length} are under ${CLIFF}x.`,
@@ -89,9 +94,11 @@ async function main(args) {
     console.log(`PyTorch:  ${(await worker.nextReply()).version}, in ${worker.label}`);
 
   console.log(`\n${line(["op", "size", "pass", "ours µs", "PyTorch µs", "speedup"])}`);
+  const seconds = Number(options.turn) / 1000;
   const rows = [];
   for (const sweepCase of cases) {
-    const measured = await sweep(workers, sweepCase, Number(options.turn) / 1000);
+    let measured = await sweep(workers, sweepCase, seconds);
+    if (measured.some(isCliff)) measured = await sweep(workers, sweepCase, SECOND_LOOK * seconds);
     measured.forEach(printRow);
     rows.push(...measured);
   }

@@ -108,21 +108,28 @@ class Llama {
 }
 
 /**
- * @param {LlamaConfig} config
+ * @param {{ forward(tokens: Tensor): Tensor }} model
+ * @param {number[]} shape
+ * @param {number} vocabSize
+ * @param {import("../step").Task["Optimizer"]} Optimizer
  * @returns {import("../step").Task}
  */
-function llama(config) {
-  const model = new Llama(config);
-  const shape = [config.batch, config.context];
-  const nextTokens = tokenBatches(shape, config.vocabSize);
-  const nextTargets = labelBatches(shape, config.vocabSize);
+function predictTokens(model, shape, vocabSize, Optimizer) {
+  const nextTokens = tokenBatches(shape, vocabSize);
+  const nextTargets = labelBatches(shape, vocabSize);
   return {
     model,
-    Optimizer: Optim.AdamW,
+    Optimizer,
     nextBatch: () => [nextTokens(), nextTargets()],
     forward: (tokens, targets) =>
       model.forward(tokens).flatten(0, 1).crossEntropy(targets.flatten()),
   };
 }
 
-module.exports = { Llama, llama };
+/** @param {LlamaConfig} config */
+function llama(config) {
+  const { batch, context, vocabSize } = config;
+  return predictTokens(new Llama(config), [batch, context], vocabSize, Optim.AdamW);
+}
+
+module.exports = { Llama, llama, predictTokens };

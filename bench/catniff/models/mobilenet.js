@@ -2,9 +2,8 @@
 
 // MobileNetV3's inverted residual blocks: depthwise convolutions with squeeze-and-excite.
 
-const { Optim, nn } = require("catniff-native");
-const { inputBatches, labelBatches } = require("../batches");
-const { NormedConv } = require("./resnet");
+const { nn } = require("catniff-native");
+const { NormedConv, classifyImages } = require("./resnet");
 
 /** @import { Tensor } from "catniff-native" */
 /**
@@ -52,21 +51,7 @@ class Mobilenet {
   }
 }
 
-/**
- * @param {MobilenetConfig} config
- * @returns {import("../step").Task}
- */
-function mobilenet(config) {
-  const { batch, side, colours, classes } = config;
-  const model = new Mobilenet(config);
-  const nextImages = inputBatches([batch, colours, side, side]);
-  const nextLabels = labelBatches([batch], classes);
-  return {
-    model,
-    Optimizer: Optim.Adam,
-    nextBatch: () => [nextImages(), nextLabels()],
-    forward: (images, labels) => model.forward(images).crossEntropy(labels),
-  };
-}
+/** @param {MobilenetConfig} config */
+const mobilenet = (config) => classifyImages(new Mobilenet(config), config);
 
 module.exports = { mobilenet };

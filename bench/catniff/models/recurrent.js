@@ -3,7 +3,7 @@
 // A character-level language model on nn.LSTM or nn.GRU.
 
 const { Optim, nn } = require("catniff-native");
-const { labelBatches, tokenBatches } = require("../batches");
+const { predictTokens } = require("./llama");
 
 /**
  * @typedef {{ layer: "LSTM" | "GRU", batch: number, length: number, vocabSize: number,
@@ -25,21 +25,10 @@ class RecurrentModel {
   }
 }
 
-/**
- * @param {RecurrentConfig} config
- * @returns {import("../step").Task}
- */
+/** @param {RecurrentConfig} config */
 function recurrent(config) {
   const { batch, length, vocabSize } = config;
-  const model = new RecurrentModel(config);
-  const nextTokens = tokenBatches([batch, length], vocabSize);
-  const nextTargets = labelBatches([batch * length], vocabSize);
-  return {
-    model,
-    Optimizer: Optim.Adam,
-    nextBatch: () => [nextTokens(), nextTargets()],
-    forward: (tokens, targets) => model.forward(tokens).flatten(0, 1).crossEntropy(targets),
-  };
+  return predictTokens(new RecurrentModel(config), [batch, length], vocabSize, Optim.Adam);
 }
 
 module.exports = { recurrent };

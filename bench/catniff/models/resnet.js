@@ -58,12 +58,11 @@ class Resnet {
 }
 
 /**
- * @param {ResnetConfig} config
+ * @param {{ forward(images: Tensor): Tensor }} model
+ * @param {Omit<ResnetConfig, "blocks">} config
  * @returns {import("../step").Task}
  */
-function resnet(config) {
-  const { batch, side, colours, classes } = config;
-  const model = new Resnet(config);
+function classifyImages(model, { batch, side, colours, classes }) {
   const nextImages = inputBatches([batch, colours, side, side]);
   const nextLabels = labelBatches([batch], classes);
   return {
@@ -74,4 +73,7 @@ function resnet(config) {
   };
 }
 
-module.exports = { NormedConv, resnet };
+/** @param {ResnetConfig} config */
+const resnet = (config) => classifyImages(new Resnet(config), config);
+
+module.exports = { NormedConv, classifyImages, resnet };

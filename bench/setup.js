@@ -7,7 +7,7 @@ const { gpuPeaks, measurePeaks } = require("./peaks");
 const { catniffSide, compiledSide, nativeSide, pytorchSide } = require("./sides");
 const { causeOf, describeLibrary } = require("./worker-process");
 
-/** @typedef {{ python: string, name?: string, version?: string, blas?: string, failure?: string }} Build */
+/** @typedef {{ python: string, name?: string, version?: string, failure?: string }} Build */
 /**
  * @typedef {object} Setup
  * @property {string} cpu
@@ -20,7 +20,7 @@ const { causeOf, describeLibrary } = require("./worker-process");
  */
 
 /**
- * Names each build that loads after its BLAS, with a number if an earlier one has the same.
+ * Names each build that loads after its version and BLAS, as in "2.13 MKL", and numbers any twins.
  * @param {string[]} pythons
  * @param {(python: string) => Promise<{ version: string, blas: string }>} describe
  * @returns {Promise<Build[]>}
@@ -30,16 +30,18 @@ async function discoverBuilds(pythons, describe) {
   const builds = await Promise.all(
     pythons.map((python) =>
       describe(python).then(
-        ({ version, blas }) => ({ python, version, blas }),
+        ({ version, blas }) => ({
+          python,
+          version,
+          name: `${version.split(".", 2).join(".")} ${blas}`,
+        }),
         (error) => ({ python, failure: causeOf(error.message) }),
       ),
     ),
   );
   return builds.map((build, i) => {
-    const alike = builds.slice(0, i).filter(({ blas }) => blas === build.blas).length;
-    return build.blas
-      ? { ...build, name: alike ? `${build.blas} ${alike + 1}` : build.blas }
-      : build;
+    const alike = builds.slice(0, i).filter(({ name }) => name && name === build.name).length;
+    return alike ? { ...build, name: `${build.name} #${alike + 1}` } : build;
   });
 }
 
@@ -91,7 +93,7 @@ function describeSetup({ cpu, native, builds, compile, peaks }) {
       : `Ours:     SIMD ${native.simd}, GEMM ${native.blas}`,
     ...builds.map(({ python, name, version, failure }) =>
       name
-        ? `PyTorch:  ${name}, ${version}, ${compile ? "eager and compiled" : "eager"}, from ${python}`
+        ? `PyTorch:  ${name} (${version}), ${compile ? "eager and compiled" : "eager"}, from ${python}`
         : `PyTorch:  not usable from ${python}, so it is left out; see --python. ${failure}`,
     ),
     peaks

@@ -159,14 +159,14 @@ describe("the fastest PyTorch", () => {
   test("builds get distinct names, and one that does not load gets none", async () => {
     const blasOf = { a: "MKL", b: "OpenBLAS", d: "MKL" };
     const builds = await discoverBuilds(["a", "b", "c", "d"], async (python) => {
-      if (python in blasOf) return { version: "2", blas: blasOf[python] };
+      if (python in blasOf) return { version: "2.13.0+cpu", blas: blasOf[python] };
       throw new Error("PyTorch stopped\nModuleNotFoundError: No module named 'torch'");
     });
     expect(builds.map(({ name, failure }) => name ?? failure)).toEqual([
-      "MKL",
-      "OpenBLAS",
+      "2.13 MKL",
+      "2.13 OpenBLAS",
       "ModuleNotFoundError: No module named 'torch'",
-      "MKL 2",
+      "2.13 MKL #2",
     ]);
   });
 

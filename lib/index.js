@@ -9,6 +9,7 @@ const { nn } = require("./nn");
 const Optim = require("./optim");
 const { clipGradNorm, clipGradValue } = require("./optim/clip");
 const LRScheduler = require("./optim/schedulers");
+const { compile } = require("./runtime/compile");
 const { cuda } = require("./runtime/cuda");
 const { profile } = require("./runtime/profile");
 const { manualSeed } = require("./runtime/random");
@@ -71,6 +72,7 @@ module.exports = {
   autograd,
   clipGradNorm,
   clipGradValue,
+  compile,
   cuda,
   data,
   detectAnomaly,

@@ -18,7 +18,8 @@ const MAY_INCLUDE = {
   autograd: ["ops", "core", "device", "platform"],
   optim: ["autograd", "ops", "core", "device", "platform"],
   distributed: ["ops", "core", "device", "platform"],
-  binding: ["distributed", "optim", "autograd", "ops", "cpu", "core", "device", "platform"],
+  compile: ["cpu", "core", "device", "platform"],
+  binding: ["compile", "distributed", "optim", "autograd", "ops", "cpu", "core", "device", "platform"],
 };
 
 /** Text that belongs to one layer only, and what to do when it turns up in another. */

@@ -151,7 +151,7 @@ function runBackward(root, options) {
     planPass();
     clearGradients(earlier, options.zeroGrad == null && !createGraph);
     earlier?.delete(root.owner);
-    native.collectBeforePass();
+    checked(OP, native.collectBeforePass(createGraph));
     // A hook on a leaf sees the accumulated gradient, since nothing flows on from there.
     runPass([root.link], (leaf) => addBack(leaf, earlier));
   } finally {

@@ -132,6 +132,19 @@ export function manualSeed(seed: number): void;
  */
 export function tidy<T>(fn: () => T): T;
 
+export interface Compiled<Args extends unknown[], Result> {
+  (...args: Args): Result;
+  /** The same, but the kernels run on another thread. Calls take effect in order. */
+  async(...args: Args): Promise<Awaited<Result>>;
+  /** What was removed, fused and allocated in the last call. */
+  explain(): string;
+}
+
+/** Gives what `fn` gives, and runs it on every call, but plans its kernels as a whole. */
+export function compile<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+): Compiled<Args, Result>;
+
 /** A `device` here is "cuda", "cuda:N" or N. */
 export const cuda: {
   isAvailable(): boolean;

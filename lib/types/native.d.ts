@@ -44,9 +44,14 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   restrictPass(targets: Slot[]): Status;
   planPass(children?: Slot[]): Handle | Status;
   listPassHandles(listener: (...handles: Handle[]) => void): Status;
-  collectBeforePass(): Status;
+  collectBeforePass(createGraph: boolean): Status;
   advancePass(cotangent: Slot): Handle | Status;
   closePass(): Status;
+
+  openTape(isAsync: boolean): Status;
+  closeTape(): number;
+  planReport(numbers: Float64Array): string;
+  runQueued(plan: number): Promise<string> | Failed;
 
   setTracking(recording: boolean, levels: number): Status;
   detectNan(wanted: boolean): Status;

@@ -15,7 +15,8 @@ static const cn_export *const export_lists[] = {
     cn_shape_exports,  cn_math_exports,       cn_product_exports,  cn_index_exports,
     cn_layer_exports,  cn_loss_exports,       cn_spatial_exports,  cn_creation_exports,
     cn_data_exports,   cn_graph_exports,      cn_tracking_exports, cn_step_exports,
-    cn_device_exports, cn_collective_exports, cn_system_exports,   cn_table_exports};
+    cn_device_exports, cn_collective_exports, cn_system_exports,   cn_table_exports,
+    cn_compile_exports};
 
 static napi_value call_op(cn_call *call, const cn_export *export, napi_value handle) {
   cn_scope scope = cn_scope_open(call->cx);
@@ -59,6 +60,7 @@ static void destroy_instance(napi_env env, void *data, void *hint) {
     cn_pass_close(&instance->cx, instance->passes[--instance->pass_count].pass);
   for (int level = 0; level < CN_MAX_LEVELS; level++) cn_close_level(&instance->cx, level);
   cn_handles_destroy(instance);
+  cn_destroy_compiler(&instance->cx, &instance->compiler);
   cn_collector_destroy(instance);
   if (instance->rebinding.listener) napi_delete_reference(env, instance->rebinding.listener);
   cn_ctx_destroy(&instance->cx);
@@ -66,6 +68,7 @@ static void destroy_instance(napi_env env, void *data, void *hint) {
     if (instance->plugin_devices[i]) instance->plugin->close(instance->plugin_devices[i]);
   }
   free(instance->passes);
+  free(instance->roots);
   free(instance->exports);
   free(instance);
   cn_trim_heap();
@@ -91,15 +94,21 @@ static bool define_exports(cn_instance *instance, napi_value exports) {
   return bound != NULL;
 }
 
+static void settle_tape(cn_ctx *cx, cn_storage *storage, bool writes) {
+  cn_settle_tape(cx, &cn_instance_of(cx)->compiler, storage, writes);
+}
+
 NAPI_MODULE_INIT() {
   cn_instance *instance = calloc(1, sizeof *instance);
   if (instance && napi_set_instance_data(env, instance, destroy_instance, NULL) == napi_ok) {
     instance->env = env;
+    cn_init_compiler(&instance->compiler);
     cn_collector_init(&instance->collector);
     cn_host host = {cn_refresh_exposure, cn_forget_exposure, cn_hold_exposure,
                     cn_collect_for_allocation, cn_note_rebound};
-    if (cn_ctx_init(&instance->cx, host, cn_cpu_device()) && define_exports(instance, exports))
-      return exports;
+    bool is_ready = cn_ctx_init(&instance->cx, host, cn_cpu_device());
+    instance->cx.tape.settle = settle_tape;
+    if (is_ready && define_exports(instance, exports)) return exports;
   } else {
     free(instance);
   }

@@ -20,7 +20,8 @@ static inline bool cn_add_to_batch(cn_batch *batch, napi_value object) {
 }
 
 static inline void cn_send_batch(napi_env env, cn_batch *batch, napi_value listener) {
-  if (batch->count > 0) napi_call_function(env, listener, listener, batch->count, batch->objects, NULL);
+  if (batch->count > 0)
+    napi_call_function(env, listener, listener, batch->count, batch->objects, NULL);
   batch->count = 0;
 }
 

@@ -95,6 +95,7 @@ static cn_policy_event return_idle_memory(cn_instance *instance) {
   for (int i = 0; i < cx->pool_count; i++) cn_pool_drop_idle(cx->pools[i]);
   if (held_bytes_of(instance) + WORTH_TRIMMING_BYTES < instance->collector.high_water) {
     cn_free_spare_blocks(&cx->blocks);
+    cn_trim_compiler(&instance->compiler);
     cn_trim_heap();
     instance->collector.high_water = held_bytes_of(instance);
   }

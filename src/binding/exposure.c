@@ -62,7 +62,8 @@ cn_tensor *cn_share_array(cn_call *call, napi_value array, cn_dtype dtype, bool 
   size_t bytes = length * cn_dtype_size(dtype);
   cn_storage *storage =
       widened ? cn_storage_new(call->cx, call->cx->cpu, bytes) : cn_storage_over(call->cx, bytes);
-  if (!storage) {
+  if (!storage || !cn_storage_allocate(call->cx, storage)) {
+    cn_storage_release(call->cx, storage);
     free_exposure(call->env, it);
     return NULL;
   }
@@ -99,7 +100,9 @@ void cn_expose(cn_call *call, cn_tensor *tensor, napi_value array, bool widened)
               length);
     return;
   }
-  if (!cn_make_dense(call->cx, tensor) || !cn_prepare_to_write(call->cx, storage)) return;
+  if (!cn_make_dense(call->cx, tensor) || !cn_prepare_to_write(call->cx, storage) ||
+      !cn_settle(call->cx, storage, true))
+    return;
   storage->exposure = new_exposure(call, array, length, tensor->dtype, widened);
   if (!storage->exposure) return;
   /* Beyond its handle and this call, whatever reads it knows nothing of the new array. */

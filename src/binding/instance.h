@@ -8,6 +8,7 @@
 #include "binding/collector.h"
 #include "binding/handles.h"
 #include "binding/rebinding.h"
+#include "compile/compiler.h"
 #include "device/plugin.h"
 #include "distributed/job.h"
 
@@ -25,6 +26,10 @@ typedef struct cn_instance {
   cn_collector collector;
   cn_open_pass *passes; /* A stack: a gradFn may call backward() itself. */
   size_t pass_count, pass_capacity;
+  cn_compiler compiler;
+  int32_t
+      *roots; /* The slots that backward passes began at, in this call of a compiled function. */
+  size_t root_count, root_capacity;
   const cn_plugin *plugin;
   const cn_device
       *plugin_devices[CN_MAX_DEVICES - 1]; /* By the plugin's index; NULL until opened. */

@@ -7,7 +7,8 @@ void cn_note_rebound(cn_ctx *cx, cn_tensor *tensor) {
   /* Otherwise JS has cached neither a layout nor an array, as for most of an optimizer's state. */
   if (!handle->is_described && !tensor->storage->exposure) return;
   handle->is_described = false;
-  if (cn_add_to_batch(&rebinding->handles, cn_handle_object(instance, tensor))) cn_report_rebound(cx);
+  if (cn_add_to_batch(&rebinding->handles, cn_handle_object(instance, tensor)))
+    cn_report_rebound(cx);
 }
 
 void cn_report_rebound(cn_ctx *cx) {

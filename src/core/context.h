@@ -9,7 +9,7 @@
 
 #include "core/blocks.h"
 #include "core/profile.h"
-#include "core/storage.h"
+#include "core/tape.h"
 
 typedef struct cn_tensor cn_tensor;
 
@@ -56,6 +56,7 @@ struct cn_ctx {
   const char *op; /* What the script called; in a backward rule, what made that node. */
   cn_profile profile;
   cn_command_log log;
+  cn_tape tape;
 
   cn_pool *cpu; /* Also pools[0]. */
   cn_pool *pools[CN_MAX_DEVICES];

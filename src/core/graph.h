@@ -94,9 +94,14 @@ struct cn_node {
   cn_pool *pool; /* The result's device and dtype, which `replace` and `to_` may change since. */
   cn_dtype dtype;
   int input_count;
-  size_t bytes; /* Of the whole node. */
+  size_t bytes;   /* Of the whole node. */
+  uint64_t epoch; /* When it was made. */
+  bool is_spent;  /* A compiled function has made it, and run a backward pass from it. */
   cn_edge inputs[];
 };
+
+/* Drops what a result's node holds, and leaves it with no `vjp`. A pass that meets it fails. */
+void cn_release_graph(cn_ctx *cx, cn_tensor *root);
 
 /* A script can reach a tracked input through `children`, and finds what was saved still there. */
 static inline bool cn_edge_keeps_elements(const cn_edge *edge) {

@@ -57,19 +57,23 @@ static const char *breach_in(const cn_command *command, const cn_command_info *i
   return NULL;
 }
 
-void cn_log_command(cn_ctx *cx, const cn_pool *pool, const cn_command *command, const char *paths) {
+const char *cn_map_name(cn_map_op op) {
   static const char *const rows[] = {
 #define UNARY(name, ...) #name,
 #define BINARY(name, ...) #name,
 #include "device/elementwise.def"
   };
+  return rows[op];
+}
+
+void cn_log_command(cn_ctx *cx, const cn_pool *pool, const cn_command *command, const char *paths) {
   const cn_command_info *info = cn_info_of(command->kind);
   const char *breach = breach_in(command, info);
   if (breach)
     cn_report(cx, CN_ERR_DEVICE, "%s %s, which commands.def forbids.", info->name, breach);
   append(cx, "", info->name);
   if (command->kind == CN_MAP) {
-    append(cx, ":", rows[command->attrs.map.op]);
+    append(cx, ":", cn_map_name(command->attrs.map.op));
     if (command->attrs.map.part != CN_MAP_VALUE) append(cx, "", "'");
   }
   append(cx, " ", pool->device->name);

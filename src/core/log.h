@@ -9,6 +9,7 @@
 #include "core/context.h"
 
 void cn_log_command(cn_ctx *cx, const cn_pool *pool, const cn_command *command, const char *paths);
+const char *cn_map_name(cn_map_op op);
 /* Also turns it off. */
 void cn_clear_log(cn_ctx *cx);
 

@@ -1,6 +1,7 @@
 #include "core/run.h"
 
 #include "core/log.h"
+#include "core/saved.h"
 #include "core/sparse.h"
 
 typedef struct lender {
@@ -14,7 +15,7 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   if (cn_failed(from->cx)) return NULL;
   cn_tensor *block =
       cn_tensor_over(from->cx, cn_storage_new(from->cx, from->pool, bytes), CN_UINT8);
-  return block ? block->storage->data : NULL;
+  return block && cn_storage_allocate(from->cx, block->storage) ? block->storage->data : NULL;
 }
 
 static void submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
@@ -28,11 +29,13 @@ static void submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
   if (cx->log.is_on) cn_log_command(cx, pool, command, paths.text);
 }
 
-CN_SHARED void *data_of(cn_ctx *cx, const cn_tensor *tensor) {
+CN_SHARED void *data_of(cn_ctx *cx, const cn_tensor *tensor, bool writes) {
   if (cn_failed(cx)) return NULL;
   cn_storage *storage = tensor->storage;
   if (!cn_require_elements(cx, tensor)) return NULL;
   if (storage->marks && !tensor->ignores_marks && !cn_make_dense(cx, tensor)) return NULL;
+  if ((storage->holds > 0 || cn_is_pending(storage)) && !cn_settle(cx, storage, writes))
+    return NULL;
   if (storage->exposure && storage->refreshed_at != cx->epoch) {
     cx->host.refresh(cx, storage);
     if (cn_failed(cx)) return NULL;
@@ -43,7 +46,7 @@ CN_SHARED void *data_of(cn_ctx *cx, const cn_tensor *tensor) {
 }
 
 void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
-  return data_of(cx, tensor);
+  return data_of(cx, tensor, true);
 }
 
 bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool) {
@@ -53,7 +56,8 @@ bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool)
   return false;
 }
 
-static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, cn_view *view) {
+static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, cn_view *view,
+                     bool writes) {
   view->present = tensor != NULL;
   view->data = NULL;
   if (!tensor) return;
@@ -68,7 +72,7 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
   cn_require_device(cx, tensor, pool);
   if (cx->profile.active)
     cx->profile.bytes += (double)tensor->numel * (double)cn_dtype_size(tensor->dtype);
-  view->data = data_of(cx, tensor);
+  view->data = data_of(cx, tensor, writes);
 }
 
 static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, cn_view *in,
@@ -77,14 +81,72 @@ static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, c
   const cn_tensor *there = uploads ? launch->out[0] : launch->in[0];
   const cn_tensor *here = uploads ? launch->in[0] : launch->out[0];
   cn_view *on_device = uploads ? out : in, *on_host = uploads ? in : out;
-  describe(cx, there, there->pool, on_device);
+  describe(cx, there, there->pool, on_device, uploads);
   *on_host = *on_device;
-  on_host->data = here ? cn_data(cx, here) : launch->host;
+  on_host->data = here ? data_of(cx, here, !uploads) : launch->host;
   submit(cx, there->pool, command);
+}
+
+/* A script can write its arrays at any time, so a queued command reads copies of them. A command
+ * that would copy much more than it writes is better run at once. */
+static bool can_wait(const cn_ctx *cx, cn_command_kind kind, cn_tensor *const *tensors, int inputs,
+                     int operands) {
+  enum { CHEAP_COPY = 1 << 16, MOST_SHARE = 16 };
+  if (cn_info_of(kind)->traits & (CN_CHECKS | CN_FROM_HOST | CN_TO_HOST | CN_COLLECTIVE))
+    return false;
+  int64_t copied = 0, written = 0;
+  for (int i = 0; i < operands; i++) {
+    const cn_tensor *x = tensors[i];
+    if (!x || !x->storage) continue;
+    if (x->pool != cx->cpu || !cn_has_elements(cx, x) || (i >= inputs && x->storage->exposure))
+      return false;
+    if (i >= inputs) written += x->numel;
+    if (x->storage->exposure) copied += cn_min(x->numel, cn_storage_length(x));
+  }
+  return written > 0 && (cx->tape.is_async || copied <= CHEAP_COPY + MOST_SHARE * written);
+}
+
+/* Returns false if the command must run now. It may replace some of the tensors. */
+static bool queue(cn_ctx *cx, const cn_launch *launch, int64_t groups, cn_tensor **tensors,
+                  int inputs, int operands) {
+  if (!can_wait(cx, launch->kind, tensors, inputs, operands)) return false;
+  cn_scope scope = cn_scope_open(cx);
+  for (int i = 0; i < operands && !cn_failed(cx); i++) {
+    const cn_tensor *x = tensors[i];
+    if (!x || !x->storage) continue;
+    if (x->storage->exposure) tensors[i] = cn_private_copy(cx, x);
+    if (!x->ignores_marks) cn_make_dense(cx, x);
+  }
+  cn_command command = {launch->kind, NULL, NULL, groups, launch->accumulates, launch->attrs};
+  if (!cn_failed(cx)) cn_queue(cx, &command, tensors, inputs, operands);
+  cn_scope_close(cx, scope, NULL);
+  return true;
+}
+
+static bool queue_launch(cn_ctx *cx, const cn_launch *launch) {
+  cn_tensor *tensors[CN_MAX_INPUTS + CN_MAX_OUTPUTS];
+  memcpy(tensors, launch->in, sizeof launch->in);
+  memcpy(tensors + CN_MAX_INPUTS, launch->out, sizeof launch->out);
+  return queue(cx, launch, 1, tensors, CN_MAX_INPUTS, CN_COUNT_OF(tensors));
+}
+
+static bool queue_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
+  const cn_command_info *info = cn_info_of(groups->kind);
+  int inputs = (int)count * info->inputs, operands = inputs + (int)count * info->outputs;
+  cn_tensor **tensors = cn_malloc(cx, (size_t)operands * sizeof(cn_tensor *));
+  if (!tensors) return true;
+  for (int i = 0; i < inputs; i++) tensors[i] = groups[i / info->inputs].in[i % info->inputs];
+  for (int i = 0; i < operands - inputs; i++)
+    tensors[inputs + i] = groups[i / info->outputs].out[i % info->outputs];
+  bool is_queued = queue(cx, groups, count, tensors, inputs, operands);
+  free(tensors);
+  return is_queued;
 }
 
 cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
   if (cn_failed(cx)) return NULL;
+  if (cx->tape.is_recording && queue_launch(cx, launch))
+    return cn_failed(cx) ? NULL : launch->out[0];
   cn_view in[CN_MAX_INPUTS], out[CN_MAX_OUTPUTS];
   cn_command command = {launch->kind, in, out, 1, launch->accumulates, launch->attrs};
   bool is_transfer = cn_info_of(launch->kind)->traits & (CN_FROM_HOST | CN_TO_HOST);
@@ -95,9 +157,10 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
     pool = launch->out[i]->pool;
     has_work = has_work || launch->out[i]->numel > 0;
   }
-  for (int i = 0; i < CN_MAX_INPUTS; i++) describe(cx, pool ? launch->in[i] : NULL, pool, &in[i]);
+  for (int i = 0; i < CN_MAX_INPUTS; i++)
+    describe(cx, pool ? launch->in[i] : NULL, pool, &in[i], false);
   for (int i = 0; i < CN_MAX_OUTPUTS; i++)
-    describe(cx, pool ? launch->out[i] : NULL, pool, &out[i]);
+    describe(cx, pool ? launch->out[i] : NULL, pool, &out[i], true);
   if (is_transfer) transfer(cx, launch, &command, in, out);
   if (has_work) submit(cx, pool, &command);
   return cn_failed(cx) ? NULL : launch->out[0];
@@ -105,6 +168,7 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
 
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   if (cn_failed(cx) || count == 0) return;
+  if (cx->tape.is_recording && queue_groups(cx, groups, count)) return;
   const cn_command_info *info = cn_info_of(groups->kind);
   size_t bytes = (size_t)(count * (info->inputs + info->outputs)) * sizeof(cn_view);
   cn_view *in = cn_new_block(cx, bytes);
@@ -113,9 +177,9 @@ void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   cn_pool *pool = groups->out[0]->pool;
   for (int64_t group = 0; group < count; group++) {
     for (int i = 0; i < info->inputs; i++)
-      describe(cx, groups[group].in[i], pool, &in[group * info->inputs + i]);
+      describe(cx, groups[group].in[i], pool, &in[group * info->inputs + i], false);
     for (int i = 0; i < info->outputs; i++)
-      describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i]);
+      describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i], true);
   }
   submit(cx, pool, &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs});
   cn_return_block(&cx->blocks, in, bytes);

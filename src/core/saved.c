@@ -12,8 +12,8 @@ static cn_tensor *copy_of_run(cn_ctx *cx, cn_tensor *run) {
   if (cn_failed(cx)) return NULL;
   cn_storage *earlier = run->storage->copy;
   size_t bytes = (size_t)run->numel * cn_dtype_size(run->dtype);
-  if (earlier && !earlier->exposure && earlier->bytes == bytes &&
-      memcmp(earlier->data, data, bytes) == 0) {
+  if (earlier && !earlier->exposure && earlier->queued_writes == 0 && earlier->last_write == 0 &&
+      earlier->bytes == bytes && memcmp(earlier->data, data, bytes) == 0) {
     earlier->refs++;
     return cn_tensor_over(cx, earlier, run->dtype);
   }
@@ -23,13 +23,21 @@ static cn_tensor *copy_of_run(cn_ctx *cx, cn_tensor *run) {
 }
 
 /* Keeps the view's strides, and so a rule's rounding, unless its gaps would cost too much. */
-static cn_tensor *private_copy(cn_ctx *cx, const cn_tensor *view) {
+static cn_tensor *copy_of_view(cn_ctx *cx, const cn_tensor *view) {
   cn_reach reached = cn_reach_of(view->rank, view->shape, view->strides);
   reached.first += view->offset;
   if (view->numel == 0 || reached.length > 2 * view->numel)
     return dense_copy(cx, cn_alias(cx, view, view->rank, view->shape, view->strides, view->offset));
   cn_tensor *run = copy_of_run(cx, cn_alias(cx, view, 1, &reached.length, NULL, reached.first));
   return cn_alias(cx, run, view->rank, view->shape, view->strides, view->offset - reached.first);
+}
+
+cn_tensor *cn_private_copy(cn_ctx *cx, const cn_tensor *view) {
+  bool was_recording = cx->tape.is_recording;
+  cx->tape.is_recording = false; /* The elements are wanted as they are now. */
+  cn_tensor *copy = copy_of_view(cx, view);
+  cx->tape.is_recording = was_recording;
+  return copy;
 }
 
 static bool save_unexposed(cn_ctx *cx, cn_saved *saved, const cn_tensor *tensor) {
@@ -52,7 +60,7 @@ static bool save_unexposed(cn_ctx *cx, cn_saved *saved, const cn_tensor *tensor)
 bool cn_save(cn_ctx *cx, cn_saved *saved, const cn_tensor *tensor) {
   if (!tensor->storage->exposure) return save_unexposed(cx, saved, tensor);
   cn_scope scope = cn_scope_open(cx);
-  bool succeeded = save_unexposed(cx, saved, private_copy(cx, tensor));
+  bool succeeded = save_unexposed(cx, saved, cn_private_copy(cx, tensor));
   cn_scope_close(cx, scope, NULL);
   return succeeded;
 }

@@ -33,6 +33,8 @@ bool cn_save(cn_ctx *cx, cn_saved *saved, const cn_tensor *tensor);
 void cn_release_saved(cn_ctx *cx, const cn_saved *saved);
 /* The tensor itself if it still shows the saved elements, or else an unrecorded view of them. */
 cn_tensor *cn_restore(cn_ctx *cx, const cn_saved *saved, cn_tensor *tensor);
+/* The present elements of an exposed tensor, in memory that the script cannot write. */
+cn_tensor *cn_private_copy(cn_ctx *cx, const cn_tensor *view);
 /* False after a failure, when the storage must be left as it is. */
 bool cn_prepare_to_write(cn_ctx *cx, cn_storage *storage);
 

@@ -15,8 +15,9 @@ cn_tensor *cn_sparse_zeros(cn_ctx *cx, cn_tensor *x, int64_t rows) {
 cn_sparse_rows cn_sparse_rows_of(cn_ctx *cx, const cn_tensor *x) {
   cn_tensor marks = {.pool = x->pool, .storage = x->storage->marks, .dtype = CN_FLOAT32};
   int64_t rows = cn_storage_length(&marks);
-  cn_sparse_rows sparse = {cn_alias(cx, x, 2, (int64_t[]){rows, cn_storage_length(x) / rows}, NULL, 0),
-                           cn_alias(cx, &marks, 2, (int64_t[]){rows, 1}, NULL, 0)};
+  cn_sparse_rows sparse = {
+      cn_alias(cx, x, 2, (int64_t[]){rows, cn_storage_length(x) / rows}, NULL, 0),
+      cn_alias(cx, &marks, 2, (int64_t[]){rows, 1}, NULL, 0)};
   if (sparse.values) sparse.values->ignores_marks = true;
   return sparse;
 }
@@ -26,7 +27,8 @@ bool cn_make_dense(cn_ctx *cx, const cn_tensor *x) {
   cn_scope scope = cn_scope_open(cx);
   cn_sparse_rows sparse = cn_sparse_rows_of(cx, x);
   if (cn_run(cx, &(cn_launch){CN_SELECT, .in = {sparse.marks, sparse.values, cn_number(cx, x, 0)},
-                              .out = {sparse.values}, .attrs.map.compute = cn_compute_dtype(x->dtype)})) {
+                              .out = {sparse.values},
+                              .attrs.map.compute = cn_compute_dtype(x->dtype)})) {
     cn_storage_release(cx, x->storage->marks);
     x->storage->marks = NULL;
   }

@@ -18,6 +18,8 @@
 
 enum { SMALLEST_POWER = 6, CLASS_BITS = 3, CLASSES_PER_POWER = 1 << CLASS_BITS };
 #define POOL_SLACK ((size_t)32 << 20)
+/* A size that may well fail is asked for at once, so that the error comes from its own op. */
+#define MOST_PENDING_BYTES ((size_t)1 << 30)
 #define HUGE_BLOCK ((size_t)2 << 20)
 
 static size_t class_bytes(int size_class) {
@@ -125,7 +127,7 @@ static cn_storage *take_block(cn_pool *pool, int size_class) {
   return block;
 }
 
-cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+static cn_storage *with_memory(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   int size_class = class_of(bytes);
   cn_storage *storage = NULL;
   if (size_class < CN_SIZE_CLASSES && !cn_fault_is_due(cx)) {
@@ -145,11 +147,37 @@ cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   }
   SHOW(pool, storage->data, bytes);
   storage->refs = 1;
+  storage->last_use = storage->last_write = 0;
   storage->bytes = bytes;
   pool->taken_bytes += class_bytes(size_class);
   if (pool->taken_bytes > pool->recent_peak) pool->recent_peak = pool->taken_bytes;
   count_live(pool, bytes);
   return storage;
+}
+
+cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  if (!cx->tape.is_recording || pool != cx->cpu || bytes > MOST_PENDING_BYTES)
+    return with_memory(cx, pool, bytes);
+  cn_storage *storage = cn_malloc(cx, sizeof *storage);
+  if (storage)
+    *storage = (cn_storage){.refs = 1, .pool = pool, .bytes = bytes, .size_class = CN_PENDING};
+  return storage;
+}
+
+void cn_storage_hand_over(cn_storage *from, cn_storage *to) {
+  to->data = from->data;
+  to->size_class = from->size_class;
+  from->data = NULL;
+  from->size_class = CN_PENDING;
+}
+
+bool cn_storage_allocate(cn_ctx *cx, cn_storage *storage) {
+  if (!cn_is_pending(storage)) return true;
+  cn_storage *block = with_memory(cx, storage->pool, storage->bytes);
+  if (!block) return false;
+  cn_storage_hand_over(block, storage);
+  free(block);
+  return true;
 }
 
 cn_storage *cn_storage_over(cn_ctx *cx, size_t bytes) {
@@ -181,6 +209,16 @@ void cn_storage_link_copy(cn_storage *original, cn_storage *copy) {
   if (copy) copy->original = original;
 }
 
+static void free_storage(cn_storage *storage) {
+  if (!cn_is_pending(storage)) storage->pool->live_bytes -= storage->bytes;
+  if (storage->size_class < 0) {
+    free(storage);
+  } else {
+    storage->pool->taken_bytes -= class_bytes(storage->size_class);
+    push(storage->pool, storage);
+  }
+}
+
 void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
   if (!storage || --storage->refs > 0) return;
   if (storage->copy) cn_storage_link_copy(storage, NULL);
@@ -189,13 +227,11 @@ void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
     cn_storage_release(cx, storage->marks);
     storage->marks = NULL;
   }
-  storage->pool->live_bytes -= storage->bytes;
   if (storage->exposure) cx->host.forget(cx, storage);
   storage->exposure = NULL;
-  if (storage->size_class == CN_UNPOOLED) {
-    free(storage);
-  } else {
-    storage->pool->taken_bytes -= class_bytes(storage->size_class);
-    push(storage->pool, storage);
-  }
+  if (storage->holds == 0) free_storage(storage);
+}
+
+void cn_storage_let_go(cn_ctx *cx, cn_storage *storage) {
+  if (storage && --storage->holds == 0 && storage->refs == 0) free_storage(storage);
 }

@@ -22,9 +22,14 @@ typedef struct cn_storage {
   struct cn_storage *copy, *original;
   struct cn_storage *marks; /* Set while only some rows are written; see sparse.h. */
   struct cn_storage *next_free;
+
+  /* See tape.h. Commands that have yet to run hold a storage without counting among its `refs`. */
+  int32_t holds, queued_uses, queued_writes;
+  int32_t buffer;                /* Its number in the plan that is being made; else 0. */
+  uint64_t last_use, last_write; /* The numbers of plans that another thread may be running. */
 } cn_storage;
 
-enum { CN_UNPOOLED = -1, CN_SIZE_CLASSES = 8 * 48 };
+enum { CN_UNPOOLED = -1, CN_PENDING = -2, CN_SIZE_CLASSES = 8 * 48 };
 
 typedef struct cn_free_list {
   cn_storage *top; /* Last in, first out: the newest block is the likeliest to be in cache. */
@@ -43,8 +48,17 @@ struct cn_pool {
   cn_free_list lists[CN_SIZE_CLASSES];
 };
 
-/* Uninitialized memory. Before it fails, the host gets the chance to collect garbage. */
+static inline bool cn_is_pending(const cn_storage *storage) {
+  return storage->size_class == CN_PENDING;
+}
+
+/* Uninitialized memory. Before it fails, the host gets the chance to collect garbage. While the
+ * tape records, the storage is pending: it has no memory yet, and may never need any. */
 cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes);
+/* Gives a storage memory if it is pending. False after a failure. */
+bool cn_storage_allocate(cn_ctx *cx, cn_storage *storage);
+/* Moves a block to a pending storage of the same size. */
+void cn_storage_hand_over(cn_storage *from, cn_storage *to);
 /* Storage for memory that the host owns. The caller sets `exposure`. */
 cn_storage *cn_storage_over(cn_ctx *cx, size_t bytes);
 /* Gives up the pooled block of a storage whose contents have moved to the host's memory. */
@@ -52,6 +66,8 @@ void cn_storage_drop_block(cn_storage *storage);
 /* Notes that `copy` holds bytes of `original`, until either is freed or there is a later copy. */
 void cn_storage_link_copy(cn_storage *original, cn_storage *copy);
 void cn_storage_release(cn_ctx *cx, cn_storage *storage);
+/* Ends one of its `holds`. */
+void cn_storage_let_go(cn_ctx *cx, cn_storage *storage);
 
 /* Frees pooled blocks, least recently used sizes first, until at most `bytes` remain. */
 void cn_pool_shrink(cn_pool *pool, size_t bytes);

@@ -160,7 +160,7 @@ static cn_tensor *drop(cn_ctx *cx, cn_tensor *tensor, cn_tensor *dying) {
   return tensor;
 }
 
-static cn_tensor *free_node(cn_ctx *cx, cn_node *node, cn_tensor *dying) {
+static cn_tensor *empty_node(cn_ctx *cx, const cn_node *node, cn_tensor *dying) {
   for (int i = 0; i < node->input_count; i++) {
     const cn_edge *edge = &node->inputs[i];
     if (edge->tensor && !cn_edge_keeps_elements(edge)) edge->tensor->edge_refs--;
@@ -168,21 +168,36 @@ static cn_tensor *free_node(cn_ctx *cx, cn_node *node, cn_tensor *dying) {
     cn_release_saved(cx, edge->saved);
   }
   cn_release_saved(cx, node->saved_out);
-  cn_return_block(&cx->blocks, node, node->bytes);
   return dying;
 }
 
-void cn_release(cn_ctx *cx, cn_tensor *tensor) {
-  cn_tensor *dying = drop(cx, tensor, NULL);
+static void free_dying(cn_ctx *cx, cn_tensor *dying) {
   while (dying) {
-    tensor = dying;
+    cn_tensor *tensor = dying;
     dying = tensor->next_dying;
-    if (tensor->node) dying = free_node(cx, tensor->node, dying);
+    if (tensor->node) {
+      dying = empty_node(cx, tensor->node, dying);
+      cn_return_block(&cx->blocks, tensor->node, tensor->node->bytes);
+    }
     while (tensor->duals) dying = drop(cx, cn_remove_dual(cx, tensor->duals), dying);
     cn_storage_release(cx, tensor->storage);
     cn_return_block(&cx->blocks, tensor, tensor_bytes(tensor->rank));
     cx->tensor_count--;
   }
+}
+
+void cn_release(cn_ctx *cx, cn_tensor *tensor) {
+  free_dying(cx, drop(cx, tensor, NULL));
+}
+
+void cn_release_graph(cn_ctx *cx, cn_tensor *root) {
+  static const cn_rule released = {0};
+  cn_node *node = root->node;
+  cn_tensor *dying = empty_node(cx, node, NULL);
+  node->rule = &released;
+  node->input_count = 0;
+  node->saved_out = NULL;
+  free_dying(cx, dying);
 }
 
 cn_tensor *cn_scope_close(cn_ctx *cx, cn_scope scope, cn_tensor *result) {

@@ -43,8 +43,8 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
     cn_tensor *before = launch->in[i] = laid_out_for(cx, item, buffer);
     if (!before) return NULL;
     /* A step that is checked for NaN may yet be refused, so it overwrites nothing. */
-    bool in_place = cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan &&
-                    before != grad;
+    bool in_place =
+        cn_owns_storage(before) && cn_is_contiguous(before) && !cx->detects_nan && before != grad;
     launch->out[i] = in_place ? before : cn_empty_like(cx, before);
   }
   return param->dtype == step_dtype(item) ? launch->out[CN_STEP_PARAM] : cn_empty_like(cx, param);
@@ -87,7 +87,8 @@ static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch 
 
 void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
                        int64_t count) {
-  size_t bytes = (size_t)count * (sizeof(cn_launch) + sizeof(cn_step_options) + sizeof(cn_tensor *));
+  size_t bytes =
+      (size_t)count * (sizeof(cn_launch) + sizeof(cn_step_options) + sizeof(cn_tensor *));
   step_plan plan = {cn_new_block(cx, bytes)};
   if (!plan.launches) return;
   plan.options = (cn_step_options *)(plan.launches + count);

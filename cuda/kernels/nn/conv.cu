@@ -146,7 +146,8 @@ DEVICE_INLINE int64_t window_over(const cn_conv_geometry &g, int axis, int64_t p
 
 /* A thread gathers everything that belongs to one pixel, so no atomics are needed. */
 template <class real>
-KERNEL gather_patches(Conv conv, ConvPiece piece, const real *patches, const real *bias, real *x_grad) {
+KERNEL gather_patches(Conv conv, ConvPiece piece, const real *patches, const real *bias,
+                      real *x_grad) {
   real *grads = x_grad + piece.first_sample * conv.channels * conv.image.area();
   FOR_EACH_ITEM(item, piece.samples * conv.channels * conv.image.area()) {
     int64_t plane = item / conv.image.area(), pixel = item % conv.image.area();

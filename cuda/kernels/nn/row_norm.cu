@@ -17,8 +17,8 @@ struct ByChannel {
 };
 
 template <class real, class Place>
-KERNEL normalize_rows(Rows rows, Place place, const real *input, const real *weight, const real *bias,
-                      real *output, real *stats, real eps, bool centered) {
+KERNEL normalize_rows(Rows rows, Place place, const real *input, const real *weight,
+                      const real *bias, real *output, real *stats, real eps, bool centered) {
   FOR_EACH_BLOCK(block, rows.blocks) {
     RowShare share = rows.share_in(block);
     const real *x = input + share.start;
@@ -58,9 +58,9 @@ template <class real, class Place>
 static void normalize(const Call &call, Place place) {
   const auto &attrs = call.command.attrs.norm;
   Rows rows = rows_of(call);
-  call.launch_blocks(normalize_rows<real, Place>, rows.blocks, rows, place, call.in<real>(0), call.in<real>(1),
-                     call.in<real>(2), call.out<real>(0), call.out<real>(1), (real)attrs.eps,
-                     attrs.centered);
+  call.launch_blocks(normalize_rows<real, Place>, rows.blocks, rows, place, call.in<real>(0),
+                     call.in<real>(1), call.in<real>(2), call.out<real>(0), call.out<real>(1),
+                     (real)attrs.eps, attrs.centered);
 }
 
 template <class real>
@@ -90,16 +90,20 @@ struct SavedRows {
 
 template <class real>
 static SavedRows<real> saved_rows(const Call &call) {
-  return {call.in<real>(0), call.in<real>(1), call.in<real>(2), call.in<real>(3), (real)call.command.attrs.norm.eps};
+  return {call.in<real>(0), call.in<real>(1), call.in<real>(2), call.in<real>(3),
+          (real)call.command.attrs.norm.eps};
 }
 
 template <class real, class Place>
-KERNEL row_input_grads(Rows rows, Place place, SavedRows<real> saved, real *x_grads, bool centered) {
+KERNEL row_input_grads(Rows rows, Place place, SavedRows<real> saved, real *x_grads,
+                       bool centered) {
   FOR_EACH_BLOCK(block, rows.blocks) {
     RowShare share = rows.share_in(block);
     const real *grad = saved.grad + share.start, *x = saved.x + share.start;
     real mean = saved.mean(share.row), scale = saved.scale(share.row);
-    auto weighted = [&](int64_t i) { return saved.weight ? grad[i] * saved.weight[place(share.row, i)] : grad[i]; };
+    auto weighted = [&](int64_t i) {
+      return saved.weight ? grad[i] * saved.weight[place(share.row, i)] : grad[i];
+    };
 
     SumPair<real> sums = {};
     FOR_EACH_IN_SHARE(i, share) {
@@ -139,7 +143,8 @@ void run_row_norm_backward(const Call &call) {
   real *input_grad = call.out<real>(0);
   real *weight_grad = call.out<real>(1), *bias_grad = call.out<real>(2);
   if (input_grad)
-    call.launch_blocks(row_input_grads<real, ByColumn>, rows.blocks, rows, ByColumn(), saved, input_grad, attrs.centered);
+    call.launch_blocks(row_input_grads<real, ByColumn>, rows.blocks, rows, ByColumn(), saved,
+                       input_grad, attrs.centered);
   if (weight_grad || bias_grad) {
     fold(call, {1, rows.count, rows.size},
          RowParameterGrads<real>{{}, saved, rows.size, weight_grad, bias_grad});
@@ -176,8 +181,8 @@ void run_group_norm_backward(const Call &call) {
   }
   Rows rows = rows_of(call);
   if (call.out<real>(0)) {
-    call.launch_blocks(row_input_grads<real, ByChannel>, rows.blocks, rows, channels_of(call), saved,
-                       call.out<real>(0), true);
+    call.launch_blocks(row_input_grads<real, ByChannel>, rows.blocks, rows, channels_of(call),
+                       saved, call.out<real>(0), true);
   }
 }
 INSTANTIATE_FOR_REALS(run_group_norm_backward);

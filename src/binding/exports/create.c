@@ -9,7 +9,7 @@ static cn_tensor *copy_array(cn_call *call, napi_value array, cn_dtype from, int
   cn_tensor *copy = cn_empty(CX, CX->cpu, from, 1, &count);
   size_t length;
   const void *data = cn_read_typed_array(call, array, &length);
-  if (!copy) return NULL;
+  if (!copy || !cn_storage_allocate(CX, copy->storage)) return NULL;
   if (length < (size_t)count)
     return cn_fail(CX, CN_ERR_DETACHED, "the array was detached or shrunk.");
   if (count > 0) memcpy(copy->storage->data, data, copy->storage->bytes);

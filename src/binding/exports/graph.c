@@ -153,8 +153,22 @@ static napi_value take_new_owners(cn_call *call) {
   return NULL;
 }
 
+/* A compiled function frees the graphs that it has both made and differentiated. */
+static void note_root(cn_instance *instance, cn_tensor *root) {
+  cn_ctx *cx = &instance->cx;
+  if (!cx->tape.is_recording || !root->node || root->node->epoch < cx->tape.opened_at ||
+      !cn_reserve(cx, &instance->roots, &instance->root_capacity, instance->root_count,
+                  sizeof(int32_t)))
+    return;
+  root->node->is_spent = true;
+  instance->roots[instance->root_count++] = root->slot;
+}
+
+/* (createGraph) */
 static napi_value collect_before_pass(cn_call *call) {
   const cn_open_pass *open = innermost(call);
+  if (open && !CN_FLAG_ARG(0, "createGraph"))
+    note_root(call->instance, cn_pass_tensor(open->pass, 0));
   size_t held_bytes = 0;
   for (int64_t i = 0; open && i < cn_pass_size(open->pass); i++) {
     const cn_tensor *tensor = cn_pass_tensor(open->pass, i);

@@ -98,7 +98,8 @@ cn_tensor *cn_one_hot(cn_ctx *cx, cn_tensor *indices, int64_t classes) {
   cn_tensor *ones = cn_full(cx, plan, 1);
   plan.shape.at[plan.shape.count++] = classes;
   cn_tensor *out = cn_full(cx, plan, 0);
-  cn_run(cx, &(cn_launch){CN_PUT_ADD, .in = {as_floats(cx, ones), chosen}, .out = {as_floats(cx, out)},
-                          .attrs.take = {{indices->numel, classes, 1}, 1, true, true}});
+  cn_run(cx,
+         &(cn_launch){CN_PUT_ADD, .in = {as_floats(cx, ones), chosen}, .out = {as_floats(cx, out)},
+                      .attrs.take = {{indices->numel, classes, 1}, 1, true, true}});
   return cn_failed(cx) ? NULL : out;
 }

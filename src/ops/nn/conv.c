@@ -138,7 +138,8 @@ static cn_tensor *shaped_like(cn_ctx *cx, cn_tensor *images, const cn_tensor *in
   return cn_reshape(cx, images, cn_dims_from(shape.at + shape.count - input->rank, input->rank));
 }
 
-/* Whether the kernel lies on the whole of x and nowhere else, which makes a plain matrix product. */
+/* Whether the kernel lies on the whole of x and nowhere else, which makes a plain matrix product.
+ */
 static bool covers_image(const cn_conv_geometry *g, cn_dims x, cn_dims weight) {
   return g->groups == 1 && g->padding[0] == 0 && g->padding[1] == 0 && x.at[2] == weight.at[2] &&
          x.at[3] == weight.at[3];

@@ -128,8 +128,8 @@ static cn_tensor *norm_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   return cn_add_tangents(cx, cn_add_tangents(cx, of_input, of_weight), cn_tangent(jvp, BIAS));
 }
 
-/* The parameters are as the command takes them, in a shape that broadcasts to x. `stats` is read if the norm is
- * frozen, and otherwise set unless it is NULL. */
+/* The parameters are as the command takes them, in a shape that broadcasts to x. `stats` is read if
+ * the norm is frozen, and otherwise set unless it is NULL. */
 static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
                              norm_attrs attrs, cn_tensor **stats) {
   if (cn_failed(cx)) return NULL;
@@ -209,10 +209,15 @@ cn_tensor *cn_group_norm(cn_ctx *cx, cn_tensor *x, int64_t groups, cn_norm_param
     if (affine[i])
       affine[i] = cn_reshape(cx, along_channels(cx, affine[i], x), CN_DIMS(groups, size, 1));
   }
-  norm_attrs attrs = {
-      {x->numel == 0 ? 0 : x->shape[0] * groups, size, inner}, cn_dim_range(2, 4), params.eps, true, BY_GROUP, groups};
+  norm_attrs attrs = {{x->numel == 0 ? 0 : x->shape[0] * groups, size, inner},
+                      cn_dim_range(2, 4),
+                      params.eps,
+                      true,
+                      BY_GROUP,
+                      groups};
   cn_tensor *grouped = cn_reshape(cx, x, CN_DIMS(x->shape[0], groups, size, inner));
-  return cn_reshape(cx, promoting_norm(cx, grouped, affine[0], affine[1], attrs, NULL), cn_shape_of(x));
+  return cn_reshape(cx, promoting_norm(cx, grouped, affine[0], affine[1], attrs, NULL),
+                    cn_shape_of(x));
 }
 
 cn_tensor *cn_instance_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params) {

@@ -196,7 +196,8 @@ void gemm_packed(const gemm_problem *p, const real *a_panels, const real *b_pane
 
 void gemm_in_place(const gemm_problem *p) {
   b_block b = {p->b, p->k, p->n};
-  for (int64_t first = 0; first < p->m; first += A_BLOCK_ROWS) multiply_rows(p, &b, 0, 0, first, NULL);
+  for (int64_t first = 0; first < p->m; first += A_BLOCK_ROWS)
+    multiply_rows(p, &b, 0, 0, first, NULL);
 }
 
 bool gemm_can_keep_b(int64_t n, int64_t k) {

@@ -8,7 +8,7 @@
 typedef struct conv_problem {
   cn_conv_geometry geometry;
   real *x, *weight, *y; /* One of the three is the output. */
-  const real *bias; /* For each channel of the output. */
+  const real *bias;     /* For each channel of the output. */
   int64_t images, in_channels, out_channels, taps;
   int64_t height, width, kernel_height, kernel_width, out_height, out_width;
 } conv_problem;

@@ -72,10 +72,13 @@ static void stage_input(const direct_job *job, const band *b) {
   real *written = b->stage; /* What lies between two rows of pixels is padding. */
   for (int64_t image = 0; image < b->images && width > 0; image++) {
     const real *x = x_of(p, b->first_image + image, b->group);
-    real *corner = b->stage + image * job->image_stride + rows.first * job->row_stride + columns.first * channels;
+    real *corner = b->stage + image * job->image_stride + rows.first * job->row_stride +
+                   columns.first * channels;
     bool has_short_rows = width < SQUARE && channels >= LANES;
     if (has_short_rows) {
-      stage_short_rows(job, corner, x, (window){top + rows.first, left + columns.first, rows.end - rows.first, width});
+      stage_short_rows(
+          job, corner, x,
+          (window){top + rows.first, left + columns.first, rows.end - rows.first, width});
     }
     for (int64_t row = rows.first; row < rows.end; row++) {
       real *pixels = corner + (row - rows.first) * job->row_stride;

@@ -13,7 +13,7 @@ enum { BAND_POSITIONS = 256 };
 typedef struct direct_job {
   const conv_problem *p;
   int64_t band_images, band_rows, row_bands, positions;
-  int64_t lanes; /* The channels that vectors run across, rounded up. */
+  int64_t lanes;       /* The channels that vectors run across, rounded up. */
   int64_t block_lanes; /* Those of them that one task of the gradient for x takes. */
   /* A band of x is staged as [images, rows, columns, channels], and one of y's gradient as
    * [channels, positions]. */

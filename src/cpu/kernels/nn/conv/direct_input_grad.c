@@ -75,9 +75,11 @@ static void spread_band(const direct_job *job, const band *b, span lanes) {
   stage_grad(job, b);
   for (int64_t place = 0; place < kernel_area(job->p); place++) {
     int64_t count = list_targets(job, b, place, positions, pixels);
-    multiply(b, &(indirect_problem){count, lanes.end - lanes.first, job->p->out_channels, b->stage, positions,
-                                    job->tap_offsets, mixing_panels(job, b->group, place) + lanes.first * job->p->out_channels,
-                                    b->buffer, pixels, .accumulate = true});
+    multiply(b, &(indirect_problem){
+                    count, lanes.end - lanes.first, job->p->out_channels, b->stage, positions,
+                    job->tap_offsets,
+                    mixing_panels(job, b->group, place) + lanes.first * job->p->out_channels,
+                    b->buffer, pixels, .accumulate = true});
   }
 }
 
@@ -87,7 +89,8 @@ static int64_t block_count(const direct_job *job) {
 
 static void start_pixels(const direct_job *job, const band *b, span channels) {
   const conv_problem *p = job->p;
-  memset(b->buffer, 0, (size_t)(p->bias ? job->block_lanes : pixel_reals(job, b->images)) * sizeof(real));
+  memset(b->buffer, 0,
+         (size_t)(p->bias ? job->block_lanes : pixel_reals(job, b->images)) * sizeof(real));
   if (!p->bias) return;
   memcpy(b->buffer, p->bias + b->group * p->in_channels + channels.first,
          (size_t)(channels.end - channels.first) * sizeof(real));
@@ -133,5 +136,6 @@ void direct_input_grad(const conv_problem *p, cn_workspace *workspace) {
   cn_parallel(filters, cn_grain(p->taps), pack_mixings, &job);
   size_t buffer_bytes = (size_t)pixel_reals(&job, job.band_images) * sizeof(real) +
                         2 * (size_t)job.positions * sizeof(int64_t);
-  run_tasks(&job, workspace, units * block_count(&job), job.row_bands, buffer_bytes, input_grad_images);
+  run_tasks(&job, workspace, units * block_count(&job), job.row_bands, buffer_bytes,
+            input_grad_images);
 }

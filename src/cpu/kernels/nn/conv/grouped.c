@@ -133,7 +133,8 @@ static void convolve_bands(const void *job_address, int64_t begin, int64_t end, 
       for (int64_t lane = 0; p->bias && lane < lanes_of(p, block); lane++)
         bias[lane] = p->bias[(block * LANES + lane) * job->result.channels + channel];
       for (const phase *it = job->phases; it < job->phases + job->phase_count; it++) {
-        int64_t count = cn_ceil_div(cn_max(rows - it->first_row, 0), job->row_step) * it->results_a_row;
+        int64_t count =
+            cn_ceil_div(cn_max(rows - it->first_row, 0), job->row_step) * it->results_a_row;
         mix(&(mixing){count, it->taps, stage, filter + it->first_tap,
                       job->origins + it->first_result, job->steps + it->first_tap,
                       job->targets + it->first_result, results, bias});
@@ -149,7 +150,8 @@ static bool borrow_tables(grouped_job *job, cn_workspace *workspace) {
   job->bands = cn_ceil_div(job->result.height, job->band_rows);
   job->blocks = cn_ceil_div(job->p->geometry.groups, LANES);
   job->phases = workspace->borrow(workspace, (size_t)job->phase_count * sizeof(phase));
-  job->steps = workspace->borrow(workspace, (size_t)(tap_count(job) + results) * 2 * sizeof(int64_t));
+  job->steps =
+      workspace->borrow(workspace, (size_t)(tap_count(job) + results) * 2 * sizeof(int64_t));
   if (!job->phases || !job->steps) return false;
   job->tap_weights = job->steps + tap_count(job);
   job->origins = job->tap_weights + tap_count(job);
@@ -164,7 +166,12 @@ static int64_t band_rows_for(const conv_problem *p) {
 
 static bool plan_from_x(grouped_job *job, const conv_problem *p, cn_workspace *workspace) {
   const cn_conv_geometry *g = &p->geometry;
-  *job = (grouped_job){p, x_side(p), y_side(p), band_rows_for(p), .phase_count = 1, .row_step = 1,
+  *job = (grouped_job){p,
+                       x_side(p),
+                       y_side(p),
+                       band_rows_for(p),
+                       .phase_count = 1,
+                       .row_step = 1,
                        .channel_weights = p->taps};
   job->area = (window){-g->padding[0], -g->padding[1], spanned(p, 0, job->band_rows),
                        spanned(p, 1, p->out_width)};
@@ -186,8 +193,8 @@ static bool plan_from_x(grouped_job *job, const conv_problem *p, cn_workspace *w
   return true;
 }
 
-/* Pixel i of x meets tap t at position (i + padding - t * dilation) / stride of y, if that is whole.
- * Lists those for the pixels from `row` and `column` on, in steps of the stride. */
+/* Pixel i of x meets tap t at position (i + padding - t * dilation) / stride of y, if that is
+ * whole. Lists those for the pixels from `row` and `column` on, in steps of the stride. */
 static void list_phase(grouped_job *job, phase *it, int64_t row, int64_t column) {
   const conv_problem *p = job->p;
   const cn_conv_geometry *g = &p->geometry;
@@ -196,9 +203,9 @@ static void list_phase(grouped_job *job, phase *it, int64_t row, int64_t column)
     int64_t down = row + g->padding[0] - place / p->kernel_width * g->dilation[0];
     int64_t across = column + g->padding[1] - place % p->kernel_width * g->dilation[1];
     if (down % g->stride[0] != 0 || across % g->stride[1] != 0) continue;
-    job->steps[it->first_tap + it->taps] = channel * plane_vectors(job) +
-                                           (down / g->stride[0] - job->area.top) * job->area.columns +
-                                           across / g->stride[1] - job->area.left;
+    job->steps[it->first_tap + it->taps] =
+        channel * plane_vectors(job) + (down / g->stride[0] - job->area.top) * job->area.columns +
+        across / g->stride[1] - job->area.left;
     job->tap_weights[it->first_tap + it->taps++] = channel * p->taps + place;
   }
   it->first_row = row;
@@ -221,11 +228,17 @@ static span meeting(const conv_problem *p, int axis, int64_t pixels) {
 static bool plan_from_y(grouped_job *job, const conv_problem *p, cn_workspace *workspace) {
   const int64_t *stride = p->geometry.stride;
   int64_t advance = cn_even_share(cn_ceil_div(p->height, stride[0]), band_rows_for(p));
-  *job = (grouped_job){p, y_side(p), x_side(p), advance * stride[0], .band_advance = advance,
-                       .phase_count = stride[0] * stride[1], .row_step = stride[0],
+  *job = (grouped_job){p,
+                       y_side(p),
+                       x_side(p),
+                       advance * stride[0],
+                       .band_advance = advance,
+                       .phase_count = stride[0] * stride[1],
+                       .row_step = stride[0],
                        .channel_weights = kernel_area(p)};
   span rows = meeting(p, 0, job->band_rows), columns = meeting(p, 1, p->width);
-  job->area = (window){rows.first, columns.first, rows.end - rows.first, columns.end - columns.first};
+  job->area =
+      (window){rows.first, columns.first, rows.end - rows.first, columns.end - columns.first};
   if (!borrow_tables(job, workspace)) return false;
   for (int64_t i = 0, taps = 0, results = 0; i < job->phase_count; i++) {
     phase *it = &job->phases[i];
@@ -242,7 +255,8 @@ static void run_tasks(grouped_job *job, int64_t tasks, int64_t bands_each, int64
   int64_t staged = job->source.channels * plane_vectors(job);
   int64_t vectors = staged + job->band_rows * job->result.width + more_vectors;
   int64_t grain = cn_grain(bands_each * vectors * LANES);
-  job->scratch = cn_borrow_scratch(workspace, cn_ceil_div(tasks, grain), (size_t)vectors * sizeof(vec));
+  job->scratch =
+      cn_borrow_scratch(workspace, cn_ceil_div(tasks, grain), (size_t)vectors * sizeof(vec));
   if (job->scratch.memory) cn_parallel_on(job->scratch.workers, tasks, grain, task, job);
 }
 
@@ -253,7 +267,8 @@ static void convolve(grouped_job *job, cn_workspace *workspace) {
   if (!filter) return;
   for (int64_t block = 0; block < job->blocks; block++) {
     for (int64_t channel = 0; channel < job->result.channels; channel++) {
-      const real *weights = p->weight + block * LANES * group_weights + channel * job->channel_weights;
+      const real *weights =
+          p->weight + block * LANES * group_weights + channel * job->channel_weights;
       for (int64_t tap = 0; tap < tap_count(job); tap++, filter++) {
         *filter = (vec){0};
         for (int64_t lane = 0; lane < lanes_of(p, block); lane++)

@@ -26,7 +26,8 @@ static inline real *sums_of(const conv_problem *p, const conv_parts *parts, int6
 #define plan_parts VARIANT(plan_parts)
 #define sum_parts VARIANT(sum_parts)
 
-/* `positions` is how many terms each sum has, and `tasks_each` how many threads can share a part. */
+/* `positions` is how many terms each sum has, and `tasks_each` how many threads can share a part.
+ */
 conv_parts plan_parts(const conv_problem *p, int64_t units, int64_t positions, int64_t tasks_each,
                       int64_t tap_stride, cn_workspace *workspace);
 /* Writes the weight's gradient, unless something has failed. */

@@ -37,7 +37,8 @@ static int64_t start_of(const pointwise_job *job, int64_t unit, int64_t channels
 
 static void run_tasks(pointwise_job *job, int64_t tasks, int64_t bands_each, cn_task *task,
                       cn_workspace *workspace) {
-  int64_t grain = cn_grain(bands_each * job->band_positions * job->block_rows * (1 + job->depth / 16));
+  int64_t grain =
+      cn_grain(bands_each * job->band_positions * job->block_rows * (1 + job->depth / 16));
   int64_t longest = cn_max(job->depth, job->band_positions);
   job->scratch = cn_borrow_scratch(workspace, cn_ceil_div(tasks, grain),
                                    (size_t)gemm_scratch_reals(longest, longest) * sizeof(real));
@@ -121,8 +122,8 @@ static void sum_bands(const void *job_address, int64_t begin, int64_t end, int w
 
 static void weight_grad(const conv_problem *p, cn_workspace *workspace) {
   bool swaps = transposes_x(p);
-  pointwise_job job = swaps ? plan(p, p->out_channels, p->in_channels)
-                            : plan(p, p->in_channels, p->out_channels);
+  pointwise_job job =
+      swaps ? plan(p, p->out_channels, p->in_channels) : plan(p, p->in_channels, p->out_channels);
   job.source = swaps ? p->y : p->x;
   job.result = swaps ? p->x : p->y;
   job.parts = plan_parts(p, p->images * job.bands, p->images * in_area(p), job.blocks,

@@ -140,7 +140,8 @@ static double cost_of(const conv_problem *p, int tile) {
   tiling t = tiling_of(tile, p->images, y_images(p), 0, 0);
   double in = (double)lanes_for(x_images(p)), out = (double)lanes_for(y_images(p));
   double tiles = (double)t.strips * (double)t.columns;
-  return (double)points_of(&t) * (tiles * (in * out + TILE_COST * (in + out)) + FILTER_COST * in * out);
+  return (double)points_of(&t) *
+         (tiles * (in * out + TILE_COST * (in + out)) + FILTER_COST * in * out);
 }
 
 static int best_tile(const conv_problem *p) {
@@ -152,7 +153,8 @@ bool suits_winograd(const conv_problem *p) {
   /* Who asks for float64 wants its last bits. */
   bool applies = REAL_DTYPE == CN_FLOAT32 && g->groups == 1;
   for (int axis = 0; axis < 2; axis++)
-    applies = applies && g->stride[axis] == 1 && g->dilation[axis] == 1 && g->padding[axis] < KERNEL_SIDE;
+    applies =
+        applies && g->stride[axis] == 1 && g->dilation[axis] == 1 && g->padding[axis] < KERNEL_SIDE;
   if (!applies || p->kernel_height != KERNEL_SIDE || p->kernel_width != KERNEL_SIDE) return false;
   double direct = (double)(p->images * out_area(p)) *
                   (double)(p->taps * cn_max(p->out_channels, UNFOLDING_COST));
@@ -170,7 +172,8 @@ static void forward(const conv_problem *p, cn_workspace *workspace) {
 
 static void input_grad(const conv_problem *p, cn_workspace *workspace) {
   const int64_t *padding = p->geometry.padding, reach = KERNEL_SIDE - 1;
-  tiling t = tiling_of(best_tile(p), p->images, x_images(p), padding[0] - reach, padding[1] - reach);
+  tiling t =
+      tiling_of(best_tile(p), p->images, x_images(p), padding[0] - reach, padding[1] - reach);
   if (!convolve((winograd_job){p, true, y_images(p), x_images(p), t}, workspace))
     direct_conv.input_grad(p, workspace);
 }

@@ -60,8 +60,8 @@ CN_SHARED void transform_line(transform m, const vec *from, int64_t from_stride,
     vec sum = {0};
     bool is_first = true;
     EACH for (int j = terms - 1; j >= 0; j--) {
-      real weight =
-          (real)factors[m.tile == LARGE_TILE][m.which][m.is_transposed ? j : i][m.is_transposed ? i : j];
+      real weight = (real)
+          factors[m.tile == LARGE_TILE][m.which][m.is_transposed ? j : i][m.is_transposed ? i : j];
       if (weight == 0) continue;
       sum = is_first ? weight * line[j] : sum + weight * line[j];
       is_first = false;
@@ -81,7 +81,8 @@ CN_SHARED void transform_square_by(transform m, square from, square to) {
   vec middle[MOST_SIDE][MOST_SIDE];
 #pragma GCC unroll 1
   for (int j = 0; j < size_of(m, false); j++)
-    transform_line(m, from.data + j * from.column_stride, from.row_stride, &middle[0][j], MOST_SIDE);
+    transform_line(m, from.data + j * from.column_stride, from.row_stride, &middle[0][j],
+                   MOST_SIDE);
 #pragma GCC unroll 1
   for (int i = 0; i < size_of(m, true); i++)
     transform_line(m, middle[i], 1, to.data + i * to.row_stride, to.column_stride);

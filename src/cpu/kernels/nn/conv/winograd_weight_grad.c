@@ -49,7 +49,8 @@ static void sum_blocks(const void *job_address, int64_t begin, int64_t end, int 
             .m = x.channels,
             .n = cn_round_up(y.channels, LANES),
             .k = (strips.end - strips.first) * t->columns,
-            .a = transposed(row_major(pixels.data + point * pixels.point_stride, pixels.row_stride)),
+            .a =
+                transposed(row_major(pixels.data + point * pixels.point_stride, pixels.row_stride)),
             .b = row_major(grads.data + point * grads.point_stride, grads.row_stride),
             .c = sums.data + point * sums.point_stride,
             .c_stride = sums.row_stride,

@@ -1,0 +1,216 @@
+#include "compile/compiler.h"
+
+#include "compile/executor.h"
+#include "compile/report.h"
+#include "core/log.h"
+
+/* Results of less than this are not worth a scavenge to learn which of them the script dropped. */
+enum { WORTH_COLLECTING_BYTES = 1 << 20 };
+/* Marks in a storage's `buffer`, while the commands for one storage are chosen. */
+enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
+
+#define FOR_EACH_STORAGE(storage, i, entry)   \
+  for (int i = 0; i < (entry)->operands; i++) \
+    for (cn_storage *storage = (entry)->storages[i]; storage; storage = NULL)
+
+static void clear_marks(cn_entry *const *entries, size_t count) {
+  for (size_t at = 0; at < count; at++) FOR_EACH_STORAGE(it, i, entries[at]) it->buffer = UNTOUCHED;
+}
+
+/* Chooses the commands that must run before the storage is touched: those that write what a chosen
+ * one touches, or touch what it writes. They move to the tape's front, in order. */
+static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
+  cn_tape *tape = &cx->tape;
+  if ((writes ? storage->queued_uses : storage->queued_writes) == 0) return 0;
+  cn_entry **chosen = cn_malloc(cx, tape->count * sizeof(cn_entry *));
+  if (!chosen) return 0;
+  storage->buffer = writes ? WRITTEN : READ;
+  size_t count = 0, rest = tape->count;
+  for (size_t at = tape->count; at-- > 0;) {
+    cn_entry *entry = tape->entries[at];
+    bool is_needed = false;
+    FOR_EACH_STORAGE(it, i, entry)
+    is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
+    if (!is_needed) {
+      tape->entries[--rest] = entry;
+      continue;
+    }
+    chosen[count++] = entry;
+    FOR_EACH_STORAGE(it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
+  }
+  for (size_t i = 0; i < count; i++) tape->entries[i] = chosen[count - 1 - i];
+  clear_marks(chosen, count);
+  storage->buffer = UNTOUCHED;
+  free(chosen);
+  return count;
+}
+
+static void list_buffers(cn_plan *plan) {
+  for (int32_t at = 0; at < plan->node_count; at++) {
+    FOR_EACH_STORAGE(it, i, plan->nodes[at].entry) {
+      if (it->buffer >= plan->buffer_count || plan->buffers[it->buffer].storage != it) {
+        it->buffer = plan->buffer_count++;
+        plan->buffers[it->buffer] = (cn_buffer){it};
+      }
+      plan->buffers[it->buffer].uses++;
+    }
+  }
+}
+
+/* Returns the bytes that the results need. */
+static size_t find_results(cn_plan *plan) {
+  size_t bytes = 0;
+  for (cn_buffer *it = plan->buffers; it < plan->buffers + plan->buffer_count; it++) {
+    it->outlives = it->storage->refs > 0 || it->storage->queued_uses > it->uses;
+    if (it->outlives && cn_is_pending(it->storage)) bytes += it->storage->bytes;
+  }
+  return bytes;
+}
+
+static void free_plan(cn_ctx *cx, cn_plan *plan) {
+  cn_storage_release(cx, plan->arena);
+  if (plan->owns_progress) cn_free_progress(plan->progress);
+  free(plan->nodes);
+  free(plan->steps);
+  free(plan->buffers);
+  free(plan);
+}
+
+static void retire(cn_ctx *cx, cn_plan *plan) {
+  for (int32_t at = 0; at < plan->node_count; at++) {
+    const cn_plan_node *node = &plan->nodes[at];
+    if (cx->log.is_on && !node->is_skipped) cn_log_command(cx, cx->cpu, &node->entry->command, "");
+    cn_free_entry(cx, node->entry);
+  }
+  free_plan(cx, plan);
+}
+
+void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler) {
+  for (cn_plan *plan; (plan = cn_dequeue(&compiler->queue, false));) retire(cx, plan);
+}
+
+/* The plan's own entries are now its to free, and the dead ones go. */
+static void leave_tape(cn_ctx *cx, const cn_plan *plan, size_t count) {
+  cn_tape *tape = &cx->tape;
+  for (int32_t at = 0; at < plan->node_count; at++) plan->nodes[at].entry->is_planned = true;
+  for (size_t at = 0; at < count; at++) {
+    cn_entry *entry = tape->entries[at];
+    FOR_EACH_STORAGE(it, i, entry) {
+      it->queued_uses--;
+      it->queued_writes -= cn_is_output(entry, i);
+    }
+    if (!entry->is_planned) cn_free_entry(cx, entry);
+  }
+  tape->count -= count;
+  memmove(tape->entries, tape->entries + count, tape->count * sizeof(cn_entry *));
+}
+
+/* Plans the tape's first commands. After a failure they stay there, and it returns NULL. */
+static cn_plan *plan_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
+  size_t operands = 0;
+  for (size_t at = 0; at < count; at++) operands += (size_t)cx->tape.entries[at]->operands;
+  cn_plan *plan = cn_malloc(cx, sizeof *plan);
+  if (!plan) return NULL;
+  *plan = (cn_plan){.nodes = cn_malloc(cx, count * sizeof(cn_plan_node)),
+                    .buffers = cn_malloc(cx, operands * sizeof(cn_buffer))};
+  if (!cn_failed(cx)) {
+    for (size_t at = 0; at < count; at++)
+      plan->nodes[plan->node_count++].entry = cx->tape.entries[at];
+    list_buffers(plan);
+    if (find_results(plan) >= WORTH_COLLECTING_BYTES) {
+      cx->host.collect(cx, false);
+      find_results(plan);
+    }
+    cn_remove_dead_code(plan);
+    cn_fuse(cx, plan);
+  }
+  if (!cn_failed(cx)) {
+    cn_reuse_in_place(plan);
+    cn_pack_lifetimes(cx, plan);
+    const cn_plan *ahead = is_async ? compiler->queue.newest : NULL;
+    cn_bind_memory(cx, plan, ahead ? ahead->arena : NULL);
+  }
+  clear_marks(cx->tape.entries, count);
+  if (cn_failed(cx)) {
+    free_plan(cx, plan);
+    return NULL;
+  }
+  cn_report_plan(&compiler->report, plan, count);
+  leave_tape(cx, plan, count);
+  return plan;
+}
+
+static void enqueue(cn_compiler *compiler, cn_plan *plan) {
+  uint64_t number = compiler->queue.added + 1;
+  for (int32_t at = 0; at < plan->node_count; at++) {
+    const cn_entry *entry = plan->nodes[at].entry;
+    FOR_EACH_STORAGE(it, i, entry) {
+      it->last_use = number;
+      if (cn_is_output(entry, i)) it->last_write = number;
+    }
+  }
+  cn_enqueue(&compiler->queue, plan);
+}
+
+/* Lets the queued plans that touch the same memory go first. */
+static bool wait_for(cn_ctx *cx, cn_compiler *compiler, const cn_storage *storage, bool writes) {
+  return cn_run_through(&compiler->queue, writes ? storage->last_use : storage->last_write,
+                        &cx->error);
+}
+
+static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
+  for (size_t at = 0; at < count && !is_async && compiler->queue.oldest; at++) {
+    const cn_entry *entry = cx->tape.entries[at];
+    FOR_EACH_STORAGE(it, i, entry) if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
+  }
+  cn_retire_plans(cx, compiler);
+  cn_progress **progress = is_async ? &compiler->shared : &compiler->spare;
+  if (!*progress && !(*progress = cn_new_progress())) {
+    cn_report(cx, CN_ERR_MEMORY, "cannot allocate the state of a plan.");
+    return;
+  }
+  bool was_recording = cx->tape.is_recording;
+  cx->tape.is_recording = false; /* Or the arena would get no memory either. */
+  cn_plan *plan = plan_front(cx, compiler, count, is_async);
+  cx->tape.is_recording = was_recording;
+  if (!plan) return;
+  plan->progress = *progress;
+  if (!is_async && cn_execute(plan, &cx->error)) {
+    retire(cx, plan);
+    return;
+  }
+  /* One that has stopped waits in the queue, and goes on when its results are next wanted. */
+  if (!is_async) {
+    plan->owns_progress = true;
+    *progress = NULL;
+  }
+  enqueue(compiler, plan);
+}
+
+void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
+  size_t count = storage ? choose_for(cx, storage, writes) : cx->tape.count;
+  if (count > 0) run_front(cx, compiler, count, !storage && cx->tape.is_async);
+  if (storage && !cn_failed(cx)) wait_for(cx, compiler, storage, writes);
+  cn_retire_plans(cx, compiler);
+}
+
+void cn_init_compiler(cn_compiler *compiler) {
+  *compiler = (cn_compiler){0};
+  cn_init_queue(&compiler->queue);
+}
+
+void cn_trim_compiler(cn_compiler *compiler) {
+  cn_free_progress(compiler->spare);
+  compiler->spare = NULL;
+  if (compiler->queue.oldest) return;
+  cn_free_progress(compiler->shared);
+  compiler->shared = NULL;
+}
+
+void cn_destroy_compiler(cn_ctx *cx, cn_compiler *compiler) {
+  for (cn_plan *plan; (plan = cn_dequeue(&compiler->queue, true));) retire(cx, plan);
+  while (cx->tape.count > 0) cn_free_entry(cx, cx->tape.entries[--cx->tape.count]);
+  free(cx->tape.entries);
+  cn_trim_compiler(compiler);
+  cn_destroy_queue(&compiler->queue);
+}

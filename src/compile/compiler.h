@@ -1,0 +1,24 @@
+/* Turns the tape into plans when their results are wanted, and sees that they run. */
+#ifndef CN_COMPILE_COMPILER_H
+#define CN_COMPILE_COMPILER_H
+
+#include "compile/queue.h"
+
+typedef struct cn_compiler {
+  cn_plan_queue queue;
+  struct cn_progress *spare;  /* So that a step finds the last one's scratch memory. */
+  struct cn_progress *shared; /* Queued plans run one at a time, and so need only one. */
+  cn_plan_report report;
+} cn_compiler;
+
+void cn_init_compiler(cn_compiler *compiler);
+/* Drops whatever has not run. */
+void cn_destroy_compiler(cn_ctx *cx, cn_compiler *compiler);
+/* The tape's `settle`. An asynchronous tape that is emptied is only queued. */
+void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes);
+/* Frees the queued plans that have run. */
+void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler);
+/* Frees scratch memory that no plan is using. */
+void cn_trim_compiler(cn_compiler *compiler);
+
+#endif

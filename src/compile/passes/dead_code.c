@@ -1,0 +1,29 @@
+/* Drops the commands whose results nothing reads. */
+#include "compile/plan.h"
+
+static bool is_needed(const cn_plan *plan, const cn_entry *entry) {
+  for (int i = entry->inputs; i < entry->operands; i++) {
+    const cn_buffer *buffer = cn_buffer_of(plan, entry, i);
+    if (buffer && buffer->is_needed) return true;
+  }
+  return false;
+}
+
+void cn_remove_dead_code(cn_plan *plan) {
+  for (int32_t i = 0; i < plan->buffer_count; i++)
+    plan->buffers[i].is_needed = plan->buffers[i].outlives;
+  int32_t kept = plan->node_count;
+  for (int32_t at = plan->node_count - 1; at >= 0; at--) {
+    cn_entry *entry = plan->nodes[at].entry;
+    if (!is_needed(plan, entry)) continue;
+    /* Outputs come first here, since an input may be one of them. */
+    for (int i = entry->operands - 1; i >= 0; i--) {
+      cn_buffer *buffer = cn_buffer_of(plan, entry, i);
+      if (buffer) buffer->is_needed = !cn_is_output(entry, i) || cn_keeps_contents(entry, i);
+    }
+    plan->nodes[--kept].entry = entry;
+  }
+  plan->node_count -= kept;
+  for (int32_t at = 0; at < plan->node_count; at++)
+    plan->nodes[at].entry = plan->nodes[kept + at].entry;
+}

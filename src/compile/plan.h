@@ -1,0 +1,97 @@
+/* A plan is some of the tape's commands, in the order and at the addresses where they will run.
+ * Each pass in passes/ fills in a little more of it. */
+#ifndef CN_COMPILE_PLAN_H
+#define CN_COMPILE_PLAN_H
+
+#include "core/context.h"
+
+enum { CN_NO_BUFFER = -1, CN_FIXED_OPERANDS = CN_MAX_INPUTS + CN_MAX_OUTPUTS };
+
+/* One storage, as the plan sees it. */
+typedef struct cn_buffer {
+  cn_storage *storage;
+  int32_t uses;
+  bool outlives;  /* Something can read it after the plan. */
+  bool is_needed; /* Dead code removal's mark. */
+  uint32_t marks; /* Fusion's. */
+  /* The nodes that first and last touch it. */
+  int32_t first, last;
+  /* Buffers that overwrite each other share a home, which is the first of them. */
+  int32_t home;
+  int32_t heir; /* Of a home: the one of them that outlives the plan, if any. */
+  /* A local buffer exists only a slice at a time, in the memory of the thread that has the slice.
+   */
+  bool is_local;
+  size_t offset; /* In the arena, or in that memory. */
+} cn_buffer;
+
+/* How a command can be run on some of its rows alone. */
+typedef struct cn_cut {
+  int64_t rows; /* 0 if it cannot. */
+  int64_t least_rows;
+  bool by_extent; /* Its rows are those of `attrs.extent`, and not dimensions of its operands. */
+  /* For each operand: how many of its first dimensions make up the rows, which is 0 if every row
+   * reads all of it; and the elements from one row to the next. */
+  int8_t dims[CN_FIXED_OPERANDS];
+  int64_t strides[CN_FIXED_OPERANDS];
+  uint32_t aligned; /* Operands that keep to the same fraction of their storage as of the rows. */
+  uint32_t local;   /* Operands whose data is an offset in the thread's memory. */
+} cn_cut;
+
+typedef struct cn_plan_node {
+  cn_entry *entry;
+  cn_cut cut;
+  int32_t step;
+  bool is_skipped; /* A copy of a buffer onto itself. */
+} cn_plan_node;
+
+/* One command, or a fused run of them. Threads take a fused step in slices of `grain` units, and
+ * run all its commands on one slice while that is in cache. */
+typedef struct cn_plan_step {
+  int32_t first, count;
+  int64_t units, grain;
+  size_t local_bytes;
+} cn_plan_step;
+
+typedef struct cn_plan {
+  cn_plan_node *nodes;
+  cn_plan_step *steps;
+  cn_buffer *buffers;
+  int32_t node_count, step_count, buffer_count;
+  size_t arena_bytes;
+  cn_storage *arena;
+
+  /* Running. */
+  struct cn_progress *progress;
+  bool owns_progress;
+  uint64_t number; /* In the queue; 0 if it is not there. */
+  struct cn_plan *next;
+} cn_plan;
+
+/* What planning did, for explain(). */
+typedef struct cn_plan_report {
+  int64_t plans, queued, dead, copies, in_place, steps;
+  size_t arena_bytes, length;
+  char fused[16 << 10]; /* A line for each fused step. */
+} cn_plan_report;
+
+/* NULL for an operand that has no storage. */
+static inline cn_buffer *cn_buffer_of(const cn_plan *plan, const cn_entry *entry, int operand) {
+  return entry->storages[operand] ? &plan->buffers[entry->storages[operand]->buffer] : NULL;
+}
+
+/* Whether an output's old contents may matter to the command, or survive it. */
+bool cn_keeps_contents(const cn_entry *entry, int operand);
+/* Whether an operand is all of its storage, in row-major order. */
+bool cn_is_whole(const cn_entry *entry, int operand);
+cn_cut cn_cut_of(const cn_entry *entry);
+
+/* The passes, in order. Only the last changes anything outside the plan, unless it fails. */
+void cn_remove_dead_code(cn_plan *plan);
+void cn_fuse(cn_ctx *cx, cn_plan *plan);
+void cn_reuse_in_place(cn_plan *plan);
+void cn_pack_lifetimes(cn_ctx *cx, cn_plan *plan);
+/* `spare_arena`, if any, is used if it is large enough. */
+void cn_bind_memory(cn_ctx *cx, cn_plan *plan, cn_storage *spare_arena);
+
+#endif

@@ -1,0 +1,54 @@
+#include "compile/queue.h"
+
+#include "compile/executor.h"
+
+void cn_init_queue(cn_plan_queue *queue) {
+  *queue = (cn_plan_queue){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+}
+
+void cn_destroy_queue(cn_plan_queue *queue) {
+  pthread_mutex_destroy(&queue->turn);
+  pthread_mutex_destroy(&queue->links);
+}
+
+void cn_enqueue(cn_plan_queue *queue, cn_plan *plan) {
+  pthread_mutex_lock(&queue->links);
+  plan->number = ++queue->added;
+  *(queue->newest ? &queue->newest->next : &queue->oldest) = plan;
+  queue->newest = plan;
+  pthread_mutex_unlock(&queue->links);
+}
+
+static const cn_plan *next_to_run(cn_plan_queue *queue) {
+  pthread_mutex_lock(&queue->links);
+  const cn_plan *plan = queue->oldest;
+  while (plan && plan->number <= queue->finished) plan = plan->next;
+  pthread_mutex_unlock(&queue->links);
+  return plan;
+}
+
+bool cn_run_through(cn_plan_queue *queue, uint64_t number, cn_error *error) {
+  bool is_well = true;
+  while (is_well && queue->finished < number) {
+    pthread_mutex_lock(&queue->turn);
+    if (queue->finished < number) {
+      const cn_plan *plan = next_to_run(queue);
+      is_well = plan && cn_execute(plan, error);
+      if (is_well) queue->finished++; /* From here on the plan may be freed. */
+    }
+    pthread_mutex_unlock(&queue->turn);
+  }
+  return is_well;
+}
+
+cn_plan *cn_dequeue(cn_plan_queue *queue, bool abandons) {
+  cn_plan *plan = queue->oldest;
+  if (!plan || (plan->number > queue->finished && !abandons)) return NULL;
+  if (abandons) pthread_mutex_lock(&queue->turn);
+  pthread_mutex_lock(&queue->links);
+  queue->oldest = plan->next;
+  if (!queue->oldest) queue->newest = NULL;
+  pthread_mutex_unlock(&queue->links);
+  if (abandons) pthread_mutex_unlock(&queue->turn);
+  return plan;
+}

@@ -1,6 +1,6 @@
 "use strict";
 
-const { LRScheduler, Optim, Tensor, data, io, nn, noGrad } = require("catniff-native");
+const { LRScheduler, Optim, Tensor, compile, data, io, nn, noGrad } = require("catniff-native");
 const { dataParallel, init } = require("catniff-native/distributed");
 const { overRanks } = require("../shared/ranks");
 const { LossCurve } = require("./loss-curve");
@@ -53,18 +53,24 @@ class Trainer {
     return new LRScheduler.OneCycleLR(optimizer, PEAK_LEARNING_RATE, totalSteps, { lastEpoch });
   }
 
-  /**
-   * @param {Split} batch
-   * @returns {number} the loss before the step
-   */
-  step({ images, labels }) {
-    const startTime = performance.now();
+  /** It reads no value, so that all its kernels are planned together. */
+  #learn = compile((/** @type {Split} */ { images, labels }) => {
     Tensor.training = true;
     const loss = this.model.forward(images).crossEntropy(labels);
     Tensor.training = false;
     loss.backward();
     this.optimizer.step();
     this.optimizer.zeroGrad();
+    return loss;
+  });
+
+  /**
+   * @param {Split} batch
+   * @returns {number} the loss before the step
+   */
+  step(batch) {
+    const startTime = performance.now();
+    const loss = this.#learn(batch);
     this.scheduler.step();
 
     const meanLoss = overRanks("mean", Number(loss.val()));

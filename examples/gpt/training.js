@@ -1,6 +1,6 @@
 "use strict";
 
-const { Optim, Tensor, io, nn } = require("catniff-native");
+const { Optim, Tensor, compile, io, nn } = require("catniff-native");
 const { dataParallel, init } = require("catniff-native/distributed");
 const { overRanks } = require("../shared/ranks");
 
@@ -49,26 +49,32 @@ class Trainer {
     return Math.min(1, Math.max(steps / this.budget.steps, seconds / this.budget.seconds));
   }
 
+  /** It reads no value, so that all its kernels are planned together. */
+  #learn = compile((/** @type {import("./corpus").Batch} */ { inputs, targets }) => {
+    Tensor.training = true;
+    const loss = this.model.loss(inputs, targets);
+    Tensor.training = false;
+    loss.backward();
+    this.optimizer.step();
+    this.optimizer.zeroGrad();
+    return loss;
+  });
+
   /** @returns {number} the loss before the step */
   step() {
-    const { model, optimizer, spent } = this;
+    const { optimizer, spent } = this;
     const place = init();
     const startTime = performance.now();
     const clock = () => spent.seconds + overRanks("max", (performance.now() - startTime) / 1000);
 
-    const { inputs, targets } = this.corpus.trainingBatch(place);
-    Tensor.training = true;
-    const loss = model.loss(inputs, targets);
-    Tensor.training = false;
-    loss.backward();
-    // Taken mid-step, so that neither the first step nor the last has a rate of zero.
+    const batch = this.corpus.trainingBatch(place);
+    // Taken within the step, so that neither the first step nor the last has a rate of zero.
     optimizer.lr = learningRate(this.#doneAfter(spent.steps + 0.5, clock()));
-    optimizer.step();
-    optimizer.zeroGrad();
+    const loss = this.#learn(batch);
 
     const meanLoss = overRanks("mean", Number(loss.val()));
     spent.steps++;
-    spent.tokens += inputs.numel * place.worldSize;
+    spent.tokens += batch.inputs.numel * place.worldSize;
     spent.seconds = clock();
     return meanLoss;
   }

@@ -3,20 +3,19 @@
 // Serves the Fashion-MNIST example's model over HTTP. `--help` lists the options.
 
 const { once } = require("node:events");
-const path = require("node:path");
-const { getNumThreads, io, nn, setNumThreads } = require("catniff-native");
+const { getNumThreads, io, setNumThreads } = require("catniff-native");
 const { JOB, createModel } = require("../fashion-mnist/model");
 const { readMeta } = require("../shared/checkpoints");
 const { STOP_SIGNALS } = require("../shared/interruption");
 const { UsageError, checkDevice, parseFlags, parsers, runProgram } = require("../shared/program");
-const { WorkerPool } = require("./pool");
+const { Predictor } = require("./predictor");
 const { MAX_IMAGES } = require("./request");
 const { createServer } = require("./routes");
 
 const DEFAULTS = {
   host: "127.0.0.1",
   port: 8080,
-  workers: Math.min(getNumThreads(), 8),
+  workers: getNumThreads(),
   queue: 64,
   device: "cpu",
 };
@@ -29,35 +28,24 @@ const USAGE = `Usage: node examples/server/main.js --checkpoint FILE [options]
 Serves a model that examples/fashion-mnist has saved.
 
   POST /predict  { "images": [...] } with up to ${MAX_IMAGES} images, each 784 numbers from 0 to 255
-  GET /health    how many workers are ready, and how many requests wait
+  GET /health    how many threads run the model, and how many requests wait
 
   --checkpoint FILE  the model
   --host ADDRESS     address to listen on (default: ${DEFAULTS.host})
   --port N           port to listen on, or 0 for any free one (default: ${DEFAULTS.port})
   --workers N        threads that run the model (default: ${DEFAULTS.workers})
-  --queue N          requests that may wait for one; more get a 503 (default: ${DEFAULTS.queue})
+  --queue N          requests that may wait; more get a 503 (default: ${DEFAULTS.queue})
   --device NAME      device to run the model on (default: ${DEFAULTS.device})
   -h, --help         show this help`;
 
 /**
- * The file is read once, so that a restarted worker has the same model even if training has gone on.
- * @param {string} checkpoint
- */
-function readWeights(checkpoint) {
-  readMeta(checkpoint, JOB);
-  const model = createModel("cpu");
-  io.loadCheckpoint(checkpoint, { model });
-  return nn.state.getParameters(model).map((tensor) => tensor.value);
-}
-
-/**
  * Serves until a signal comes, and then until the requests under way have been answered.
- * @param {WorkerPool} pool
+ * @param {Predictor} predictor
  * @param {string} host
  * @param {number} port
  */
-async function serve(pool, host, port) {
-  const server = createServer(pool).listen(port, host);
+async function serve(predictor, host, port) {
+  const server = createServer(predictor).listen(port, host);
   await once(server, "listening");
   const stopRequested = new Promise((resolve) =>
     STOP_SIGNALS.forEach((it) => process.on(it, resolve)),
@@ -85,19 +73,12 @@ runProgram(async (args) => {
   if (help) return console.log(USAGE);
   if (!checkpoint) throw new UsageError("--checkpoint is needed (--help lists the options)");
   checkDevice(device);
-  // The workers are the parallelism here; the library's own threads would only compete with them.
-  setNumThreads(1);
+  setNumThreads(workers);
 
-  const pool = new WorkerPool(path.join(__dirname, "worker.js"), {
-    size: workers,
-    queueLimit: queue,
-    workerData: { weights: readWeights(checkpoint), device },
-    onDeath: (error) => console.error(`A worker died: ${error.message}`),
-  });
-  try {
-    await pool.start();
-    await serve(pool, host, port);
-  } finally {
-    await pool.close();
-  }
+  readMeta(checkpoint, JOB);
+  const model = createModel(device);
+  io.loadCheckpoint(checkpoint, { model });
+  await serve(new Predictor(model, { device, queueLimit: queue }), host, port);
+  // Whatever is still queued has no client left, and would only delay the exit.
+  process.exit();
 });

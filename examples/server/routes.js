@@ -1,24 +1,23 @@
 "use strict";
 
 const http = require("node:http");
-const { Unavailable } = require("./pool");
+const { getNumThreads } = require("catniff-native");
 const { HttpError, readPixels } = require("./request");
 
-/** @import { WorkerPool } from "./pool" */
-/** @typedef {(pool: WorkerPool, request: http.IncomingMessage) => Promise<object>} Handler */
+/** @import { Predictor } from "./predictor" */
+/** @typedef {(predictor: Predictor, request: http.IncomingMessage) => Promise<object>} Handler */
 
 /** How long a client may take to send a request. */
 const REQUEST_TIMEOUT_MS = 30_000;
 
 /** @type {Handler} */
-async function health(pool) {
-  if (pool.status.workers === 0) throw new Unavailable("no worker is ready");
-  return { status: "ok", ...pool.status };
+async function health(predictor) {
+  return { status: "ok", workers: getNumThreads(), queued: predictor.queued };
 }
 
 /** @type {Handler} */
-async function predict(pool, request) {
-  return { predictions: await pool.run(await readPixels(request)) };
+async function predict(predictor, request) {
+  return { predictions: await predictor.predict(await readPixels(request)) };
 }
 
 const ROUTES = new Map([
@@ -27,34 +26,33 @@ const ROUTES = new Map([
 ]);
 
 /** @type {Handler} */
-async function route(pool, request) {
+async function route(predictor, request) {
   const [path] = (request.url ?? "").split("?");
   const { method, handle } = ROUTES.get(path) ?? {};
   if (!method || !handle) throw new HttpError(404, "the routes are GET /health and POST /predict");
   if (request.method !== method)
     throw new HttpError(405, `${path} takes ${method}`, { allow: method });
-  return handle(pool, request);
+  return handle(predictor, request);
 }
 
 /** @param {Error} error */
 function refusalFor(error) {
   if (error instanceof HttpError) return error;
-  if (error instanceof Unavailable)
-    return new HttpError(503, error.message, { "retry-after": "1" });
-  return new HttpError(500, "the worker failed on this request");
+  console.error(`A request failed: ${error.message}`);
+  return new HttpError(500, "the model failed on this request");
 }
 
 /**
  * Every answer is JSON, and a refusal is `{ error }`.
- * @param {WorkerPool} pool
+ * @param {Predictor} predictor
  */
-function createServer(pool) {
+function createServer(predictor) {
   const server = http.createServer(
     { requestTimeout: REQUEST_TIMEOUT_MS },
     async (request, response) => {
       let body;
       try {
-        body = await route(pool, request);
+        body = await route(predictor, request);
       } catch (error) {
         const { status, message, headers } = refusalFor(/** @type {Error} */ (error));
         response.statusCode = status;

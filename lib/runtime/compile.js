@@ -31,10 +31,9 @@ function record(call, report, onQueued) {
     return call();
   } finally {
     isRecording = false;
-    const plan = native.closeTape();
+    const plan = checked(OP, native.closeTape());
     report.fused = native.planReport(report.numbers);
-    onQueued?.(checked(OP, plan));
-    checked(OP, plan);
+    onQueued?.(plan);
   }
 }
 

@@ -29,6 +29,7 @@ function checksOf(record) {
   checks.push(check(record, properties.fusedMatchesComposed, record.usesGemm ? 8 : 5));
   if (record.usesGemm) checks.push(check(record, properties.accumulatesGradients, 4));
   checks.push(check(record, properties.ignoresCollection, 6));
+  checks.push(check(record, properties.ignoresCompilation, 2));
   return checks;
 }
 

@@ -40,6 +40,7 @@ describe.each(records)("$name", (record) => {
   holds("matches its reference", properties.matchesReference, 60);
   if (record.special) holds("handles special values", properties.handlesSpecialValues, 15);
   if (record.leavesGraph) return;
+  holds("gives the same when compiled", properties.ignoresCompilation, 6);
   holds("has the first derivative", properties.hasFirstDerivative, 12, record.smooth);
   holds("has the second derivative", properties.hasSecondDerivative, 12, record.smooth);
   holds(

@@ -3,7 +3,7 @@
 
 const assert = require("node:assert/strict");
 
-const { Optim, Tensor, autograd, nn, setNumThreads, tidy } = require("../../lib");
+const { Optim, Tensor, autograd, compile, nn, setNumThreads, tidy } = require("../../lib");
 const { DTYPES, FLOATS, promote } = require("../support/dtypes");
 const { assertClose, randomStream, valuesOf } = require("../support/values");
 const { generate, range, sum } = require("./arrays");
@@ -309,6 +309,28 @@ function ignoresThreadCount(record, draw, args) {
   );
 }
 
+function ignoresCompilation(record, draw, args) {
+  const call = new Call(record, args);
+  const options = { dtype: draw.oneOf(["float32", "float32", "float64"]) };
+  call.withArrays(
+    draw,
+    () => options,
+    (arrays) => {
+      const leaves = leavesFor(arrays);
+      function step() {
+        // With its operands and results as temporaries, the op is open to every pass.
+        const results = call.run(leaves.map((it) => it.clone())).map((it) => it.clone());
+        const root = results.map((it) => it.sin().sum()).reduce((total, term) => total.add(term));
+        return [...results, ...gradientsOf(root, leaves)];
+      }
+      const [plain, compiled] = [step, compile(() => tidy(step))].map((run) =>
+        run().map((it) => it.toTypedArray()),
+      );
+      assertSameBits("compilation", compiled, plain);
+    },
+  );
+}
+
 /**
  * A result that is still held gets a dense `.grad` of its own, where a collected one passes on a view,
  * or memory that may be overwritten. When results are collected varies, so the bits may not.
@@ -387,6 +409,7 @@ module.exports = {
   hasSecondDerivative,
   hasTangent,
   ignoresCollection,
+  ignoresCompilation,
   ignoresLaterChanges,
   ignoresThreadCount,
   matchesReference,

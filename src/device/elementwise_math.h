@@ -7,7 +7,7 @@
 /* NaN if any of the three is. The upper bound is applied first. */
 CN_SHARED real cn_clip(real x, real low, real high) {
   real capped = x >= high ? high : x, result = capped <= low ? low : capped;
-  return result * ((low != low) | (high != high) ? (real)NAN : 1);
+  return result * (((low != low) | (high != high)) ? (real)NAN : 1);
 }
 
 /* tanh(log(1 + exp(x))), with one exponential. It rounds to 1 well before the cut. */

@@ -164,15 +164,13 @@ static void map_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
                              vjp->grad,
                              attrs->p,
                              attrs->q};
-  for (int i = 0; i < count; i++) {
-    if (!cn_wants(vjp, i)) continue;
-    /* Negating is cheaper after the sum over a broadcast, and rounds the same. */
-    const cn_tensor *input = cn_input(vjp, i);
-    bool sums_first = attrs->op == CN_MAP_sub && i == 1 && input->numel < vjp->grad->numel;
-    operands.grad =
-        sums_first ? cn_fit_gradient(cx, vjp->grad, input, cn_gradient_dtype(input)) : vjp->grad;
-    cn_give(cx, vjp, i, chain(cx, attrs->op, i, operands));
-  }
+  CN_GIVE(cx, vjp, 0, chain(cx, attrs->op, 0, operands));
+  if (count < 2 || !cn_wants(vjp, 1)) return;
+  /* Negating is cheaper after the sum over a broadcast, and rounds the same. */
+  const cn_tensor *b = cn_input(vjp, 1);
+  if (attrs->op == CN_MAP_sub && b->numel < vjp->out->numel)
+    operands.grad = cn_fit_gradient(cx, vjp->grad, b, cn_gradient_dtype(b));
+  cn_give(cx, vjp, 1, chain(cx, attrs->op, 1, operands));
 }
 
 static cn_tensor *map_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {

@@ -133,10 +133,10 @@ static void fold_columns(const reduce_job *job, real *restrict out, const real *
       for (int64_t c = 0; c < columns; c++) out[c] *= line[c];
     } else if (job->kind == CN_MAX) {
       for (int64_t c = 0; c < columns; c++)
-        out[c] = (line[c] > out[c]) | (line[c] != line[c]) ? line[c] : out[c];
+        out[c] = line[c] > out[c] || line[c] != line[c] ? line[c] : out[c];
     } else {
       for (int64_t c = 0; c < columns; c++)
-        out[c] = (line[c] < out[c]) | (line[c] != line[c]) ? line[c] : out[c];
+        out[c] = line[c] < out[c] || line[c] != line[c] ? line[c] : out[c];
     }
   }
 }

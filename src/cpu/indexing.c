@@ -93,7 +93,8 @@ static void take_rows(taking t, size_t row_bytes) {
       __builtin_prefetch(later + at);
       __builtin_prefetch(t.to + (size_t)(line + AHEAD) * row_bytes + at, 1);
     }
-    memcpy(t.to + (size_t)line * row_bytes, t.from + (size_t)t.indices[line] * row_bytes, row_bytes);
+    memcpy(t.to + (size_t)line * row_bytes, t.from + (size_t)t.indices[line] * row_bytes,
+           row_bytes);
   }
 }
 

@@ -27,7 +27,7 @@ enum { CN_MAX_INPUTS = 6, CN_MAX_OUTPUTS = 4 };
 /* The table's last column, as a set. */
 enum {
   CN_PURE = 0,
-  CN_UPDATES = 1 << 0,        /* It reads its first output too. */
+  CN_UPDATES = 1 << 0,        /* It reads its outputs too. */
   CN_MAY_ACCUMULATE = 1 << 1, /* It adds to its first output if the command says `accumulates`. */
   CN_VARIADIC = 1 << 2,       /* Its operands come in any number of groups of that size. */
   CN_CHECKS = 1 << 3,         /* Its inputs' values may make it fail. */
@@ -98,13 +98,21 @@ typedef enum cn_distribution {
   CN_BERNOULLI /* b if u < a, else 0 */
 } cn_distribution;
 
-/* The gates lie side by side in this order. */
-enum { CN_LSTM_INPUT, CN_LSTM_FORGET, CN_LSTM_CANDIDATE, CN_LSTM_OUTPUT, CN_LSTM_GATE_COUNT };
+/* The last two are the halves of one step of an LSTM. Both read a hidden state and a cell state. */
+typedef enum cn_cell {
+  CN_CELL_GRU,
+  CN_CELL_LSTM,
+  CN_CELL_LSTM_MEMORY, /* The first three gates, which give the next cell state. */
+  CN_CELL_LSTM_OUTPUT  /* The last one, which gives the next hidden state from that. */
+} cn_cell;
 
-typedef enum cn_lstm_stage {
-  CN_LSTM_MEMORY, /* sigmoid(forget) * cell + sigmoid(input) * tanh(candidate): the next cell */
-  CN_LSTM_HIDDEN  /* sigmoid(output) * tanh(cell): the hidden state, from that next cell */
-} cn_lstm_stage;
+typedef struct cn_recurrence {
+  cn_cell cell;
+  bool reverse; /* It starts with the last step. */
+  int64_t steps, batch, features, size;
+  /* On the way back, half of an LSTM may add to the gradients for its states. */
+  bool adds_to_hidden, adds_to_cell;
+} cn_recurrence;
 
 typedef struct cn_conv_geometry {
   int64_t stride[2], padding[2], dilation[2], groups;
@@ -155,10 +163,7 @@ typedef union cn_attrs {
     cn_extent extent;
     bool backwards;
   } scan;
-  struct {
-    cn_extent extent;
-    cn_lstm_stage stage;
-  } lstm;
+  cn_recurrence recurrence;
   struct {
     cn_extent extent;
     int64_t count;

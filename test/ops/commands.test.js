@@ -100,17 +100,62 @@ test("a recorded gradient of tanh is one op, and nothing is copied for a held in
   expect(held.grad).toBeUndefined();
 });
 
-test("an LSTM cell fuses its gates, and sums its weight's gradient over many steps at once", () => {
-  const [cell, x] = [new nn.LSTMCell(32, 32), Tensor.randn([4, 32])];
-  const names = namesOf(() => {
-    let state = [x, x];
-    for (let step = 0; step < 20; step++) state = cell.forward(x, ...state);
-    state[0].sum().backward();
+const tally = (names, name) => names.filter((it) => it === name).length;
+
+describe.each([
+  ["LSTMCell", 2],
+  ["GRUCell", 1],
+])("a loop over %s", (kind, ops) => {
+  function namesFor(batch, size) {
+    const [cell, x] = [new nn[kind](size, size), Tensor.randn([batch, size])];
+    return namesOf(() => {
+      let state = [x, x];
+      for (let step = 0; step < 20; step++) state = [cell.forward(x, ...state)].flat();
+      state[0].sum().backward();
+    });
+  }
+
+  test("leaves no product or gate outside its commands", () => {
+    const names = namesFor(4, 32);
+    expect(tally(names, "RECURRENCE")).toBe(20 * ops);
+    expect(tally(names, "RECURRENCE_BACKWARD")).toBe(20 * ops);
+    expect(names.filter((it) => /MATMUL|PRODUCT_SUM|sigmoid|tanh/.test(it))).toEqual([]);
   });
-  expect(names).toEqual(
-    expect.arrayContaining(["LSTM_GATES", "LSTM_GATES_BACKWARD", "PRODUCT_SUM"]),
-  );
-  expect(names).not.toContain("MAP:sigmoid");
+
+  test("sums the gradients of large weights over many steps at once", () => {
+    expect(namesFor(2, 100)).toContain("PRODUCT_SUM");
+  });
+});
+
+test("a weight that a loop uses on few rows has its gradient summed over many steps at once", () => {
+  const weight = leaf(32, 32);
+  let state = leaf(4, 32);
+  for (let step = 0; step < 20; step++) state = state.linear(weight);
+  expect(
+    tally(
+      namesOf(() => state.sum().backward()),
+      "PRODUCT_SUM",
+    ),
+  ).toBe(1);
+});
+
+describe.each(["LSTM", "GRU"])("nn.%s", (kind) => {
+  test("sends the same commands for any length, and one each way for a layer and direction", () => {
+    const layer = new nn[kind](3, 5, { numLayers: 2, bidirectional: true, batchFirst: true });
+    const [short, long] = [3, 30].map((steps) =>
+      namesOf(() => layer.forward(leaf(100, steps, 3))[0].backward()).filter((it) => it !== "COPY"),
+    );
+    expect(long).toEqual(short);
+    expect(["RECURRENCE", "RECURRENCE_BACKWARD"].map((it) => tally(long, it))).toEqual([4, 4]);
+  });
+
+  test("shares out samples if its weights are small, and otherwise units", () => {
+    const [small, large] = [32, 300].map((size) =>
+      pathsOf(() => new nn[kind](2, size).forward(leaf(30, 8, 2))),
+    );
+    expect(small).toContain("WHOLE_ROWS");
+    expect(large).not.toContain("WHOLE_ROWS");
+  });
 });
 
 test.each(["SGD", "Adam", "AdamW", "RMSprop", "Adagrad"])("%s steps in one command", (name) => {

@@ -136,7 +136,7 @@ static cn_tensor *fused_chain(cn_ctx *cx, cn_map_op op, int input, const chain_o
 
 /* The chain rule for one input. An element-wise Jacobian is diagonal, so it serves both modes. */
 static cn_tensor *chain(cn_ctx *cx, cn_map_op op, int input, chain_operands operands) {
-  if (cn_failed(cx)) return NULL;
+  if (!operands.grad || cn_failed(cx)) return NULL;
   const chain_rule *rule = &rows[op].chains[input];
   if (!cn_is_tracking(cx) && rule->is_fused) return fused_chain(cx, op, input, &operands);
   cn_dtype dtype = operands.grad->dtype;

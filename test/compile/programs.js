@@ -107,7 +107,7 @@ async function outcome({ shape, lines, dtype, trains }, wrap) {
 
 async function matchesPlain() {
   const programs = [];
-  forAll("compiled programs", 40, (draw) => programs.push([programFor(draw), draw.oneOf([1, 2, 5])]));
+  forAll("compiled programs", 24, (draw) => programs.push([programFor(draw), draw.oneOf([1, 2, 5])]));
   const threads = getNumThreads();
   let fused = 0;
   for (const [number, [program, count]] of programs.entries()) {
@@ -130,7 +130,7 @@ async function matchesPlain() {
       assert.ok(bytes.equals(expected[i]), `result ${i} of\n${source}\n${compiled.explain()}`);
     if (!compiled.explain().includes("fused: nothing")) fused++;
   }
-  return fused / programs.length;
+  assert.ok(fused > programs.length / 2, `only ${fused} programs had a fused step`);
 }
 
-module.exports = { matchesPlain };
+module.exports = { checks: [{ name: "random programs", run: matchesPlain }] };

@@ -38,12 +38,12 @@ function machine() {
   return probed;
 }
 
-function runChecks(modulePath, list) {
+async function runChecks(modulePath, list) {
   const failures = [];
   const checks = require(modulePath)[list];
   for (const { name, run } of checks) {
     try {
-      run();
+      await run();
     } catch (error) {
       failures.push(`${name}: ${error.message}`);
     }

@@ -42,7 +42,9 @@ function record(call, report, onQueued) {
  * @param {number} plan
  */
 function runInBackground(plan) {
-  const start = () => checked(OP, native.runQueued(plan));
+  const attempt = () => checked(OP, native.runQueued(plan));
+  // After a failure, the engine frees what memory it can.
+  const start = () => attempt().then((shortage) => shortage && attempt());
   const work = latestWork ? latestWork.then(start, start) : start();
   const forget = () => {
     if (latestWork === work) latestWork = null;

@@ -162,12 +162,7 @@ static void settle_order(cn_ctx *cx, cn_pass *pass) {
 cn_tensor *cn_pass_explore(cn_ctx *cx, cn_pass *pass) {
   while (!cn_failed(cx) && pass->explored < pass->entry_count) {
     cn_tensor *tensor = pass->entries[pass->explored].tensor;
-    if (tensor->node && !tensor->node->rule->vjp) {
-      return cn_fail(cx, CN_ERR_GRAPH,
-                     "a compiled function ran backward() from a tensor of shape %s, and freed its "
-                     "graph when it returned. Run every pass from it inside the function, or none.",
-                     CN_SHAPE(tensor));
-    }
+    if (!cn_require_graph(cx, tensor)) return NULL;
     if (tensor->scripting != CN_UNSCRIPTED) {
       pass->has_scripts = true;
       return tensor;

@@ -9,12 +9,8 @@ enum { WORTH_COLLECTING_BYTES = 1 << 20 };
 /* Marks in a storage's `buffer`, while the commands for one storage are chosen. */
 enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
 
-#define FOR_EACH_STORAGE(storage, i, entry)   \
-  for (int i = 0; i < (entry)->operands; i++) \
-    for (cn_storage *storage = (entry)->storages[i]; storage; storage = NULL)
-
 static void clear_marks(cn_entry *const *entries, size_t count) {
-  for (size_t at = 0; at < count; at++) FOR_EACH_STORAGE(it, i, entries[at]) it->buffer = UNTOUCHED;
+  for (size_t at = 0; at < count; at++) CN_FOR_EACH_STORAGE(it, i, entries[at]) it->buffer = UNTOUCHED;
 }
 
 /* Chooses the commands that must run before the storage is touched: those that write what a chosen
@@ -29,14 +25,14 @@ static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
   for (size_t at = tape->count; at-- > 0;) {
     cn_entry *entry = tape->entries[at];
     bool is_needed = false;
-    FOR_EACH_STORAGE(it, i, entry)
+    CN_FOR_EACH_STORAGE(it, i, entry)
     is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
     if (!is_needed) {
       tape->entries[--rest] = entry;
       continue;
     }
     chosen[count++] = entry;
-    FOR_EACH_STORAGE(it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
+    CN_FOR_EACH_STORAGE(it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
   }
   for (size_t i = 0; i < count; i++) tape->entries[i] = chosen[count - 1 - i];
   clear_marks(chosen, count);
@@ -47,7 +43,7 @@ static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
 
 static void list_buffers(cn_plan *plan) {
   for (int32_t at = 0; at < plan->node_count; at++) {
-    FOR_EACH_STORAGE(it, i, plan->nodes[at].entry) {
+    CN_FOR_EACH_STORAGE(it, i, plan->nodes[at].entry) {
       if (it->buffer >= plan->buffer_count || plan->buffers[it->buffer].storage != it) {
         it->buffer = plan->buffer_count++;
         plan->buffers[it->buffer] = (cn_buffer){it};
@@ -95,7 +91,7 @@ static void leave_tape(cn_ctx *cx, const cn_plan *plan, size_t count) {
   for (int32_t at = 0; at < plan->node_count; at++) plan->nodes[at].entry->is_planned = true;
   for (size_t at = 0; at < count; at++) {
     cn_entry *entry = tape->entries[at];
-    FOR_EACH_STORAGE(it, i, entry) {
+    CN_FOR_EACH_STORAGE(it, i, entry) {
       it->queued_uses--;
       it->queued_writes -= cn_is_output(entry, i);
     }
@@ -144,7 +140,7 @@ static void enqueue(cn_compiler *compiler, cn_plan *plan) {
   uint64_t number = compiler->queue.added + 1;
   for (int32_t at = 0; at < plan->node_count; at++) {
     const cn_entry *entry = plan->nodes[at].entry;
-    FOR_EACH_STORAGE(it, i, entry) {
+    CN_FOR_EACH_STORAGE(it, i, entry) {
       it->last_use = number;
       if (cn_is_output(entry, i)) it->last_write = number;
     }
@@ -152,16 +148,30 @@ static void enqueue(cn_compiler *compiler, cn_plan *plan) {
   cn_enqueue(&compiler->queue, plan);
 }
 
+void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler) {
+  cx->host.collect(cx, true);
+  cn_retire_plans(cx, compiler);
+  cn_skip_if_unwanted(&compiler->queue);
+  cn_retire_plans(cx, compiler);
+  cn_pool_shrink(cx->cpu, 0);
+}
+
+static bool run_through(cn_ctx *cx, cn_compiler *compiler, uint64_t number) {
+  if (cn_run_through(&compiler->queue, number, &cx->error)) return true;
+  cx->error.code = CN_OK;
+  cn_recover_plans(cx, compiler);
+  return cn_run_through(&compiler->queue, number, &cx->error);
+}
+
 /* Lets the queued plans that touch the same memory go first. */
 static bool wait_for(cn_ctx *cx, cn_compiler *compiler, const cn_storage *storage, bool writes) {
-  return cn_run_through(&compiler->queue, writes ? storage->last_use : storage->last_write,
-                        &cx->error);
+  return run_through(cx, compiler, writes ? storage->last_use : storage->last_write);
 }
 
 static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
   for (size_t at = 0; at < count && !is_async && compiler->queue.oldest; at++) {
     const cn_entry *entry = cx->tape.entries[at];
-    FOR_EACH_STORAGE(it, i, entry) if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
+    CN_FOR_EACH_STORAGE(it, i, entry) if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
   }
   cn_retire_plans(cx, compiler);
   cn_progress **progress = is_async ? &compiler->shared : &compiler->spare;
@@ -185,11 +195,29 @@ static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_a
     *progress = NULL;
   }
   enqueue(compiler, plan);
+  if (is_async) return;
+  cx->error.code = CN_OK;
+  cn_recover_plans(cx, compiler);
+  run_through(cx, compiler, compiler->queue.added);
+}
+
+/* A shorter plan needs less memory at once, down to what its commands would need one by one. */
+static void run_in_pieces(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
+  for (size_t most = count; count > 0 && !cn_failed(cx);) {
+    size_t piece = most < count ? most : count, before = cx->tape.count;
+    run_front(cx, compiler, piece, is_async);
+    if (cx->tape.count < before) {
+      count -= piece;
+    } else if (piece > 1) {
+      cx->error.code = CN_OK;
+      most = piece / 2;
+    }
+  }
 }
 
 void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
   size_t count = storage ? choose_for(cx, storage, writes) : cx->tape.count;
-  if (count > 0) run_front(cx, compiler, count, !storage && cx->tape.is_async);
+  run_in_pieces(cx, compiler, count, !storage && cx->tape.is_async);
   if (storage && !cn_failed(cx)) wait_for(cx, compiler, storage, writes);
   cn_retire_plans(cx, compiler);
 }

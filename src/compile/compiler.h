@@ -18,6 +18,9 @@ void cn_destroy_compiler(cn_ctx *cx, cn_compiler *compiler);
 void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes);
 /* Frees the queued plans that have run. */
 void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler);
+/* After a plan has stopped: frees what memory it can, and drops the plan if nothing can read its
+ * results any more. */
+void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler);
 /* Frees scratch memory that no plan is using. */
 void cn_trim_compiler(cn_compiler *compiler);
 

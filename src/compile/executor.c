@@ -8,12 +8,13 @@ typedef struct block {
   size_t bytes, used;
 } block;
 
-enum { HEADER_BYTES = 64, LEAST_BLOCK_BYTES = 256 << 10 };
+enum { HEADER_BYTES = 64, LEAST_BLOCK_BYTES = 256 << 10, MOST_KEPT_BYTES = 32 << 20 };
 
 typedef struct worker {
   _Alignas(64) cn_workspace workspace; /* First, so that `borrow` can find the rest. */
   cn_error error;
   block *scratch, *locals;
+  size_t wanted; /* The size for the next scratch block, which would have held all the last ones. */
   /* The slice that it was on when memory ran out, and how many members had run. */
   bool is_stalled;
   int64_t slice;
@@ -51,9 +52,8 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   if (self->error.code != CN_OK) return NULL;
   bytes = (size_t)cn_round_up((int64_t)bytes, 64);
   if (!self->scratch || self->scratch->bytes - self->scratch->used < bytes) {
-    /* Large enough for all of this command's needs, the next time. */
-    block *larger =
-        new_block(bytes + (self->scratch ? self->scratch->bytes : 0), self->scratch, &self->error);
+    block *larger = new_block(bytes > self->wanted ? bytes : self->wanted, self->scratch, &self->error);
+    self->wanted = 0;
     if (!larger) return NULL;
     self->scratch = larger;
   }
@@ -61,13 +61,20 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   return (char *)self->scratch + self->scratch->used - bytes;
 }
 
+static void return_scratch(worker *self) {
+  size_t bytes = 0;
+  for (const block *it = self->scratch; it; it = it->earlier) bytes += it->bytes;
+  self->scratch->used = HEADER_BYTES;
+  if (!self->scratch->earlier && bytes <= MOST_KEPT_BYTES + HEADER_BYTES) return;
+  free_blocks(self->scratch);
+  self->scratch = NULL;
+  self->wanted = bytes < MOST_KEPT_BYTES ? bytes : MOST_KEPT_BYTES;
+}
+
 /* A kernel borrows all that it needs before it writes, so one that fails can run again. */
 static bool run_command(worker *self, const cn_command *command) {
   cn_cpu_device()->run(cn_cpu_device(), command, &self->workspace);
-  if (self->scratch) {
-    free_blocks(self->scratch->earlier);
-    *self->scratch = (block){NULL, self->scratch->bytes, HEADER_BYTES};
-  }
+  if (self->scratch) return_scratch(self);
   return self->error.code == CN_OK;
 }
 
@@ -202,6 +209,14 @@ bool cn_execute(const cn_plan *plan, cn_error *error) {
   }
   progress->step = 0;
   return true;
+}
+
+void cn_forget_plan(cn_progress *progress) {
+  progress->step = 0;
+  free(progress->slice_is_taken);
+  progress->slice_is_taken = NULL;
+  for (int i = 0; i < CN_MAX_THREADS && progress->workers[i]; i++)
+    progress->workers[i]->is_stalled = false;
 }
 
 cn_progress *cn_new_progress(void) {

@@ -9,6 +9,8 @@ typedef struct cn_progress cn_progress;
 
 /* NULL if there is no memory. */
 cn_progress *cn_new_progress(void);
+/* Gives up on a plan that has stopped. */
+void cn_forget_plan(cn_progress *progress);
 void cn_free_progress(cn_progress *progress);
 
 /* Only scratch memory can run out. The plan then stops with an error, and a later call goes on from

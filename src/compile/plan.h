@@ -42,7 +42,7 @@ typedef struct cn_plan_node {
   cn_entry *entry;
   cn_cut cut;
   int32_t step;
-  bool is_skipped; /* A copy of a buffer onto itself. */
+  bool is_skipped; /* A copy of a buffer onto itself, or work that was given up. */
 } cn_plan_node;
 
 /* One command, or a fused run of them. Threads take a fused step in slices of `grain` units, and
@@ -74,6 +74,10 @@ typedef struct cn_plan_report {
   size_t arena_bytes, length;
   char fused[16 << 10]; /* A line for each fused step. */
 } cn_plan_report;
+
+#define CN_FOR_EACH_STORAGE(storage, i, entry)   \
+  for (int i = 0; i < (entry)->operands; i++) \
+    for (cn_storage *storage = (entry)->storages[i]; storage; storage = NULL)
 
 /* NULL for an operand that has no storage. */
 static inline cn_buffer *cn_buffer_of(const cn_plan *plan, const cn_entry *entry, int operand) {

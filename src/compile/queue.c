@@ -41,6 +41,39 @@ bool cn_run_through(cn_plan_queue *queue, uint64_t number, cn_error *error) {
   return is_well;
 }
 
+/* Marks, in `buffer`, the storages that depend on the oldest plan. Returns whether any is wanted. */
+static bool mark_dependents(const cn_plan_queue *queue, bool skips) {
+  bool is_wanted = false;
+  for (const cn_plan *plan = queue->oldest; plan; plan = plan->next) {
+    for (cn_plan_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++) {
+      bool depends = plan == queue->oldest;
+      CN_FOR_EACH_STORAGE(it, i, node->entry) depends |= it->buffer != 0;
+      if (!depends) continue;
+      node->is_skipped |= skips;
+      CN_FOR_EACH_STORAGE(it, i, node->entry) {
+        if (!cn_is_output(node->entry, i)) continue;
+        it->buffer = 1;
+        is_wanted |= it->refs > 0 || it->queued_uses > 0;
+      }
+    }
+  }
+  for (const cn_plan *plan = queue->oldest; plan; plan = plan->next) {
+    for (int32_t at = 0; at < plan->node_count; at++)
+      CN_FOR_EACH_STORAGE(it, i, plan->nodes[at].entry) it->buffer = 0;
+  }
+  return is_wanted;
+}
+
+void cn_skip_if_unwanted(cn_plan_queue *queue) {
+  pthread_mutex_lock(&queue->turn);
+  if (queue->oldest && queue->oldest->number > queue->finished && !mark_dependents(queue, false)) {
+    mark_dependents(queue, true);
+    cn_forget_plan(queue->oldest->progress);
+    queue->finished++;
+  }
+  pthread_mutex_unlock(&queue->turn);
+}
+
 cn_plan *cn_dequeue(cn_plan_queue *queue, bool abandons) {
   cn_plan *plan = queue->oldest;
   if (!plan || (plan->number > queue->finished && !abandons)) return NULL;

@@ -103,6 +103,15 @@ struct cn_node {
 /* Drops what a result's node holds, and leaves it with no `vjp`. A pass that meets it fails. */
 void cn_release_graph(cn_ctx *cx, cn_tensor *root);
 
+static inline bool cn_require_graph(cn_ctx *cx, const cn_tensor *x) {
+  if (!x->node || x->node->rule->vjp) return true;
+  cn_report(cx, CN_ERR_GRAPH,
+            "a compiled function ran backward() from a tensor of shape %s, and freed its graph "
+            "when it returned. Run every pass from it inside the function, or none.",
+            CN_SHAPE(x));
+  return false;
+}
+
 /* A script can reach a tracked input through `children`, and finds what was saved still there. */
 static inline bool cn_edge_keeps_elements(const cn_edge *edge) {
   return edge->saved && edge->tracked;

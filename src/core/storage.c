@@ -19,7 +19,7 @@
 enum { SMALLEST_POWER = 6, CLASS_BITS = 3, CLASSES_PER_POWER = 1 << CLASS_BITS };
 #define POOL_SLACK ((size_t)32 << 20)
 /* A size that may well fail is asked for at once, so that the error comes from its own op. */
-#define MOST_PENDING_BYTES ((size_t)1 << 30)
+#define MOST_PENDING_BYTES ((size_t)128 << 20)
 #define HUGE_BLOCK ((size_t)2 << 20)
 
 static size_t class_bytes(int size_class) {
@@ -210,6 +210,7 @@ void cn_storage_link_copy(cn_storage *original, cn_storage *copy) {
 }
 
 static void free_storage(cn_storage *storage) {
+  if (storage->original) cn_storage_link_copy(storage->original, NULL);
   if (!cn_is_pending(storage)) storage->pool->live_bytes -= storage->bytes;
   if (storage->size_class < 0) {
     free(storage);
@@ -222,7 +223,6 @@ static void free_storage(cn_storage *storage) {
 void cn_storage_release(cn_ctx *cx, cn_storage *storage) {
   if (!storage || --storage->refs > 0) return;
   if (storage->copy) cn_storage_link_copy(storage, NULL);
-  if (storage->original) cn_storage_link_copy(storage->original, NULL);
   if (storage->marks) {
     cn_storage_release(cx, storage->marks);
     storage->marks = NULL;

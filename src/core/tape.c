@@ -2,8 +2,10 @@
 
 #include "core/tensor.h"
 
-/* A longer tape is run before it grows, so that it and the time to plan it stay bounded. */
-enum { MOST_ENTRIES = 4096 };
+/* A tape is run before it grows past these. They bound the time to plan it, the garbage that it holds,
+ * and the memory that it may yet fail to get: a step that is far too large fails in one of its ops,
+ * before it has changed any parameter. */
+enum { MOST_ENTRIES = 4096, MOST_PENDING_BYTES = 512 << 20, MOST_HELD_BYTES = 128 << 20 };
 
 static void *take(char **space, size_t bytes) {
   void *taken = *space;
@@ -20,7 +22,10 @@ static const int64_t *copy_list(char **space, const int64_t *list, int rank) {
 void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, int inputs,
               int operands) {
   cn_tape *tape = &cx->tape;
-  if (tape->count >= MOST_ENTRIES) tape->settle(cx, NULL, true);
+  if (tape->count >= MOST_ENTRIES || tape->pending_bytes > MOST_PENDING_BYTES ||
+      tape->held_bytes > MOST_HELD_BYTES)
+    tape->settle(cx, NULL, true);
+  if (tape->count == 0) tape->pending_bytes = tape->held_bytes = 0;
   size_t options_bytes =
       command->kind == CN_OPTIMIZER_STEP ? (size_t)command->groups * sizeof(cn_step_options) : 0;
   size_t bytes = sizeof(cn_entry) + options_bytes +
@@ -55,6 +60,8 @@ void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, 
     entry->views[i].shape = copy_list(&space, x->shape, x->rank);
     entry->views[i].strides = copy_list(&space, x->strides, x->rank);
     if (!storage) continue;
+    if (storage->queued_uses == 0)
+      *(cn_is_pending(storage) ? &tape->pending_bytes : &tape->held_bytes) += storage->bytes;
     storage->holds++;
     storage->queued_uses++;
     storage->queued_writes += cn_is_output(entry, i);

@@ -27,6 +27,7 @@ typedef struct cn_tape {
   uint64_t opened_at; /* The epoch. */
   cn_entry **entries;
   size_t count, capacity;
+  size_t pending_bytes, held_bytes; /* Of its storages, without and with memory. */
   /* Runs what must come before this thread reads, or also writes, the storage. With no storage, it
    * empties the tape. */
   void (*settle)(cn_ctx *cx, cn_storage *storage, bool writes);

@@ -17,7 +17,6 @@ const { inChild } = require("../support/child");
 const { namesOf } = require("../support/commands");
 const { failure } = require("../support/errors");
 const { sharedFolder } = require("../support/folders");
-const { FLAGS } = require("../survival/faults");
 
 const inFolder = sharedFolder();
 afterEach(() => (Tensor.training = false));
@@ -176,7 +175,42 @@ describe("errors", () => {
       }
       return [...outcomes];
     };
-    expect(inChild(check, { flags: FLAGS })).toEqual([expect.any(String), "ERR_CATNIFF_MEMORY"]);
+    expect(inChild(check).filter((it) => it !== "ERR_CATNIFF_MEMORY")).toHaveLength(1);
+  });
+
+  // A sanitizer's own mappings do not fit under a cap.
+  const underCap = process.env.CATNIFF_SANITIZED ? test.skip : test;
+  underCap("a dropped call that cannot get its scratch memory does not hold up the next", () => {
+    const check = async () => {
+      const { Tensor, compile } = require("catniff-native");
+      const step = compile((size) => Tensor.ones([size]).argsort().max());
+      await step.async(8);
+      require("./test/support/child").allowMoreMemory(1600);
+      const code = await step.async(7e7).catch((error) => error.code);
+      return [code, (await step.async(8)).item()];
+    };
+    expect(inChild(check)).toEqual(["ERR_CATNIFF_MEMORY", 7]);
+  });
+
+  underCap("a step that is far too large leaves the model usable", () => {
+    const check = async () => {
+      const { Optim, Tensor, compile } = require("catniff-native");
+      const weight = Tensor.ones([64], { requiresGrad: true });
+      const optimizer = new Optim.SGD([weight], { lr: 1 });
+      const step = compile((rows, depth) => {
+        let x = Tensor.ones([rows, 64]).mul(weight);
+        for (let i = 0; i < depth; i++) x = x.relu();
+        x.mean(0).sum().backward();
+        optimizer.step();
+      });
+      await compile(() => Tensor.ones([1 << 22])).async();
+      require("./test/support/child").allowMoreMemory(900);
+      const codes = [];
+      await step.async(2 ** 18, 60).catch(({ code }) => codes.push(code));
+      step(8, 1);
+      return [codes, weight.sum().item()];
+    };
+    expect(inChild(check)).toEqual([["ERR_CATNIFF_MEMORY"], 0]);
   });
 });
 
@@ -207,6 +241,7 @@ describe("what outlives the call", () => {
       return total;
     })();
     expect(() => loss.mul(2).backward()).toThrow(failure("GRAPH", /compiled function/));
+    expect(() => loss.children).toThrow(failure("GRAPH", /compiled function/));
     expect([loss.item(), x.grad.val()]).toEqual([5, [2, 4]]);
   });
 
@@ -243,6 +278,12 @@ describe("the passes", () => {
     const step = compile(() => Array(20).fill().reduce((sum) => sum.cumsum(0).tanh(), x));
     step();
     expect(numberIn(step, /arena: (\d+)/)).toBeLessThanOrEqual(4 * x.numel * 4);
+  });
+
+  test("a script's array is copied once, however often it is read", () => {
+    const x = new Tensor(new Float32Array(1000));
+    const names = namesOf(compile(() => Array(20).fill().reduce((sum) => sum.add(x), x)));
+    expect(names.filter((name) => name === "COPY")).toHaveLength(1);
   });
 
   test("a call with very many commands is planned in pieces", () => {

@@ -1,7 +1,8 @@
 "use strict";
 // Runs code in a fresh Node process, for what is fixed at load time or could end the process.
 
-const { spawnSync } = require("node:child_process");
+const { execFileSync, spawnSync } = require("node:child_process");
+const fs = require("node:fs");
 const path = require("node:path");
 
 const ROOT = path.join(__dirname, "..", "..");
@@ -41,4 +42,11 @@ function inChild(fn, { args = [], env, flags = [], memoryCapMb } = {}) {
   return JSON.parse(stdout);
 }
 
-module.exports = { inChild, runNode };
+/** In a child whose threads have started: caps its address space, at this much more than it has. */
+function allowMoreMemory(megabytes) {
+  const [, kilobytes] = /VmSize:\s*(\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"));
+  const limit = (Number(kilobytes) + megabytes * 1024) * 1024;
+  execFileSync("prlimit", [`--pid=${process.pid}`, `--as=${limit}`]);
+}
+
+module.exports = { allowMoreMemory, inChild, runNode };

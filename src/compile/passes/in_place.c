@@ -50,6 +50,8 @@ static bool can_overwrite(const cn_plan *plan, int32_t at, int in, int out) {
     const cn_buffer *other = cn_buffer_of(plan, entry, i);
     if (i != in && other && other->home == old->home) return false;
   }
+  /* The copy of a script's array may be wanted again. */
+  if (old->storage->original) return false;
   const cn_plan_step *step = &plan->steps[plan->nodes[at].step];
   /* An earlier plan, which may still be running, would not see the memory change hands. */
   return old->storage->holds == old->uses && !crosses_slices(plan, step, old) &&

@@ -19,7 +19,17 @@ const MAY_INCLUDE = {
   optim: ["autograd", "ops", "core", "device", "platform"],
   distributed: ["ops", "core", "device", "platform"],
   compile: ["cpu", "core", "device", "platform"],
-  binding: ["compile", "distributed", "optim", "autograd", "ops", "cpu", "core", "device", "platform"],
+  binding: [
+    "compile",
+    "distributed",
+    "optim",
+    "autograd",
+    "ops",
+    "cpu",
+    "core",
+    "device",
+    "platform",
+  ],
 };
 
 /** Text that belongs to one layer only, and what to do when it turns up in another. */

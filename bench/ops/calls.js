@@ -95,7 +95,10 @@ function shapeCalls({ rows, columns, batch, channels, side }) {
     permute: only(tensor(images), [0, 2, 3, 1]),
     squeeze: only(tensor([rows, 1, columns]), 1),
     unsqueeze: only(x, 1),
-    slice: only(x, [[1, rows], [0, columns, 2]]),
+    slice: only(x, [
+      [1, rows],
+      [0, columns, 2],
+    ]),
     chunk: only(x, 2, 1),
     split: only(x, columns / 4, 1),
     unfold: only(x, 1, 4, 2),
@@ -115,8 +118,14 @@ function indexCalls({ rows, columns }) {
   const places = indices([rows, columns], columns);
   return {
     index: only(x, indices([rows], rows)),
-    indexWithArray: only(x, Array.from({ length: rows }, (_, i) => (7 * i) % rows)),
-    indexSelect: { rows: [x, 0, indices([rows], rows)], columns: [x, 1, indices([columns], columns)] },
+    indexWithArray: only(
+      x,
+      Array.from({ length: rows }, (_, i) => (7 * i) % rows),
+    ),
+    indexSelect: {
+      rows: [x, 0, indices([rows], rows)],
+      columns: [x, 1, indices([columns], columns)],
+    },
     gather: only(x, 1, places),
     // Which of several writes to one place wins is undefined in PyTorch.
     scatter: only(x, 1, indices([rows, 1], columns), tensor([rows, 1])),
@@ -124,7 +133,11 @@ function indexCalls({ rows, columns }) {
     oneHot: only(indices([rows], columns), columns),
     sort: { rows: [tensor([rows / 4, columns]), 1], line: [line, 0] },
     argsort: only(tensor([rows / 4, columns]), 1),
-    topk: { rows: [x, 5, 1], line: [line, 50, 0], half: [tensor([rows / 4, columns]), columns / 2, 1] },
+    topk: {
+      rows: [x, 5, 1],
+      line: [line, 50, 0],
+      half: [tensor([rows / 4, columns]), columns / 2, 1],
+    },
     topkWithIndices: only(x, 5, 1),
     multinomial: only(tensor([rows / 4, columns], { low: 0, isFixed: true }), 1),
   };
@@ -134,8 +147,12 @@ function indexCalls({ rows, columns }) {
 function productCalls({ rows, columns, batch, channels }) {
   const [x, line] = [tensor([rows, columns]), tensor([rows * columns])];
   const [left, right] = [tensor([rows / 2, columns / 2]), tensor([columns / 2, rows / 2])];
-  const [lefts, rights] = [tensor([batch, rows / 4, channels]), tensor([batch, channels, rows / 4])];
-  const half = (/** @type {number[]} */ ...shape) => tensor(shape, { kind: "float16", isFixed: true });
+  const [lefts, rights] = [
+    tensor([batch, rows / 4, channels]),
+    tensor([batch, channels, rows / 4]),
+  ];
+  const half = (/** @type {number[]} */ ...shape) =>
+    tensor(shape, { kind: "float16", isFixed: true });
   return {
     dot: only(line, line),
     mv: only(x, tensor([columns])),

@@ -10,7 +10,8 @@ enum { WORTH_COLLECTING_BYTES = 1 << 20 };
 enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
 
 static void clear_marks(cn_entry *const *entries, size_t count) {
-  for (size_t at = 0; at < count; at++) CN_FOR_EACH_STORAGE(it, i, entries[at]) it->buffer = UNTOUCHED;
+  for (size_t at = 0; at < count; at++)
+    CN_FOR_EACH_STORAGE(it, i, entries[at]) it->buffer = UNTOUCHED;
 }
 
 /* Chooses the commands that must run before the storage is touched: those that write what a chosen
@@ -171,7 +172,8 @@ static bool wait_for(cn_ctx *cx, cn_compiler *compiler, const cn_storage *storag
 static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
   for (size_t at = 0; at < count && !is_async && compiler->queue.oldest; at++) {
     const cn_entry *entry = cx->tape.entries[at];
-    CN_FOR_EACH_STORAGE(it, i, entry) if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
+    CN_FOR_EACH_STORAGE(it, i, entry)
+    if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
   }
   cn_retire_plans(cx, compiler);
   cn_progress **progress = is_async ? &compiler->shared : &compiler->spare;

@@ -52,7 +52,8 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   if (self->error.code != CN_OK) return NULL;
   bytes = (size_t)cn_round_up((int64_t)bytes, 64);
   if (!self->scratch || self->scratch->bytes - self->scratch->used < bytes) {
-    block *larger = new_block(bytes > self->wanted ? bytes : self->wanted, self->scratch, &self->error);
+    block *larger =
+        new_block(bytes > self->wanted ? bytes : self->wanted, self->scratch, &self->error);
     self->wanted = 0;
     if (!larger) return NULL;
     self->scratch = larger;

@@ -75,8 +75,8 @@ typedef struct cn_plan_report {
   char fused[16 << 10]; /* A line for each fused step. */
 } cn_plan_report;
 
-#define CN_FOR_EACH_STORAGE(storage, i, entry)   \
-  for (int i = 0; i < (entry)->operands; i++) \
+#define CN_FOR_EACH_STORAGE(storage, i, entry) \
+  for (int i = 0; i < (entry)->operands; i++)  \
     for (cn_storage *storage = (entry)->storages[i]; storage; storage = NULL)
 
 /* NULL for an operand that has no storage. */

@@ -41,7 +41,8 @@ bool cn_run_through(cn_plan_queue *queue, uint64_t number, cn_error *error) {
   return is_well;
 }
 
-/* Marks, in `buffer`, the storages that depend on the oldest plan. Returns whether any is wanted. */
+/* Marks, in `buffer`, the storages that depend on the oldest plan. Returns whether any is wanted.
+ */
 static bool mark_dependents(const cn_plan_queue *queue, bool skips) {
   bool is_wanted = false;
   for (const cn_plan *plan = queue->oldest; plan; plan = plan->next) {

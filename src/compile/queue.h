@@ -23,8 +23,8 @@ void cn_destroy_queue(cn_plan_queue *queue);
 void cn_enqueue(cn_plan_queue *queue, cn_plan *plan);
 /* Runs the plans up to a number, or waits for whoever does. False if one stopped with an error. */
 bool cn_run_through(cn_plan_queue *queue, uint64_t number, cn_error *error);
-/* Gives up on the oldest plan, and on the later commands that depend on it, if nothing can read what
- * they would write. */
+/* Gives up on the oldest plan, and on the later commands that depend on it, if nothing can read
+ * what they would write. */
 void cn_skip_if_unwanted(cn_plan_queue *queue);
 /* Removes the oldest plan if it has run, or in any case if `abandons`. Otherwise NULL. */
 cn_plan *cn_dequeue(cn_plan_queue *queue, bool abandons);

@@ -2,9 +2,9 @@
 
 #include "core/tensor.h"
 
-/* A tape is run before it grows past these. They bound the time to plan it, the garbage that it holds,
- * and the memory that it may yet fail to get: a step that is far too large fails in one of its ops,
- * before it has changed any parameter. */
+/* A tape is run before it grows past these. They bound the time to plan it, the garbage that it
+ * holds, and the memory that it may yet fail to get: a step that is far too large fails in one of
+ * its ops, before it has changed any parameter. */
 enum { MOST_ENTRIES = 4096, MOST_PENDING_BYTES = 512 << 20, MOST_HELD_BYTES = 128 << 20 };
 
 static void *take(char **space, size_t bytes) {

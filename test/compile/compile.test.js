@@ -126,7 +126,12 @@ describe("nothing goes stale", () => {
 
   test("a nested call, and `this`", () => {
     const inner = compile((x) => x.add(1));
-    const model = { gain: 3, forward: compile(function (x) { return inner(x).mul(this.gain); }) };
+    const model = {
+      gain: 3,
+      forward: compile(function (x) {
+        return inner(x).mul(this.gain);
+      }),
+    };
     expect(model.forward(new Tensor([1])).val()).toEqual([6]);
     expect(model.forward.explain()).toMatch(/^plans: 1$/m);
   });
@@ -275,19 +280,33 @@ describe("the passes", () => {
 
   test("temporaries share the arena", () => {
     const x = large();
-    const step = compile(() => Array(20).fill().reduce((sum) => sum.cumsum(0).tanh(), x));
+    const step = compile(() =>
+      Array(20)
+        .fill()
+        .reduce((sum) => sum.cumsum(0).tanh(), x),
+    );
     step();
     expect(numberIn(step, /arena: (\d+)/)).toBeLessThanOrEqual(4 * x.numel * 4);
   });
 
   test("a script's array is copied once, however often it is read", () => {
     const x = new Tensor(new Float32Array(1000));
-    const names = namesOf(compile(() => Array(20).fill().reduce((sum) => sum.add(x), x)));
+    const names = namesOf(
+      compile(() =>
+        Array(20)
+          .fill()
+          .reduce((sum) => sum.add(x), x),
+      ),
+    );
     expect(names.filter((name) => name === "COPY")).toHaveLength(1);
   });
 
   test("a call with very many commands is planned in pieces", () => {
-    const step = compile(() => Array(9000).fill().reduce((sum) => sum.add(1), Tensor.zeros([])));
+    const step = compile(() =>
+      Array(9000)
+        .fill()
+        .reduce((sum) => sum.add(1), Tensor.zeros([])),
+    );
     expect(step().item()).toBe(9000);
     expect(numberIn(step, /plans: (\d+)/)).toBeGreaterThan(2);
   });
@@ -325,7 +344,10 @@ describe("async", () => {
   test("its inputs may change or go at once", async () => {
     const array = new Float32Array(1 << 18).fill(1);
     const [shared, own, disposed] = [new Tensor(array), Tensor.ones([1 << 18]), Tensor.ones([1])];
-    const slow = () => Tensor.ones([400, 400]).matmul(Tensor.ones([400, 400])).mean();
+    const slow = () =>
+      Tensor.ones([400, 400])
+        .matmul(Tensor.ones([400, 400]))
+        .mean();
     const pending = compile(() => slow().add(shared).add(own).add(disposed).max()).async();
     array.fill(50);
     disposed.dispose();

@@ -53,15 +53,22 @@ const STEPS = [
   () => (a) => a.add(a.mul(3).detach().cast("int32").abs()).mul(0.25),
   () => (a) => a.dropout(0.25),
   () => (a) => a.mul(a.tanh()),
-  () => (a, _, { bias }) => a.add(bias),
-  () => (a, _, { bias }) => a.layerNorm(bias.shape, bias, bias),
-  () => (a, _, { weight, bias }) => a.linear(weight, bias),
+  () =>
+    (a, _, { bias }) =>
+      a.add(bias),
+  () =>
+    (a, _, { bias }) =>
+      a.layerNorm(bias.shape, bias, bias),
+  () =>
+    (a, _, { weight, bias }) =>
+      a.linear(weight, bias),
   () => (a, b) => a.matmul(a.transpose(1, 2).matmul(b).tanh()).tanh(),
   () => (a, b) => a.mul(Math.tanh(b.mean().item())),
-  () => (a, _, { shared }) => {
-    shared.value[0] += 1;
-    return a.add(shared);
-  },
+  () =>
+    (a, _, { shared }) => {
+      shared.value[0] += 1;
+      return a.add(shared);
+    },
 ];
 
 function programFor(draw) {
@@ -76,7 +83,12 @@ function programFor(draw) {
     operands: [draw.int(Math.max(i - 2, 0), i), draw.int(0, i)],
     isReturned: draw.int(0, 4) === 0,
   }));
-  return { shape, lines, dtype: draw.oneOf(["float32", "float32", "float64"]), trains: draw.flag() };
+  return {
+    shape,
+    lines,
+    dtype: draw.oneOf(["float32", "float32", "float64"]),
+    trains: draw.flag(),
+  };
 }
 
 /** All that two calls give and leave behind. */
@@ -107,7 +119,9 @@ async function outcome({ shape, lines, dtype, trains }, wrap) {
 
 async function matchesPlain() {
   const programs = [];
-  forAll("compiled programs", 24, (draw) => programs.push([programFor(draw), draw.oneOf([1, 2, 5])]));
+  forAll("compiled programs", 24, (draw) =>
+    programs.push([programFor(draw), draw.oneOf([1, 2, 5])]),
+  );
   const threads = getNumThreads();
   let fused = 0;
   for (const [number, [program, count]] of programs.entries()) {

@@ -108,7 +108,12 @@ function allSides(run, layer, operands, dtype) {
 
 function assertSidesClose(layer, got, want) {
   for (const [i, side] of ["y", "x's gradient", "the weight's gradient", "transposed"].entries())
-    assertClose(`${JSON.stringify(layer)}: ${side}`, valuesOf(got[i]), valuesOf(want[i]), "float32");
+    assertClose(
+      `${JSON.stringify(layer)}: ${side}`,
+      valuesOf(got[i]),
+      valuesOf(want[i]),
+      "float32",
+    );
 }
 
 function isRight(path, draw) {

@@ -107,7 +107,17 @@ test.each(Object.keys(READERS))("%s finds the zeros", (name) => {
 test.each([0, 1])("a tied table's other gradient joins the sum, from place %d", (place) => {
   const [{ table }] = twins();
   const terms = [() => table.index([2, 2, 4]).sum(), () => table.mul(10).sum()];
-  terms[place]().add(terms[1 - place]()).backward();
-  expect(table.grad.slice([[0, 5], [0, 1]]).flatten().val()).toEqual([10, 10, 12, 10, 11]);
+  terms[place]()
+    .add(terms[1 - place]())
+    .backward();
+  expect(
+    table.grad
+      .slice([
+        [0, 5],
+        [0, 1],
+      ])
+      .flatten()
+      .val(),
+  ).toEqual([10, 10, 12, 10, 11]);
   expect(table.grad.cast("float64").sum().item()).toBe((10 * ROWS + 3) * WIDTH);
 });

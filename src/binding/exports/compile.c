@@ -54,7 +54,8 @@ static void run_in_background(napi_env env, void *data) {
 
 static void after_background(napi_env env, napi_status status, void *data) {
   background_run *run = data;
-  (run->error.code == CN_OK ? cn_retire_plans : cn_recover_plans)(&run->instance->cx, &run->instance->compiler);
+  (run->error.code == CN_OK ? cn_retire_plans : cn_recover_plans)(&run->instance->cx,
+                                                                  &run->instance->compiler);
   napi_value outcome = NULL;
   const char *message = run->error.code == CN_OK ? "" : run->error.message;
   if (napi_create_string_utf8(env, message, NAPI_AUTO_LENGTH, &outcome) == napi_ok)

@@ -26,7 +26,8 @@ static napi_value first_slot(cn_call *call) {
 
 static napi_value operand_count(cn_call *call) {
   const cn_tensor *x = CN_TENSOR_ARG(0);
-  return cn_js_number(call, x && x->node && cn_require_graph(call->cx, x) ? x->node->input_count : 0);
+  return cn_js_number(call,
+                      x && x->node && cn_require_graph(call->cx, x) ? x->node->input_count : 0);
 }
 
 /* (blank, tensor, i): the operand's own handle if it has one, and otherwise an op's result. */

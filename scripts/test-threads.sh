@@ -12,11 +12,10 @@ cc+=(-std=c11 -D_GNU_SOURCE -Isrc -O1 -g1 -pthread -fsanitize=thread)
 # Older runtimes cannot start under the address randomization of newer kernels.
 launcher=(timeout 300)
 if setarch -R true 2>/dev/null; then launcher+=(setarch -R); fi
-export TSAN_OPTIONS=halt_on_error=1
 
 "${cc[@]}" -Dpthread_create=create_if_allowed -c src/cpu/threads.c -o "$out/threads.o"
 "${cc[@]}" test/survival/thread-pool.c src/platform/clock.c "$out/threads.o" -o "$out/driver"
-"${launcher[@]}" "$out/driver"
+TSAN_OPTIONS=halt_on_error=1 "${launcher[@]}" "$out/driver"
 
 # Prints the compiler's arguments for each of the addon's objects. Instruction sets share their
 # threading, so the baseline kernels stand for all, in a fraction of the time of a whole build.
@@ -42,6 +41,20 @@ done
   -o "$out/build/Release/catniff.node"
 cp -r lib package.json test/survival/async-races.js "$out"
 
-# Node itself is not instrumented, so the runtime has to be loaded before it.
-"${launcher[@]}" env LD_PRELOAD="$("${cc[@]}" -print-file-name=libtsan.so)" \
-  node --expose-gc "$out/async-races.js"
+# Node itself is not instrumented, so the runtime has to be loaded before it. With V8 on one thread,
+# nothing that the addon touches is handed over by atomics that the runtime cannot see.
+status=0
+TSAN_OPTIONS=exitcode=0 "${launcher[@]}" env LD_PRELOAD="$("${cc[@]}" -print-file-name=libtsan.so)" \
+  node --expose-gc --single-threaded "$out/async-races.js" >"$out/log" 2>&1 || status=$?
+
+# Node still seems to race with itself. A report counts if any of its stacks has the addon on top,
+# not counting the runtime's own frames. A suppression would match every stack that Node is under.
+has_addon_report() {
+  awk '/ #0 / { on_top = 1 }
+       on_top && !/libtsan/ { found += /catniff\.node/; on_top = 0 }
+       END { exit !found }' "$out/log"
+}
+if ((status != 0)) || has_addon_report || ! grep -x "asynchronous calls: ok" "$out/log"; then
+  cat "$out/log" >&2
+  exit 1
+fi

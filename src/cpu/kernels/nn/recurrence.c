@@ -52,7 +52,6 @@ static void multiply_once(const recurrence_job *job, const cn_turn *turn, piece 
     if (job->layer.batch == 1) {
       gemv(&problem, true, scratch);
     } else {
-      problem.in_cache = job->backward && at.rows <= MOST_UNPACKED_ROWS;
       gemm(&problem, scratch);
     }
   }

@@ -10,9 +10,6 @@ typedef struct piece {
   int64_t row, rows, unit, units;
 } piece;
 
-/* So few samples stay in L1, and do not repay packing what they meet. */
-enum { MOST_UNPACKED_ROWS = 48 };
-
 CN_SHARED real *address_in(cn_rows rows, int64_t row, int64_t unit) {
   return (real *)rows.data + row * rows.stride + unit;
 }

@@ -3,6 +3,9 @@
 #include "cpu/kernels/products/gemm.h"
 #include "cpu/kernels/simd/partial.h"
 
+/* The operands of so few samples stay in L1, and do not repay packing. */
+enum { MOST_UNPACKED_ROWS = 48 };
+
 /* Both of a gate's biases get the same gradient, unless it is a GRU's. */
 static void add_to_biases(const cn_param_sum sums[2], piece at) {
   for (int64_t unit = at.unit; unit < at.unit + at.units; unit += LANES) {

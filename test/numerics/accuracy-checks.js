@@ -106,6 +106,19 @@ const pairs = [
 
 const exactness = [
   {
+    name: "a long product is exact, wherever its extreme factors lie",
+    run() {
+      const product = (factor) => new Tensor(series(203, factor)).prod().item();
+      const inBlocks = (i) => (i % 3 === 0 ? -2 : 1);
+      assert.equal(product(inBlocks), 2 ** 68);
+      // The even factors alone would overflow a double, and the odd ones underflow it.
+      const alternating = (i) => (i % 2 ? 2 ** -100 : 2 ** 100);
+      assert.equal(product(alternating), 2 ** 100);
+      const withOne = (value) => product((i) => (i === 70 ? value : 1));
+      assert.deepEqual([0, -Infinity, NaN].map(withOne), [0, -Infinity, NaN]);
+    },
+  },
+  {
     name: "whole powers and logarithms are exact",
     run() {
       const exponents = series(11, (i) => i);

@@ -51,6 +51,38 @@ CN_SHARED real extreme_of(cn_reduction kind, const real *values, int64_t count) 
   return kind == CN_MAX ? best : -best;
 }
 
+/* Four floats cannot overflow a double, so they need not wait for the running product. */
+CN_SHARED double product_of_four(const real *first, int64_t stride) {
+  return ((double)first[0] * first[stride]) * ((double)first[2 * stride] * first[3 * stride]);
+}
+
+CN_SHARED double running_product(double product, const real *values, int64_t count) {
+  int64_t i = 0;
+  for (; CN_REAL_BITS == 32 && i + 4 <= count; i += 4) product *= product_of_four(values + i, 1);
+  for (; i < count; i++) product *= values[i];
+  return product;
+}
+
+/* A block is multiplied as a tree, which vectorizes, if no branch could leave a double's range. */
+static double product_of(const real *values, int64_t count) {
+  enum { FOURS = 16, BLOCK = 4 * FOURS };
+  double product = 1;
+  int64_t i = 0;
+  for (; CN_REAL_BITS == 32 && i + BLOCK <= count; i += BLOCK) {
+    double fours[FOURS], sixteens[4];
+    int64_t is_extreme = 0;
+    _Pragma("GCC unroll 1") for (int j = 0; j < FOURS; j++) {
+      fours[j] = product_of_four(values + i + j, FOURS);
+      is_extreme |= (fabs(fours[j]) > 0x1p60) | ((fabs(fours[j]) < 0x1p-60) & (fours[j] != 0));
+    }
+    for (int j = 0; j < 4; j++)
+      sixteens[j] = (fours[j] * fours[j + 8]) * (fours[j + 4] * fours[j + 12]);
+    product = is_extreme ? running_product(product, values + i, BLOCK)
+                         : product * ((sixteens[0] * sixteens[2]) * (sixteens[1] * sixteens[3]));
+  }
+  return running_product(product, values + i, count - i);
+}
+
 /* A division costs as much as a short sum. */
 CN_SHARED real divided(const reduce_job *job, double total) {
   return (real)(job->divisor == 1 ? total : total / job->divisor);
@@ -61,13 +93,7 @@ CN_SHARED real reduce_row(const reduce_job *job, const real *values, int64_t cou
   if (job->kind == CN_SUM) return divided(job, sum_of(values, count));
   if (job->kind == CN_MAX) return extreme_of(CN_MAX, values, count);
   if (job->kind == CN_MIN) return extreme_of(CN_MIN, values, count);
-  double product = 1;
-  int64_t i = 0;
-  /* Four floats cannot overflow a double, so they need not wait for the running product. */
-  for (; CN_REAL_BITS == 32 && i + 4 <= count; i += 4)
-    product *= ((double)values[i] * values[i + 1]) * ((double)values[i + 2] * values[i + 3]);
-  for (; i < count; i++) product *= values[i];
-  return (real)product;
+  return (real)product_of(values, count);
 }
 
 CN_SHARED real sum_of_four(const real *first, int64_t stride) {

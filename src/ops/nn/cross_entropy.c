@@ -88,8 +88,9 @@ static cn_tensor *at_classes(cn_ctx *cx, cn_tensor *scores, cn_tensor *classes, 
 
 static row_losses from_classes(cn_ctx *cx, cn_tensor *scores, cn_tensor *target,
                                cn_class_loss_params params) {
-  cn_tensor *given =
-      cn_reshape(cx, cn_cast(cx, cn_detach(cx, target), CN_FLOAT64), CN_DIMS(scores->shape[0]));
+  bool fits = cn_fits_float32(target->dtype) && (float)params.ignore_index == params.ignore_index;
+  cn_tensor *given = cn_cast(cx, cn_detach(cx, target), fits ? CN_FLOAT32 : CN_FLOAT64);
+  given = cn_reshape(cx, given, CN_DIMS(scores->shape[0]));
   cn_tensor *counted = cn_with_number(cx, CN_MAP_ne, given, params.ignore_index);
   cn_tensor *usable = cn_select(cx, counted, given, cn_number(cx, given, 0));
   cn_tensor *losses = at_classes(cx, scores, usable, params.from_logits);
@@ -104,7 +105,7 @@ static row_losses from_classes(cn_ctx *cx, cn_tensor *scores, cn_tensor *target,
                     against_shares(cx, scores, spread, params.weight));
   }
   return (row_losses){cn_select(cx, counted, losses, cn_number(cx, scores, 0)),
-                      cn_sum(cx, row_weights, 1U, false)};
+                      params.reduction == CN_LOSS_MEAN ? cn_sum(cx, row_weights, 1U, false) : NULL};
 }
 
 /* Dense [rows, classes], where every dimension but the classes' counts towards the rows. */

@@ -95,7 +95,8 @@ static bool computes_in_float32(const cn_command *command) {
   const cn_view *source = &command->in[0];
   switch (command->kind) {
     case CN_MAP: return command->attrs.map.compute == CN_FLOAT32 || cn_maps_words(command);
-    case CN_SELECT: return command->attrs.map.compute == CN_FLOAT32;
+    case CN_SELECT:
+    case CN_LERP: return command->attrs.map.compute == CN_FLOAT32;
     case CN_COPY: /* A copy within one dtype moves 32-bit integers as if they were floats. */
       return cn_fits_float32(source->dtype) ||
              (!source->is_constant && source->dtype == command->out[0].dtype &&

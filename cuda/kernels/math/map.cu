@@ -1,4 +1,4 @@
-/* The element-wise table, and selection. */
+/* The element-wise table, selection and interpolation. */
 #include "kernels.cuh"
 #include "kernels/math/table.cuh"
 
@@ -34,4 +34,15 @@ struct Select {
 
 void run_select(const Call &call) {
   run_loops(call, packed_loop<Select, float>, packed_loop<Select, __half>, Select(), Select());
+}
+
+struct Lerp {
+  template <class real>
+  DEVICE_INLINE real operator()(real from, real to, real weight, real, real, real) const {
+    return from + weight * (to - from);
+  }
+};
+
+void run_lerp(const Call &call) {
+  run_loops(call, packed_loop<Lerp, float>, packed_loop<Lerp, __half>, Lerp(), Lerp());
 }

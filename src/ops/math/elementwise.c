@@ -2,6 +2,7 @@
 #include "ops/ops.h"
 
 CN_SAVING_RULE(map);
+CN_SAVING_RULE(lerp);
 CN_SAVING_RULE(select);
 
 /* A smaller result costs less than the second launch would. */
@@ -286,12 +287,49 @@ cn_tensor *cn_with_plain(cn_ctx *cx, cn_map_op op, cn_tensor *a, cn_tensor *plai
   return map(cx, (map_attrs){op, p, q}, a, plain, plain_dtype(op, a, are_whole));
 }
 
+enum { FROM, TO, WEIGHT };
+
+/* In a float dtype, since the difference of two integers could wrap. */
+static cn_tensor *lerp_span(cn_ctx *cx, cn_tensor *from, cn_tensor *to, cn_dtype dtype) {
+  if (cn_failed(cx)) return NULL;
+  return cn_sub(cx, cn_is_float(to->dtype) ? to : cn_cast(cx, to, dtype), from);
+}
+
+static cn_operands lerp_reads(const void *attrs, cn_operands tracked) {
+  cn_operands ends = CN_IN(FROM) | CN_IN(TO);
+  return (tracked & ends ? CN_IN(WEIGHT) : 0) | (tracked & CN_IN(WEIGHT) ? ends : 0);
+}
+
+static void lerp_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
+  if (cn_wants(vjp, WEIGHT)) {
+    cn_tensor *span =
+        lerp_span(cx, cn_saved_input(cx, vjp, FROM), cn_saved_input(cx, vjp, TO), vjp->out->dtype);
+    cn_give(cx, vjp, WEIGHT, cn_mul(cx, vjp->grad, span));
+  }
+  if (!cn_wants(vjp, FROM) && !cn_wants(vjp, TO)) return;
+  cn_tensor *share = cn_mul(cx, vjp->grad, cn_saved_input(cx, vjp, WEIGHT));
+  CN_GIVE(cx, vjp, FROM, cn_sub(cx, vjp->grad, share));
+  CN_GIVE(cx, vjp, TO, share);
+}
+
+static cn_tensor *lerp_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
+  cn_tensor *by_ends = NULL;
+  if (cn_tangent(jvp, FROM) || cn_tangent(jvp, TO)) {
+    by_ends = cn_lerp(cx, cn_tangent_or_zero(cx, jvp, FROM), cn_tangent_or_zero(cx, jvp, TO),
+                      jvp->inputs[WEIGHT]);
+  }
+  if (!cn_tangent(jvp, WEIGHT)) return by_ends;
+  cn_tensor *span = lerp_span(cx, jvp->inputs[FROM], jvp->inputs[TO], jvp->out->dtype);
+  return cn_add_tangents(cx, by_ends, cn_mul(cx, cn_tangent(jvp, WEIGHT), span));
+}
+
 cn_tensor *cn_lerp(cn_ctx *cx, cn_tensor *from, cn_tensor *to, cn_tensor *weight) {
   if (cn_failed(cx)) return NULL;
-  /* The difference of two integers could wrap. */
-  if (cn_is_float(weight->dtype) && !cn_is_float(to->dtype))
-    to = cn_cast(cx, to, cn_promote(weight->dtype, from->dtype));
-  return cn_add(cx, from, cn_mul(cx, weight, cn_sub(cx, to, from)));
+  cn_dtype dtype = cn_promote(cn_promote(from->dtype, to->dtype), weight->dtype);
+  /* Integers wrap at each step. */
+  if (!cn_is_float(dtype)) return cn_add(cx, from, cn_mul(cx, weight, cn_sub(cx, to, from)));
+  cn_tensor *out = run_map(cx, &(cn_launch){CN_LERP, .in = {from, to, weight}}, dtype);
+  return cn_record(cx, out, &lerp_rule, CN_INPUTS(from, to, weight), CN_NO_ATTRS);
 }
 
 void cn_add_into(cn_ctx *cx, cn_tensor *sum, cn_tensor *a) {

@@ -143,8 +143,14 @@ const selections = [
   sample("tril", [[2, 40, 40]], (x) => x.tril(), exactly),
 ];
 
+const interpolations = [[1024], [7, 5]].flatMap((shape) => [
+  sample("lerp", [shape, shape, shape], (x, z, weight) => x.lerp(z, weight)),
+  sample("lerp by a number", [shape, shape.slice(-1)], (x, z) => x.lerp(z, 0.25)),
+]);
+
 module.exports = [
   { commands: ["COPY"], samples: copies },
   { commands: ["MAP"], samples: [...table, ...layouts] },
   { commands: ["SELECT"], samples: selections },
+  { commands: ["LERP"], samples: interpolations },
 ];

@@ -153,3 +153,10 @@ TILE_FUNCTION(select_single_condition, CN_MAP_A, a != 0 ? b : out)
 void VARIANT(select)(const cn_command *command, cn_workspace *workspace) {
   run_tiles(command, &(tile_forms){select_tile, {select_single_condition}}, 0, 0);
 }
+
+/* So do the two ends and the weight. */
+TILE_FUNCTION(lerp_tile, NO_INPUT, a + (b - a) * out)
+
+void VARIANT(lerp)(const cn_command *command, cn_workspace *workspace) {
+  run_tiles(command, &(tile_forms){lerp_tile}, 0, 0);
+}

@@ -88,6 +88,6 @@ module.exports = [
     },
     reference: (...operands) => zip(operands, (from, to, weight) => from + weight * (to - from)),
     oneDtype: true,
-    bad: [["SHAPE", (t) => t(2).lerp(t(3), 0.5), /\[3\] and \[2\]/]],
+    bad: [["SHAPE", (t) => t(2).lerp(t(3), 0.5), /\[2\] and \[3\]/]],
   },
 ];

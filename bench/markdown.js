@@ -12,10 +12,10 @@ const line = (...cells) => `| ${cells.join(" | ")} |`;
 /** @param {import("./results").GroupResults[]} groups */
 function markdownTable(groups) {
   const rows = groups.flatMap(({ title, results, geometricMeans }) => {
-    const mean = geometricMeans?.pytorch;
-    const heading = mean
-      ? line(`**${title}**, geometric mean`, "", "", `**${figure(mean, "x")}**`, "")
-      : line(`**${title}**`, "", "", "", "");
+    const means = [geometricMeans?.pytorch, geometricMeans?.compiled].map((mean) =>
+      mean ? `**${figure(mean, "x")}**` : "",
+    );
+    const heading = line(`**${title}**${means[0] && ", geometric mean"}`, "", "", ...means, "");
     return [
       heading,
       ...results.map(({ name, timings: { native, pytorch }, speedups }) =>
@@ -24,14 +24,15 @@ function markdownTable(groups) {
           figure(native?.ms),
           figure(pytorch?.ms),
           figure(speedups.pytorch, "x"),
+          figure(speedups.compiled, "x"),
           pytorch?.variant ?? "",
         ),
       ),
     ];
   });
   return [
-    line("Workload", "Ours, ms", "PyTorch, ms", "Speedup", "Fastest PyTorch"),
-    line("---", "--:", "--:", "--:", "---"),
+    line("Workload", "Ours, ms", "PyTorch, ms", "Speedup", "Under `compile`", "Fastest PyTorch"),
+    line("---", "--:", "--:", "--:", "--:", "---"),
     ...rows,
   ].join("\n");
 }

@@ -8,7 +8,7 @@ Times training steps and kernels here and in PyTorch, in alternating turns.
 
   --python PATH  a Python that has PyTorch (default: python3); repeat it for several builds,
                  and each workload meets the fastest, in eager mode or under torch.compile
-  --no-compile   leave torch.compile out, which makes a run much shorter
+  --no-compile   leave out torch.compile and our compile, which makes a run much shorter
   --catniff DIR  also time the original catniff, from its package folder
   --device NAME  "cpu" (default), "cuda" or "cuda:N", for our side and PyTorch
   --threads N    threads for each side (default: this library's default)

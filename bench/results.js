@@ -5,7 +5,7 @@
 const fs = require("node:fs");
 
 /** @typedef {import("./sides").SideId} SideId */
-/** @typedef {Partial<Record<SideId, number>>} Speedups another side's time over ours */
+/** @typedef {Partial<Record<SideId, number>>} Speedups another side's time over ours; for "compiled", PyTorch's over that side's */
 /** @typedef {{ value: number, unit: string, shareOfPeak?: number }} Rate */
 /**
  * @typedef {object} Result
@@ -55,6 +55,7 @@ function summarize(workload, timings, peaks) {
     const rival = timings[id];
     if (rival) speedups[id] = rival.ms / ms;
   }
+  if (timings.compiled && timings.pytorch) speedups.compiled = timings.pytorch.ms / timings.compiled.ms;
   return { name: workload.name, timings, speedups, rate: rateOf(workload, ms, peaks) };
 }
 
@@ -75,7 +76,7 @@ function medianRun(runs) {
 function geometricMeans(results) {
   /** @type {Speedups} */
   const means = {};
-  for (const id of RIVALS) {
+  for (const id of [...RIVALS, /** @type {const} */ ("compiled")]) {
     const logs = results.flatMap(({ speedups }) => speedups[id] ?? []).map(Math.log);
     if (logs.length > 0) means[id] = Math.exp(logs.reduce((sum, x) => sum + x) / logs.length);
   }

@@ -9,7 +9,7 @@ const { measure } = require("./measure");
 const { USAGE, parseOptions } = require("./options");
 const { geometricMeans, medianRun, summarize } = require("./results");
 const { describeSetup, discoverSetup, hasGemm } = require("./setup");
-const { nativeSide } = require("./sides");
+const { nativeSide, ourCompiledSide } = require("./sides");
 const { Table } = require("./table");
 const { selectGroups } = require("./workloads");
 
@@ -22,10 +22,11 @@ const { selectGroups } = require("./workloads");
  */
 async function runGroup(
   { title, averaged, workloads },
-  { native, device, rivals, peaks },
+  { native, device, rivals, peaks, compile },
   { seconds, repeat },
 ) {
-  const table = new Table(rivals);
+  const compiled = compile ? [ourCompiledSide(nativeSide(native.threads, undefined, device))] : [];
+  const table = new Table([...rivals, ...compiled]);
   console.log(`\n${table.heading(title)}`);
 
   const results = [];
@@ -35,7 +36,7 @@ async function runGroup(
       console.log(`${workload.name}: skipped, because that GEMM is not installed`);
       continue;
     }
-    const sides = [nativeSide(native.threads, workload.blas, device), ...rivals];
+    const sides = [nativeSide(native.threads, workload.blas, device), ...rivals, ...compiled];
     const budget = seconds ?? workload.seconds;
     const first = await measure(workload, sides, budget);
     const winner = first.timings.pytorch?.variant;

@@ -5,7 +5,7 @@
 const path = require("node:path");
 
 /**
- * @typedef {"native" | "pytorch" | "catniff"} SideId
+ * @typedef {"native" | "compiled" | "pytorch" | "catniff"} SideId
  * @typedef {object} SideLimits
  * @property {SideId} id
  * @property {number} [maxCheckedSteps]
@@ -32,6 +32,15 @@ function nativeSide(threads, blas, device) {
     job: { threads, device },
     env: blas ? { CATNIFF_BLAS: blas } : {},
   };
+}
+
+/**
+ * @param {Side} eager
+ * @returns {Side} our side with its whole step under compile()
+ */
+function ourCompiledSide(eager) {
+  const job = { ...eager.job, compile: true };
+  return { ...eager, id: "compiled", label: "compiled", job, runs: ({ isModel = false }) => isModel };
 }
 
 /**
@@ -85,4 +94,4 @@ function catniffSide(folder) {
   };
 }
 
-module.exports = { catniffSide, compiledSide, nativeSide, pytorchSide };
+module.exports = { catniffSide, compiledSide, nativeSide, ourCompiledSide, pytorchSide };

@@ -261,6 +261,7 @@ describe("reports", () => {
       { name: "a <toy>" },
       {
         native: { ms: 2, addedRssBytes: 80e6 },
+        compiled: { ms: 1.6 },
         pytorch: { ms: 8, addedRssBytes: 300e6, variant: "MKL, compiled" },
       },
     ),
@@ -282,9 +283,9 @@ describe("reports", () => {
 
   test("the docs' table has every group, with its mean if it has one", () => {
     expect(markdownTable(groups).split("\n").slice(2)).toEqual([
-      "| **Toys**, geometric mean |  |  | **2.00x** |  |",
-      "| a <toy> | 2.00 | 8.00 | 4.00x | MKL, compiled |",
-      "| **Others** |  |  |  |  |",
+      "| **Toys**, geometric mean |  |  | **2.00x** |  |  |",
+      "| a <toy> | 2.00 | 8.00 | 4.00x | 5.00x | MKL, compiled |",
+      "| **Others** |  |  |  |  |  |",
     ]);
   });
 

@@ -106,7 +106,8 @@ reply(job.library ? {} : { ...library.info(), gpu });
 if (job.workload) {
   const { kind, config, isRandom, hasDropout } = job.workload;
   const rssBefore = process.memoryUsage.rss();
-  const step = kind in models ? stepOf(models[kind](config)) : kernels[kind](config);
+  const plain = kind in models ? stepOf(models[kind](config)) : kernels[kind](config);
+  const step = job.compile ? library.compile(plain) : plain;
   for (const request of requests()) {
     if (hasDropout) library.Tensor.training = request.do !== "check";
     reply(request.do === "check" ? check(step, isRandom) : time(step, request.seconds, rssBefore));

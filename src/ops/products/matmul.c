@@ -73,7 +73,7 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
       .in = {blas_ready(cx, a, dtype), blas_ready(cx, b, keeps_narrow ? b->dtype : dtype),
              cn_dense_as(cx, bias, dtype)},
       .out = {out}, .accumulates = sum != NULL};
-  if (cn_failed(cx)) return NULL;
+  if (cn_failed(cx) || !launch.in[LEFT]) return NULL;
   if (b->rank == 2 && cn_is_dense(launch.in[LEFT])) {
     launch.in[LEFT] = stacked_rows(cx, launch.in[LEFT]);
     launch.out[0] = stacked_rows(cx, out);

@@ -55,7 +55,8 @@ function summarize(workload, timings, peaks) {
     const rival = timings[id];
     if (rival) speedups[id] = rival.ms / ms;
   }
-  if (timings.compiled && timings.pytorch) speedups.compiled = timings.pytorch.ms / timings.compiled.ms;
+  if (timings.compiled && timings.pytorch)
+    speedups.compiled = timings.pytorch.ms / timings.compiled.ms;
   return { name: workload.name, timings, speedups, rate: rateOf(workload, ms, peaks) };
 }
 

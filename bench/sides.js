@@ -40,7 +40,13 @@ function nativeSide(threads, blas, device) {
  */
 function ourCompiledSide(eager) {
   const job = { ...eager.job, compile: true };
-  return { ...eager, id: "compiled", label: "compiled", job, runs: ({ isModel = false }) => isModel };
+  return {
+    ...eager,
+    id: "compiled",
+    label: "compiled",
+    job,
+    runs: ({ isModel = false }) => isModel,
+  };
 }
 
 /**

@@ -63,7 +63,8 @@ CN_SHARED double running_product(double product, const real *values, int64_t cou
   return product;
 }
 
-/* A block is multiplied as a tree, which vectorizes, if no branch could leave a double's range. */
+/* A block is multiplied as a tree, if no branch could leave a double's range. GCC vectorizes
+ * these short loops only if it has not unrolled them. */
 static double product_of(const real *values, int64_t count) {
   enum { FOURS = 16, BLOCK = 4 * FOURS };
   double product = 1;
@@ -71,10 +72,12 @@ static double product_of(const real *values, int64_t count) {
   for (; CN_REAL_BITS == 32 && i + BLOCK <= count; i += BLOCK) {
     double fours[FOURS], sixteens[4];
     int64_t is_extreme = 0;
-    _Pragma("GCC unroll 1") for (int j = 0; j < FOURS; j++) {
+#pragma GCC unroll 1
+    for (int j = 0; j < FOURS; j++) {
       fours[j] = product_of_four(values + i + j, FOURS);
       is_extreme |= (fabs(fours[j]) > 0x1p60) | ((fabs(fours[j]) < 0x1p-60) & (fours[j] != 0));
     }
+#pragma GCC unroll 1
     for (int j = 0; j < 4; j++)
       sixteens[j] = (fours[j] * fours[j + 8]) * (fours[j + 4] * fours[j + 12]);
     product = is_extreme ? running_product(product, values + i, BLOCK)

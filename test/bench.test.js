@@ -413,7 +413,7 @@ describe("the command", () => {
     );
     expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
     expect(stdout).toMatch(/PyTorch: +not usable/);
-    expect(stdout).toMatch(/^xor 2-3-1 +[\d.]+ +\d+$/m);
+    expect(stdout).toMatch(/^xor 2-3-1( +[\d.]+){2}( +\d+){2}$/m);
 
     const { native, groups } = JSON.parse(fs.readFileSync(file, "utf8"));
     expect(native.threads).toBe(1);

@@ -97,6 +97,7 @@ cn_cut cn_cut_of(const cn_entry *entry) {
   switch (command->kind) {
     case CN_COPY:
     case CN_MAP:
+    case CN_LERP:
     case CN_SELECT: cut_along_dims(entry, &cut, command->out->rank, ALL); break;
     case CN_MATMUL: cut_product(entry, &cut); break;
     case CN_REDUCE:

@@ -52,6 +52,7 @@ const STEPS = [
   () => (a) => a.cast("float64").cos().cast(a.dtype),
   () => (a) => a.add(a.mul(3).detach().cast("int32").abs()).mul(0.25),
   () => (a) => a.dropout(0.25),
+  () => (a, b) => a.lerp(b, a.sigmoid()),
   () => (a) => a.mul(a.tanh()),
   () =>
     (a, _, { bias }) =>

@@ -417,7 +417,7 @@ describe("the command", () => {
 
     const { native, groups } = JSON.parse(fs.readFileSync(file, "utf8"));
     expect(native.threads).toBe(1);
-    expect(Object.keys(groups[0].results[0].timings)).toEqual(["native"]);
+    expect(Object.keys(groups[0].results[0].timings)).toEqual(["native", "compiled"]);
   });
 
   test.each([

@@ -1,5 +1,5 @@
 "use strict";
-// Measures how a process behaves when idle, beside another, and over a long time. An argument
+// Measures how a process behaves when idle, beside another, while it trains, and over a long time. An argument
 // scales every duration: 0.1 is a quick check, and 10 a long soak.
 
 const { execFile } = require("node:child_process");
@@ -7,7 +7,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { promisify } = require("node:util");
 
-const SECONDS = { idle: 5, train: 15, soak: 120 };
+const SECONDS = { idle: 5, train: 15, delay: 15, soak: 120 };
 const scale = Number(process.argv[2] ?? 1);
 
 /** The first two cores that this process may use, for taskset. */
@@ -37,6 +37,7 @@ async function slowdownOfSharing() {
 const ROWS = [
   ["CPU use of an idle process", () => measure("idle"), 0.5, "%"],
   ["GPT step with two processes on two cores", slowdownOfSharing, 2.5, "x"],
+  ["Event-loop delay under async steps, 99th percentile", () => measure("delay"), 10, " ms"],
   ["RSS growth in a soak with changing batch sizes", () => measure("soak"), 30, " MB"],
 ];
 
@@ -46,7 +47,7 @@ async function main() {
     const value = await run();
     const figure = `${value.toFixed(2)}${unit}`.padStart(10);
     const met = value <= target;
-    console.log(`${name.padEnd(50)}${figure}   target ${target}${unit}${met ? "" : "   MISSED"}`);
+    console.log(`${name.padEnd(52)}${figure}   target ${target}${unit}${met ? "" : "   MISSED"}`);
     if (!met) process.exitCode = 1;
   }
 }

@@ -1,7 +1,9 @@
 "use strict";
 // Runs one job for ./run.js, and prints its figure.
 
+const { monitorEventLoopDelay } = require("node:perf_hooks");
 const { setTimeout: sleep } = require("node:timers/promises");
+const { Optim, Tensor, compile, nn } = require("catniff-native");
 
 const { gpt } = require("../catniff/models/gpt");
 const { stepOf } = require("../catniff/step");
@@ -37,9 +39,18 @@ const JOBS = {
     return (performance.now() - start) / 1000 / steps;
   },
 
+  /** In milliseconds, while steps of about a tenth of a second run through compile's async. */
+  async delay(seconds) {
+    const step = compile(stepOf(gpt({ ...MODEL, batch: 4 * MODEL.batch })));
+    await step.async();
+    const histogram = monitorEventLoopDelay({ resolution: 1 });
+    histogram.enable();
+    for (const ended = endIn(seconds); !ended();) await step.async();
+    return histogram.percentile(99) / 1e6;
+  },
+
   /** How far the peak RSS of the last third of the time is above that of the first, in MB. */
   soak(seconds) {
-    const { Optim, Tensor, nn } = require("catniff-native");
     const layers = [new nn.Linear(256, 512), new nn.Linear(512, 10)];
     const optimizer = new Optim.Adam(nn.state.getParameters(layers));
     let step = 0;

@@ -1,6 +1,6 @@
 "use strict";
 
-const { Tensor, cuda } = require("catniff-native");
+const { Tensor, compile, cuda } = require("catniff-native");
 const { emulatedEvents } = require("./child");
 const { gptTrainer } = require("./gpt");
 
@@ -16,6 +16,18 @@ test.each(["cuda", "cpu"])("a GPT made on %s follows the CPU's losses on the dev
 
 test("training repeats to the last bit", () => {
   expect(lossesOf(gptTrainer("cuda"))).toEqual(lossesOf(gptTrainer("cuda")));
+});
+
+test("a compiled step gives the plain one's losses, also when it is asynchronous", async () => {
+  const step = compile(gptTrainer("cuda", "cpu"));
+  const losses = [step(), ...(await Promise.all([step.async(), step.async()]))];
+  const plain = gptTrainer("cuda", "cpu");
+  expect(losses.map((loss) => loss.val())).toEqual(losses.map(() => plain().val()));
+});
+
+test("a compiled function moves queued results to the device and back", () => {
+  const there = compile((x) => x.add(1).to("cuda").mul(2).to("cpu").add(1));
+  expect(there(new Tensor([1, 2])).val()).toEqual([5, 7]);
 });
 
 test("a step reads nothing back until its loss is read", () => {

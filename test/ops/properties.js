@@ -289,8 +289,8 @@ function assertSameBits(cause, outputs, expected) {
   }
 }
 
-/** Results and gradients have the same bits at any thread count. */
-function ignoresThreadCount(record, draw, args) {
+/** Calls `check` with a function that gives the op's results and gradients. */
+function withStep(record, draw, args, check) {
   const call = new Call(record, args);
   const options = { dtype: draw.oneOf(["float32", "float32", "float64"]) };
   call.withArrays(
@@ -298,37 +298,34 @@ function ignoresThreadCount(record, draw, args) {
     () => options,
     (arrays) => {
       const leaves = leavesFor(arrays);
-      const [alone, ...shared] = [1, 2, 5].map((threads) => {
-        setNumThreads(threads);
-        const results = call.run(leaves);
+      check((through = (it) => it) => {
+        const results = call.run(leaves.map(through)).map(through);
         const root = results.map((it) => it.sin().sum()).reduce((total, term) => total.add(term));
-        return [...results, ...gradientsOf(root, leaves)].map((it) => it.clone().value);
+        return [...results, ...gradientsOf(root, leaves)];
       });
-      for (const outputs of shared) assertSameBits("the thread count", outputs, alone);
     },
   );
 }
 
+const elementsOf = (tensors) => tensors.map((it) => it.toTypedArray());
+
+/** Results and gradients have the same bits at any thread count. */
+function ignoresThreadCount(record, draw, args) {
+  withStep(record, draw, args, (step) => {
+    const [alone, ...shared] = [1, 2, 5].map((threads) => {
+      setNumThreads(threads);
+      return elementsOf(step());
+    });
+    for (const outputs of shared) assertSameBits("the thread count", outputs, alone);
+  });
+}
+
 function ignoresCompilation(record, draw, args) {
-  const call = new Call(record, args);
-  const options = { dtype: draw.oneOf(["float32", "float32", "float64"]) };
-  call.withArrays(
-    draw,
-    () => options,
-    (arrays) => {
-      const leaves = leavesFor(arrays);
-      function step() {
-        // With its operands and results as temporaries, the op is open to every pass.
-        const results = call.run(leaves.map((it) => it.clone())).map((it) => it.clone());
-        const root = results.map((it) => it.sin().sum()).reduce((total, term) => total.add(term));
-        return [...results, ...gradientsOf(root, leaves)];
-      }
-      const [plain, compiled] = [step, compile(() => tidy(step))].map((run) =>
-        run().map((it) => it.toTypedArray()),
-      );
-      assertSameBits("compilation", compiled, plain);
-    },
-  );
+  withStep(record, draw, args, (step) => {
+    // With its operands and results as temporaries, the op is open to every pass.
+    const plain = () => step((it) => it.clone());
+    assertSameBits("compilation", elementsOf(compile(() => tidy(plain))()), elementsOf(plain()));
+  });
 }
 
 /**

@@ -90,7 +90,7 @@ static bool run_rows(worker *self, const cn_plan_node *node, int64_t first, int6
     if (cut->dims[i] == 0) continue;
     shapes[i][0] = rows;
     strides[i][0] = cut->strides[i];
-    if (cut->by_extent) {
+    if (cut->outer_each) {
       view->rank = 2;
       shapes[i][1] = cut->strides[i];
       strides[i][1] = 1;
@@ -115,7 +115,7 @@ static bool run_rows(worker *self, const cn_plan_node *node, int64_t first, int6
   cn_command command = entry->command;
   command.in = views;
   command.out = views + entry->inputs;
-  if (cut->by_extent) command.attrs.extent.outer = rows;
+  if (cut->outer_each) command.attrs.extent.outer = rows * cut->outer_each;
   return run_command(self, &command);
 }
 

@@ -52,9 +52,10 @@ static void cut_along_dims(const cn_entry *entry, cn_cut *cut, int most_dims, ui
   }
 }
 
-static void cut_along_extent(const cn_entry *entry, cn_cut *cut, uint32_t followers) {
-  cut->rows = entry->command.attrs.extent.outer;
-  cut->by_extent = true;
+static void cut_along_extent(const cn_entry *entry, cn_cut *cut, int64_t outer_each,
+                             uint32_t followers) {
+  cut->rows = entry->command.attrs.extent.outer / outer_each;
+  cut->outer_each = outer_each;
   for (int i = 0; i < entry->operands && cut->rows > 0; i++) {
     if (!(followers >> i & 1) || !entry->views[i].present) continue;
     cut->dims[i] = 1;
@@ -65,7 +66,7 @@ static void cut_along_extent(const cn_entry *entry, cn_cut *cut, uint32_t follow
 /* Slices must give the bits that the whole gives. So they leave out long sums, which the kernels
  * cut by the number of rows, and keep enough rows for the same kernel to be chosen. */
 enum { LONGEST_SUM = 512, LONGEST_ROW = 1 << 14, LEAST_PRODUCT_ROWS = 192, MOST_WEIGHTS = 1 << 15 };
-enum { ALL = (1 << CN_FIXED_OPERANDS) - 1, SECOND = 1 << 1, THIRD = 1 << 2 };
+enum { ALL = (1 << CN_FIXED_OPERANDS) - 1, SECOND = 1 << 1, THIRD = 1 << 2, FOURTH = 1 << 3 };
 
 static void cut_product(const cn_entry *entry, cn_cut *cut) {
   const cn_view *a = &entry->views[0], *b = &entry->views[1], *bias = &entry->views[2];
@@ -84,7 +85,7 @@ static bool is_aligned(const cn_entry *entry, const cn_cut *cut, int i) {
   if (!entry->storages[i] || cut->dims[i] == 0 ||
       cut->strides[i] * cut->rows != storage_length(entry, i))
     return false;
-  if (cut->by_extent) return true;
+  if (cut->outer_each) return true;
   const cn_view *view = &entry->views[i];
   int dims = (unsigned char)cut->dims[i];
   cn_reach row = cn_reach_of(view->rank - dims, view->shape + dims, view->strides + dims);
@@ -102,13 +103,23 @@ cn_cut cn_cut_of(const cn_entry *entry) {
     case CN_MATMUL: cut_product(entry, &cut); break;
     case CN_REDUCE:
       if (command->attrs.extent.inner == 1 && command->attrs.extent.size <= LONGEST_ROW)
-        cut_along_extent(entry, &cut, ALL);
+        cut_along_extent(entry, &cut, 1, ALL);
       break;
     case CN_SOFTMAX:
     case CN_SOFTMAX_BACKWARD:
     case CN_CROSS_ENTROPY:
-    case CN_CROSS_ENTROPY_BACKWARD: cut_along_extent(entry, &cut, ALL); break;
-    case CN_ROW_NORM: cut_along_extent(entry, &cut, ALL & ~SECOND & ~THIRD); break;
+    case CN_CROSS_ENTROPY_BACKWARD: cut_along_extent(entry, &cut, 1, ALL); break;
+    case CN_ROW_NORM: cut_along_extent(entry, &cut, 1, ALL & ~SECOND & ~THIRD); break;
+    case CN_GROUP_NORM:
+      cut_along_extent(entry, &cut, command->attrs.norm.groups, ALL & ~SECOND & ~THIRD);
+      break;
+    case CN_GROUP_NORM_BACKWARD:
+      cut_along_extent(entry, &cut, command->attrs.norm.groups, ALL & ~THIRD);
+      break;
+    case CN_CHANNEL_NORM: /* Only with its statistics given. */
+      if (command->in[3].present)
+        cut_along_extent(entry, &cut, 1, ALL & ~SECOND & ~THIRD & ~FOURTH);
+      break;
     default: break;
   }
   for (int i = 0; i < entry->operands && cut.rows > 0; i++) {

@@ -29,7 +29,8 @@ typedef struct cn_buffer {
 typedef struct cn_cut {
   int64_t rows; /* 0 if it cannot. */
   int64_t least_rows;
-  bool by_extent; /* Its rows are those of `attrs.extent`, and not dimensions of its operands. */
+  /* If not 0, a row is this many of `attrs.extent.outer`, and no dimension of the operands. */
+  int64_t outer_each;
   /* For each operand: how many of its first dimensions make up the rows, which is 0 if every row
    * reads all of it; and the elements from one row to the next. */
   int8_t dims[CN_FIXED_OPERANDS];

@@ -278,6 +278,13 @@ describe("the passes", () => {
     expect(numberIn(step, /arena: (\d+)/)).toBe(0);
   });
 
+  test("a norm is fused with its activation", () => {
+    const [x, layer] = [Tensor.randn([16, 8, 32, 32]), new nn.BatchNorm(8)];
+    const step = compile(() => layer.forward(x.groupNorm(2).silu()).relu());
+    step();
+    expect(step.explain()).toMatch("GROUP_NORM silu CHANNEL_NORM relu");
+  });
+
   test("temporaries share the arena", () => {
     const x = large();
     const step = compile(() =>

@@ -8,6 +8,7 @@ const {
   compile,
   getNumThreads,
   manualSeed,
+  nn,
   setNumThreads,
 } = require("catniff-native");
 

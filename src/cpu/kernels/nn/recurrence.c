@@ -15,6 +15,8 @@ enum {
   /* This many rows, over all the steps, repay a piece's own copy of the weights. */
   ROWS_PER_COPY = 96,
   FEWEST_BAND_ROWS = 4,
+  /* Reading a weight takes as long as multiplying this many samples by it. */
+  READING_COST = 12,
 };
 
 typedef struct recurrence_job {
@@ -116,7 +118,7 @@ static int64_t worthwhile_pieces(double multiplications) {
 static void cut_into_pieces(recurrence_job *job, int64_t depth, int64_t deepest) {
   const cn_recurrence *layer = &job->layer;
   int64_t weights = depth * layer->size, vectors = cn_ceil_div(layer->size, LANES);
-  double turn_work = (double)weights * (double)layer->batch;
+  double turn_work = (double)weights * (double)cn_max(layer->batch, READING_COST);
   int64_t bands = worthwhile_pieces(turn_work * (double)layer->steps);
   int64_t ranges = 1, rows = layer->batch / bands;
   if (weights > SMALL_WEIGHT_REALS || rows < FEWEST_BAND_ROWS ||

@@ -55,6 +55,16 @@ const STEPS = [
   () => (a) => a.dropout(0.25),
   () => (a, b) => a.lerp(b, a.sigmoid()),
   () => (a) => a.mul(a.tanh()),
+  () => (a, b) => a.groupNorm(a.shape[1] % 2 ? 1 : 2, b.mean([0, 2]), b.max([0, 2])),
+  () => (a) => a.instanceNorm(),
+  () => (a) => {
+    const layer = new nn.BatchNorm(a.shape[1], 1e-5, 0.1, true, true, "cpu", a.dtype);
+    layer.runningMean.replace(a.detach().mean([0, 2]));
+    Tensor.training = false;
+    const normed = layer.forward(a);
+    Tensor.training = true;
+    return normed;
+  },
   () =>
     (a, _, { bias }) =>
       a.add(bias),

@@ -135,8 +135,9 @@ static int32_t fuse_from(cn_plan *plan, int32_t first) {
     const cn_plan_node *node = &nodes[seen];
     bool can_move = !conflicts(plan, node->entry, READ_AFTER, WRITTEN_AFTER);
     bool is_related = shares_buffer(plan, node->entry);
-    /* An unrelated one may start a chain that will meet this one, if it comes straight after. */
-    group next = can_move && (is_related || seen == span) ? joined(it, node) : (group){0};
+    /* A large one that comes straight after may start a chain that will meet this one. */
+    bool may_meet = seen == span && largest_operand(node) >= SLICE_BYTES;
+    group next = can_move && (is_related || may_meet) ? joined(it, node) : (group){0};
     if (next.units && keeps_to_its_slice(plan, node)) {
       it = next;
       places[seen] = MEMBER;

@@ -26,6 +26,8 @@ function checksOf(record) {
   const checks = [check(record, matchesReference, record.usesGemm ? 20 : 10)];
   if (record.special) checks.push(check(record, properties.handlesSpecialValues, 5));
   if (record.leavesGraph) return checks;
+  if (record.elementwise)
+    checks.push(check({ ...record, large: record.sample }, properties.ignoresPosition, 200));
   checks.push(check(record, properties.fusedMatchesComposed, record.usesGemm ? 8 : 5));
   if (record.usesGemm) checks.push(check(record, properties.accumulatesGradients, 4));
   checks.push(check(record, properties.ignoresCollection, 6));

@@ -320,6 +320,27 @@ function ignoresThreadCount(record, draw, args) {
   });
 }
 
+/** An element-wise op gives the same bits in a vector as in a loop's scalar tail. */
+function ignoresPosition(record, draw, args) {
+  const call = new Call(record, args);
+  call.withArrays(
+    draw,
+    () => ({ dtype: "float32" }),
+    (arrays) => {
+      const [whole, short] = [64, 1].map((copies) => {
+        const leaves = arrays.map(
+          ({ data, whole }) =>
+            new Tensor(Array(copies).fill(data[0] ?? 0.5), { requiresGrad: !whole }),
+        );
+        const results = call.run(leaves);
+        const root = results.map((it) => it.square().sum()).reduce((a, b) => a.add(b));
+        return elementsOf([...results, ...gradientsOf(root, leaves)]);
+      });
+      assertSameBits("its position", short, whole);
+    },
+  );
+}
+
 function ignoresCompilation(record, draw, args) {
   withStep(record, draw, args, (step) => {
     // With its operands and results as temporaries, the op is open to every pass.
@@ -408,6 +429,7 @@ module.exports = {
   ignoresCollection,
   ignoresCompilation,
   ignoresLaterChanges,
+  ignoresPosition,
   ignoresThreadCount,
   matchesReference,
 };

@@ -1,4 +1,11 @@
 /* The element-wise table as tile functions. */
+
+/* With this pass, GCC fuses other multiplications in a loop's scalar tail than in its vectors. An
+ * element's last bit would then depend on where rows and slices end. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-pre")
+#endif
+
 #include "cpu/kernels/simd/real_math.h"
 #include "cpu/kernels/simd/tiles.h"
 #include "cpu/words.h"

@@ -16,8 +16,9 @@
   X(bitwiseRightShift, (int32_t)a >> (b & 31))
 
 static inline bool cn_holds_words(const cn_view *view) {
-  if (view->is_constant) return view->constant == cn_wrap_int32(view->constant);
-  return !view->present || view->dtype == CN_INT32;
+  if (!view->present) return true;
+  return view->is_constant ? view->constant == cn_wrap_int32(view->constant)
+                           : view->dtype == CN_INT32;
 }
 
 static inline bool cn_maps_words(const cn_command *command) {

@@ -77,7 +77,7 @@ cn_tensor *cn_restore(cn_ctx *cx, const cn_saved *saved, cn_tensor *tensor) {
   if (tensor->storage == storage && tensor->offset == saved->offset &&
       tensor->dtype == saved->dtype &&
       cn_lists_equal(tensor->strides, saved->strides, tensor->rank))
-    return tensor;
+    return cn_hold(cx, tensor); /* Or a collection could free its elements under the rule. */
   cn_tensor base = {.pool = storage->pool, .storage = storage, .dtype = saved->dtype};
   return cn_alias(cx, &base, tensor->rank, tensor->shape, saved->strides, saved->offset);
 }

@@ -318,6 +318,22 @@ describe("the passes", () => {
     expect(numberIn(step, /plans: (\d+)/)).toBeGreaterThan(2);
   });
 
+  test("a plan that is made during a backward pass frees nothing that a rule is reading", () => {
+    const x = new Tensor([1], { requiresGrad: true });
+    const step = compile((filler) => {
+      const state = [x.detach()];
+      for (let i = 0; i < filler; i++) tidy(() => void state[0].neg());
+      let y = x;
+      for (let i = 0; i < 20; i++) y = y.mul(Tensor.full([1], 2));
+      state.push(Tensor.ones([1 << 19])); // This makes planning collect the dropped factors.
+      y.backward();
+    });
+    for (let filler = 4040; filler < 4050; filler++) {
+      step(filler);
+      expect(x.grad.item()).toBe(2 ** 20);
+    }
+  });
+
   test("ever new shapes leave nothing behind", () => {
     const step = compile((x) => x.tanh().mul(x).sum());
     const before = memoryStats().liveBytes;

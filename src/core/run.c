@@ -60,8 +60,8 @@ static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, c
                      bool writes) {
   view->present = tensor != NULL;
   view->data = NULL;
+  view->is_constant = tensor && !tensor->storage;
   if (!tensor) return;
-  view->is_constant = !tensor->storage;
   view->dtype = tensor->dtype;
   view->rank = tensor->rank;
   view->constant = tensor->constant;

@@ -76,18 +76,20 @@ function execute(command, args) {
  * Compiles the sources that changed since the last build, and links them all.
  * @param {object} plan
  * @param {string} plan.compiler
+ * @param {string} [plan.launcher] a program that runs the compiler, such as ccache
  * @param {string[]} plan.folders those that hold the sources and headers
  * @param {(source: string) => string[]} plan.compileFlags
  * @param {string[]} plan.linkFlags
  * @param {string} plan.library
  */
-async function buildLibrary({ compiler, folders, compileFlags, linkFlags, library }) {
+async function buildLibrary({ compiler, launcher, folders, compileFlags, linkFlags, library }) {
   const files = [...folders, "src/device"].flatMap(filesIn);
   const headers = files.filter((file) => /\.(h|cuh|def)$/.test(file)).map(read);
   const version = spawnSync(compiler, ["--version"], { encoding: "utf8" }).stdout;
   const objectFolder = path.join(path.dirname(library), "objects");
   fs.mkdirSync(objectFolder, { recursive: true });
   writeAbi(path.join(path.dirname(library), "abi.h"));
+  const includeAbi = `-I${path.relative(ROOT, path.dirname(library))}`;
 
   // An object is named after everything that went into it, so one that exists is up to date.
   const jobs = files
@@ -110,14 +112,8 @@ async function buildLibrary({ compiler, folders, compileFlags, linkFlags, librar
     for (let job = waiting.shift(); job; job = waiting.shift()) {
       console.log(`Compiling ${job.source}`);
       const unfinished = `${job.object}.part`;
-      await execute(compiler, [
-        ...compileFlags(job.source),
-        `-I${path.dirname(library)}`,
-        "-c",
-        job.source,
-        "-o",
-        unfinished,
-      ]);
+      const args = [...compileFlags(job.source), includeAbi, "-c", job.source, "-o", unfinished];
+      await (launcher ? execute(launcher, [compiler, ...args]) : execute(compiler, args));
       fs.renameSync(unfinished, job.object);
     }
   }

@@ -5,7 +5,7 @@
 //   --sanitize   with --emulated: under AddressSanitizer
 //   --mpi        with --emulated: the tests in ../mpi/cuda/ instead, which run under mpirun
 //
-// Other arguments go to Jest.
+// Other arguments go to Jest, so `--emulated -i api` runs api.cuda.js alone.
 
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
@@ -30,6 +30,10 @@ const sanitize = args.includes("--sanitize");
 const mpi = args.includes("--mpi");
 const jestArgs = args.filter((arg) => !["--emulated", "--sanitize", "--mpi"].includes(arg));
 
+function isInstalled(program) {
+  return !spawnSync(program, ["--version"]).error;
+}
+
 function buildEmulation(library) {
   const sanitizer = sanitize ? ["-fsanitize=address", "-g1"] : [];
   const flags = [
@@ -45,6 +49,7 @@ function buildEmulation(library) {
   ];
   return buildLibrary({
     compiler: COMPILER,
+    launcher: isInstalled("ccache") ? "ccache" : undefined,
     folders: ["cuda", "test/cuda/emulation"],
     compileFlags: (source) => [...flags, ...(source.endsWith(".cu") ? pluginFlags : ["-O3"])],
     linkFlags: [...sanitizer, "-ldl", "-pthread", "-Wl,--wrap=dlopen,-z,nodelete,-Bsymbolic"],
@@ -61,8 +66,7 @@ async function prepareLibrary() {
   }
   const folder = path.join(ROOT, "build-cuda-emulated", sanitize ? "sanitized" : "");
   const library = path.join(folder, "libcatniff_cuda_emulated.so");
-  const hasCompiler = !spawnSync(COMPILER, ["--version"]).error;
-  if (hasCompiler || !fs.existsSync(library)) await buildEmulation(library);
+  if (isInstalled(COMPILER) || !fs.existsSync(library)) await buildEmulation(library);
   return library;
 }
 

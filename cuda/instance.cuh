@@ -55,6 +55,14 @@ struct Call {
     return workspace->error->code != CN_OK;
   }
 
+  /* Names the algorithm that was chosen, for the log of commands that tests read. */
+  void took(const char *path) const {
+    if (!workspace->paths) return;
+    char *text = workspace->paths->text;
+    size_t length = strlen(text);
+    if (!strstr(text, path)) snprintf(text + length, sizeof(cn_text) - length, " %s", path);
+  }
+
   /* NULL if the operand is absent. */
   template <class T>
   const T *in(int position) const {

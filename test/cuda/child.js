@@ -12,7 +12,10 @@ const ROOT = path.join(__dirname, "..", "..");
  * Calls `action` with the library in a new process, and returns its result by way of JSON.
  * `action` cannot see the variables around it, and its `require` starts from the package's root.
  */
-function inChild(env, action, ...args) {
+const inChild = (env, action, ...args) => runChild(env, action, ...args).result;
+
+/** As `inChild`, with the lines that the child wrote to stderr. */
+function runChild(env, action, ...args) {
   const script = `
     Promise.resolve((${action})(require("catniff-native"), ...${JSON.stringify(args)}))
       .then((result) => console.log(JSON.stringify(result ?? null)));`;
@@ -24,7 +27,7 @@ function inChild(env, action, ...args) {
   });
   if (child.status !== 0)
     throw new Error(`ended by ${child.signal ?? child.status}: ${child.stderr}`);
-  return JSON.parse(child.stdout);
+  return { result: JSON.parse(child.stdout), warnings: child.stderr.split("\n").filter(Boolean) };
 }
 
 /** The emulation's log of a child, as [event, number] pairs. */
@@ -40,4 +43,4 @@ function emulatedEvents(action, ...args) {
   }
 }
 
-module.exports = { ROOT, emulatedEvents, inChild };
+module.exports = { ROOT, emulatedEvents, inChild, runChild };

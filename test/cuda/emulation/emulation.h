@@ -2,7 +2,7 @@
  *
  *   CATNIFF_EMULATED_FAULT    no-driver, old-driver, no-device, no-cublas, no-nccl,
  *                             no-kernel-image, or crash, which makes the first matrix product raise
- *                             a sticky error
+ *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`
  *   CATNIFF_EMULATED_DEVICES  how many there are; 2 by default
  *   CATNIFF_EMULATED_MEMORY   each one's bytes; 1 GB by default
  *   CATNIFF_EMULATED_LOG      a file that gets a line for each download, wait and NCCL call
@@ -18,6 +18,8 @@ namespace emulation {
 
 /* settings.cc */
 bool has_fault(const char *name);
+/* `value`, or something else under the fault wrong-NAME. A fast path's results pass through it. */
+double spoiled(const char *name, double value);
 int device_count();
 size_t device_bytes();
 void log_event(const char *event, long number = 0);

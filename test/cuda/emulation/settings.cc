@@ -17,6 +17,12 @@ bool has_fault(const char *name) {
   return fault && strcmp(fault, name) == 0;
 }
 
+double spoiled(const char *name, double value) {
+  static const char *const fault = getenv("CATNIFF_EMULATED_FAULT");
+  bool is_wrong = fault && strncmp(fault, "wrong-", 6) == 0 && strcmp(fault + 6, name) == 0;
+  return is_wrong ? 0.75 * value : value;
+}
+
 int device_count() {
   static const int count = (int)number_or("CATNIFF_EMULATED_DEVICES", 2);
   return count;

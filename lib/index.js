@@ -1,6 +1,7 @@
 "use strict";
 
 const { autograd } = require("./autograd");
+const { autocast } = require("./autograd/autocast");
 const { detectAnomaly, noGrad } = require("./autograd/tracking");
 const { data } = require("./data");
 const { TypedArray, dtypeHiearchy } = require("./engine/dtype");
@@ -69,6 +70,7 @@ module.exports = {
   LambdaLR,
   OneCycleLR,
   ReduceLROnPlateau,
+  autocast,
   autograd,
   clipGradNorm,
   clipGradValue,

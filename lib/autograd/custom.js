@@ -8,6 +8,7 @@ const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/
 const { Link } = require("../engine/link");
 const { checked, native } = require("../engine/native");
 const { requireOptions } = require("../engine/options");
+const { isAutocasting, withAutocast } = require("./autocast");
 const { setTangent, tangentOf } = require("./forward");
 const { addGrad } = require("./graph");
 const { inputGradients } = require("./reverse");
@@ -97,11 +98,14 @@ function attachRule(op, out, operands, { vjp, jvp }) {
     out.requiresGrad = true;
     const [savedOut, ...saved] = [out, ...operands].map((tensor) => save(op, tensor));
     const tracked = operands.map((operand) => operand.requiresGrad);
+    const autocast = isAutocasting();
     const gradFn = () => {
-      if (!out.grad) return;
+      const { grad } = out;
+      if (!grad) return;
       const wanted = operands.map((operand, i) => tracked[i] && operand.requiresGrad);
       const seen = saved.map((restore) => restore());
-      for (const [i, gradient] of vjp(out.grad, wanted, seen, savedOut()).entries())
+      const gradients = withAutocast(autocast, () => vjp(grad, wanted, seen, savedOut()));
+      for (const [i, gradient] of gradients.entries())
         if (wanted[i]) addGrad(operands[i], gradient ?? seen[i].newZeros());
     };
     // jvp() refuses a hand-written graph, but this one gets its tangents below.

@@ -63,9 +63,10 @@ function checkedShape(file, label, shape) {
  * An empty tensor on the device that the options ask for, which shows that the device exists.
  * @param {string} op
  * @param {LoadOptions} options
+ * @param {string[]} [others] The options that the caller reads.
  */
-function destinationFrom(op, options) {
-  requireOptions(op, options, ["device"]);
+function destinationFrom(op, options, others = []) {
+  requireOptions(op, options, ["device", ...others]);
   const { device = CPU } = options;
   requireDeviceName(op, device);
   const example = Tensor.empty([0]);

@@ -56,13 +56,13 @@ const ENCODINGS = [
   { safetensors: "F64", npy: "f8", size: 8, dtype: "float64" },
   { safetensors: "F32", npy: "f4", size: 4, dtype: "float32" },
   { safetensors: "F16", npy: "f2", size: 2, dtype: "float16" },
+  { safetensors: "BF16", npy: null, size: 2, dtype: "bfloat16" },
   { safetensors: "I32", npy: "i4", size: 4, dtype: "int32" },
   { safetensors: "I16", npy: "i2", size: 2, dtype: "int16" },
   { safetensors: "I8", npy: "i1", size: 1, dtype: "int8" },
   { safetensors: "U32", npy: "u4", size: 4, dtype: "uint32" },
   { safetensors: "U16", npy: "u2", size: 2, dtype: "uint16" },
   { safetensors: "U8", npy: "u1", size: 1, dtype: "uint8" },
-  { safetensors: "BF16", npy: null, size: 2, dtype: "float32", convert: fromBfloat16 },
   { safetensors: "BOOL", npy: "b1", size: 1, dtype: "uint8", convert: fromBool },
   { safetensors: "I64", npy: "i8", size: 8, dtype: "int32", convert: from64Bits(true) },
   { safetensors: "U64", npy: "u8", size: 8, dtype: "uint32", convert: from64Bits(false) },
@@ -76,4 +76,14 @@ function encodingOf(dtype) {
   return /** @type {Encoding} */ (ENCODINGS.find((it) => it.dtype === dtype && !it.convert));
 }
 
-module.exports = { ENCODINGS, encodingOf };
+/**
+ * The encoding that reads bfloat16 as float32, and any other as it is.
+ * @param {Encoding} encoding
+ * @returns {Encoding}
+ */
+function widened(encoding) {
+  if (encoding.dtype !== "bfloat16") return encoding;
+  return { ...encoding, dtype: "float32", convert: fromBfloat16 };
+}
+
+module.exports = { ENCODINGS, encodingOf, widened };

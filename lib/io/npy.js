@@ -1,7 +1,7 @@
 "use strict";
 // An npy file is a signature, a version, a length, a Python dict of that length, and one array.
 
-const { show } = require("../engine/errors");
+const { failure, show } = require("../engine/errors");
 const { handleOf } = require("../engine/handle");
 const {
   byteLength,
@@ -133,7 +133,12 @@ function makeHeader({ dtype, shape }) {
 /** @type {typeof io.saveNpy} */
 function saveNpy(path, tensor) {
   const op = "saveNpy";
-  const header = makeHeader(handleOf(op, tensor).layout(op));
+  const layout = handleOf(op, tensor).layout(op);
+  if (encodingOf(layout.dtype).npy === null) {
+    const advice = 'Save tensor.cast("float32"), which loses nothing, or use saveSafetensors.';
+    throw failure("TYPE", op, `the npy format has no ${layout.dtype}. ${advice}`);
+  }
+  const header = makeHeader(layout);
   writeAtomically(op, path, (write) => {
     write(header);
     writeElements(op, tensor, write);

@@ -4,6 +4,7 @@ const { isRecord } = require("../engine/checks");
 const { failure, show, showName } = require("../engine/errors");
 const { findHandle } = require("../engine/handle");
 const { destinationFrom, readTensor, writeElements } = require("./elements");
+const { widened } = require("./encodings");
 const { readFrom, writeAtomically } = require("./file");
 const { METADATA, makeHeader, readHeader } = require("./safetensors-header");
 
@@ -63,11 +64,17 @@ function saveSafetensors(path, tensors, metadata) {
 /** @type {typeof io.loadSafetensors} */
 function loadSafetensors(path, options = {}) {
   const op = "loadSafetensors";
-  const destination = destinationFrom(op, options);
+  const destination = destinationFrom(op, options, ["dtype"]);
+  const { dtype } = options;
+  if (dtype !== undefined && dtype !== "stored")
+    throw failure("VALUE", op, `dtype must be "stored" or left out, not ${show(dtype)}.`);
   return readFrom(op, path, (file) => {
     const entries = [...readHeader(file).entries];
     return Object.fromEntries(
-      entries.map(([name, entry]) => [name, readTensor(file, entry, destination)]),
+      entries.map(([name, entry]) => {
+        const encoding = dtype === "stored" ? entry.encoding : widened(entry.encoding);
+        return [name, readTensor(file, { ...entry, encoding }, destination)];
+      }),
     );
   });
 }

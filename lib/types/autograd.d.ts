@@ -77,6 +77,13 @@ export const autograd: {
 
 /** Runs a synchronous function, and records none of its ops. */
 export function noGrad<T>(fn: () => T): T;
+
+/**
+ * Runs `fn` at once. Its float32 products, convolutions, attention and recurrent layers, and later their
+ * gradients, may round their inputs to bfloat16 where that is faster. Sums and results stay float32.
+ * `enabled: false` keeps float32, also inside another `autocast`.
+ */
+export function autocast<T>(fn: () => T, options?: { enabled?: boolean }): T;
 /** Runs a synchronous function, and throws at the first op or derivative that makes a NaN. */
 export function detectAnomaly<T>(fn: () => T): T;
 

@@ -8,6 +8,11 @@ export interface LoadOptions {
   device?: string;
 }
 
+export interface SafetensorsOptions extends LoadOptions {
+  /** `"stored"` keeps bfloat16 as it is. The default widens it to float32. */
+  dtype?: "stored";
+}
+
 /** Anything that can say where it is, and go back there, as a `DataLoader` can. */
 export interface Resumable {
   stateDict(): unknown;
@@ -35,7 +40,7 @@ export const io: {
     tensors: Record<string, Tensor>,
     metadata?: Record<string, string>,
   ): void;
-  loadSafetensors(path: FilePath, options?: LoadOptions): Record<string, Tensor>;
+  loadSafetensors(path: FilePath, options?: SafetensorsOptions): Record<string, Tensor>;
   saveNpy(path: FilePath, tensor: Tensor): void;
   loadNpy(path: FilePath, options?: LoadOptions): Tensor;
   /** Also saves the random state. In a distributed job, only rank 0 writes. */

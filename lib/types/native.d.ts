@@ -54,6 +54,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   runQueued(plan: number): Promise<string> | Failed;
 
   setTracking(recording: boolean, levels: number): Status;
+  setAutocast(enabled: boolean): Status;
   detectNan(wanted: boolean): Status;
   hasTangent(slot: Slot, level: number): number;
   setTangent(slot: Slot, tangent: Slot, level: number): Status;

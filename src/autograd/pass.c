@@ -245,7 +245,9 @@ static void run_rule(cn_ctx *cx, cn_tensor *out, cn_tensor *grad, cn_gradient_su
   grad = cn_transfer(cx, cn_fit_gradient(cx, grad, out, out->node->dtype), out->node->pool);
   if (!grad) return;
   cn_vjp_call vjp = {out->node, out, grad, sums, can_wait && !cx->detects_nan};
+  bool autocast = cn_set_autocast(cx, out->node->autocast);
   out->node->rule->vjp(cx, &vjp);
+  cn_set_autocast(cx, autocast);
   if (cx->detects_nan) cn_check_gradients(cx, &vjp);
 }
 

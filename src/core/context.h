@@ -48,6 +48,7 @@ struct cn_ctx {
   cn_tracking tracking;
   struct cn_dual *duals[CN_MAX_LEVELS]; /* Each level's tangents. */
   bool detects_nan;
+  bool autocast;  /* Every command carries it; see cn_command. */
   uint64_t epoch; /* Advances whenever the script may have run. */
   int64_t tensor_count;
   cn_storage freed; /* Stands in for the storage of tensors that only edges still refer to. */
@@ -79,6 +80,13 @@ int cn_pool_number(const cn_ctx *cx, const cn_pool *pool);
 
 static inline bool cn_failed(const cn_ctx *cx) {
   return cx->error.code != CN_OK;
+}
+
+/* Returns the setting to put back. */
+static inline bool cn_set_autocast(cn_ctx *cx, bool autocast) {
+  bool previous = cx->autocast;
+  cx->autocast = autocast;
+  return previous;
 }
 
 /* Counts one allocation, and says whether it is the one that a test wants to fail. */

@@ -97,6 +97,7 @@ struct cn_node {
   size_t bytes;   /* Of the whole node. */
   uint64_t epoch; /* When it was made. */
   bool is_spent;  /* A compiled function has made it, and run a backward pass from it. */
+  bool autocast;  /* The setting that the op ran under, and that its `vjp` runs under. */
   cn_edge inputs[];
 };
 

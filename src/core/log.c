@@ -81,7 +81,7 @@ void cn_log_command(cn_ctx *cx, const cn_pool *pool, const cn_command *command, 
   append_shapes(cx, command->in, command->groups * info->inputs);
   append(cx, " ", "->");
   append_shapes(cx, command->out, command->groups * info->outputs);
-  append(cx, " |", paths);
+  append(cx, command->autocast ? " autocast |" : " |", paths);
   append(cx, "", "\n");
 }
 

@@ -117,7 +117,8 @@ static bool queue(cn_ctx *cx, const cn_launch *launch, int64_t groups, cn_tensor
     if (x->storage->exposure) tensors[i] = cn_private_copy(cx, x);
     if (!x->ignores_marks) cn_make_dense(cx, x);
   }
-  cn_command command = {launch->kind, NULL, NULL, groups, launch->accumulates, launch->attrs};
+  cn_command command = {launch->kind,        NULL,          NULL,        groups,
+                        launch->accumulates, launch->attrs, cx->autocast};
   if (!cn_failed(cx)) cn_queue(cx, &command, tensors, inputs, operands);
   cn_scope_close(cx, scope, NULL);
   return true;
@@ -148,7 +149,7 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
   if (cx->tape.is_recording && queue_launch(cx, launch))
     return cn_failed(cx) ? NULL : launch->out[0];
   cn_view in[CN_MAX_INPUTS], out[CN_MAX_OUTPUTS];
-  cn_command command = {launch->kind, in, out, 1, launch->accumulates, launch->attrs};
+  cn_command command = {launch->kind, in, out, 1, launch->accumulates, launch->attrs, cx->autocast};
   bool is_transfer = cn_info_of(launch->kind)->traits & (CN_FROM_HOST | CN_TO_HOST);
   cn_pool *pool = NULL;
   bool has_work = false;
@@ -181,7 +182,9 @@ void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
     for (int i = 0; i < info->outputs; i++)
       describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i], true);
   }
-  submit(cx, pool, &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs});
+  submit(cx, pool,
+         &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs,
+                       cx->autocast});
   cn_return_block(&cx->blocks, in, bytes);
 }
 

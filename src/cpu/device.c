@@ -11,8 +11,6 @@
 enum { MAPPED_BYTES = 128 << 10, ALIGNMENT = 64 };
 /* Below this many multiplications, OpenBLAS's fixed cost outweighs a better kernel. */
 enum { BLAS_WORTHWHILE = 64 * 64 * 64 };
-/* With more rows, widening all of b for the GEMM costs less. */
-enum { NARROW_PRODUCT_ROWS = 16 };
 
 static struct {
   pthread_once_t once;
@@ -115,7 +113,7 @@ const cn_device *cn_cpu_device(void) {
   static const cn_device cpu = {
       .name = "cpu",
       .is_host = true,
-      .narrow_product_rows = NARROW_PRODUCT_ROWS,
+      .takes_narrow_weights = true,
       .alloc = alloc,
       .free = free_block,
       .synchronize = synchronize,

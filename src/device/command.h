@@ -205,6 +205,9 @@ typedef struct cn_command {
   int64_t groups; /* 1 unless it is variadic. */
   bool accumulates;
   cn_attrs attrs;
+  /* The factors of its float32 products may be rounded to bfloat16. Sums and results stay float32,
+   * and float64 is never rounded. A kernel that would gain nothing by it ignores this. */
+  bool autocast;
 } cn_command;
 
 /* The dtype that a command's kernel is chosen by. */

@@ -20,9 +20,8 @@ typedef struct cn_workspace {
 typedef struct cn_device cn_device;
 struct cn_device {
   const char *name;
-  bool is_host; /* Its memory can be dereferenced. */
-  /* A float32 product with up to this many rows may leave its b in a narrower float. */
-  int64_t narrow_product_rows;
+  bool is_host;              /* Its memory can be dereferenced. */
+  bool takes_narrow_weights; /* A float32 CN_MATMUL may leave its b in a narrower float. */
   /* 64-byte aligned; NULL when memory is exhausted. */
   void *(*alloc)(const cn_device *device, size_t bytes);
   void (*free)(const cn_device *device, void *data, size_t bytes);

@@ -2,6 +2,7 @@
 #ifndef CN_DEVICE_DTYPE_H
 #define CN_DEVICE_DTYPE_H
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -55,13 +56,32 @@ CN_SHARED uint16_t cn_half_from_float(float value) {
   return (uint16_t)(sign | half);
 }
 
-CN_SHARED uint16_t cn_half_from_double(double value) {
-  /* Rounding to an odd float first keeps the second rounding from seeing a false tie. */
+/* Rounding to an odd float first keeps a second rounding from seeing a false tie. */
+CN_SHARED float cn_round_to_odd(double value) {
   float nearest = (float)value;
   uint32_t bits = cn_float_bits(nearest);
   if (fabs((double)nearest) > fabs(value)) bits -= 1;
   if ((double)nearest != value) bits |= 1U;
-  return cn_half_from_float(cn_float_from_bits(bits));
+  return cn_float_from_bits(bits);
+}
+
+CN_SHARED uint16_t cn_half_from_double(double value) {
+  return cn_half_from_float(cn_round_to_odd(value));
+}
+
+/* A bfloat16 is the upper half of a float32. */
+CN_SHARED float cn_bfloat_to_float(uint16_t bfloat) {
+  return cn_float_from_bits((uint32_t)bfloat << 16);
+}
+
+/* Rounds to nearest, ties to even. A NaN stays one, whichever bits it had. */
+CN_SHARED uint16_t cn_bfloat_from_float(float value) {
+  uint32_t bits = cn_float_bits(value), rounded = bits + 0x7fffU + ((bits >> 16) & 1U);
+  return (uint16_t)(((bits & 0x7fffffffU) > 0x7f800000U ? bits | 0x400000U : rounded) >> 16);
+}
+
+CN_SHARED uint16_t cn_bfloat_from_double(double value) {
+  return cn_bfloat_from_float(cn_round_to_odd(value));
 }
 
 /* A column of the table is packed into one constant, which a GPU can read as well as the host. */
@@ -124,6 +144,11 @@ CN_SHARED bool cn_is_float(cn_dtype dtype) {
   return cn_class_of(dtype) == CN_CLASS_FLOAT;
 }
 
+/* A float that is computed in a wider one. */
+CN_SHARED bool cn_is_narrow_float(cn_dtype dtype) {
+  return cn_is_float(dtype) && cn_compute_dtype(dtype) != dtype;
+}
+
 CN_SHARED cn_dtype cn_promote(cn_dtype a, cn_dtype b) {
   if (a == b || cn_dtype_rank(a) > cn_dtype_rank(b)) return a;
   return cn_dtype_rank(a) < cn_dtype_rank(b) ? b : cn_compute_dtype(a);
@@ -142,6 +167,23 @@ CN_SHARED cn_dtype cn_total_dtype(cn_dtype dtype) {
 /* Whether every value of this type is also a float32. */
 CN_SHARED bool cn_fits_float32(cn_dtype dtype) {
   return dtype == CN_FLOAT32 || cn_dtype_size(dtype) < 4;
+}
+
+static inline bool cn_holds(cn_dtype dtype, double value) {
+  return isfinite(value) && cn_round_to(dtype, value) == value;
+}
+
+/* A dtype's limits follow from its conversions. Digits are binary, and do not count the sign. */
+static inline int cn_digits_of(cn_dtype dtype) {
+  int digits = 1;
+  while (digits < DBL_MANT_DIG && cn_holds(dtype, ldexp(1, digits) + 1)) digits++;
+  return digits;
+}
+
+static inline double cn_largest_of(cn_dtype dtype) {
+  double largest = ldexp(1, cn_digits_of(dtype)) - 1;
+  while (cn_is_float(dtype) && cn_holds(dtype, 2 * largest)) largest *= 2;
+  return largest;
 }
 
 #endif

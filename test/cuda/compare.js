@@ -4,7 +4,7 @@
 const { Tensor, manualSeed } = require("catniff-native");
 
 // Relative to the largest finite magnitude in the expected tensor, or to 1 if that is less.
-const TOLERANCE = { float16: 4e-3, float32: 2e-5, float64: 1e-11 };
+const TOLERANCE = { float16: 4e-3, bfloat16: 3e-2, float32: 2e-5, float64: 1e-11 };
 
 const isFloat = (dtype) => dtype in TOLERANCE;
 

@@ -16,7 +16,7 @@ test.each(DTYPES)("%s tensors and views go from the device to a file and back", 
     none: dense.slice([[0, 0]]),
   };
   io.saveSafetensors(at("file"), tensors);
-  const loaded = io.loadSafetensors(at("file"), { device });
+  const loaded = io.loadSafetensors(at("file"), { device, dtype: "stored" });
   expect(summaries(loaded)).toEqual(summaries(tensors));
   expect(loaded.dense.device).toBe(device);
 });

@@ -49,11 +49,19 @@ test("booleans load as uint8", () => {
   });
 });
 
-test.each(DTYPES)("a transposed %s tensor comes back", (dtype) => {
-  const tensor = extremes(dtype).t();
-  io.saveNpy(at("file"), tensor);
-  expect(summary(io.loadNpy(at("file")))).toEqual(summary(tensor));
+test("bfloat16, which the format lacks, is refused", () => {
+  const tensor = Tensor.ones([2], { dtype: "bfloat16" });
+  expect(() => io.saveNpy(at("file"), tensor)).toThrow(/no bfloat16.*cast\("float32"\)/);
 });
+
+test.each(DTYPES.filter((dtype) => dtype !== "bfloat16"))(
+  "a transposed %s tensor comes back",
+  (dtype) => {
+    const tensor = extremes(dtype).t();
+    io.saveNpy(at("file"), tensor);
+    expect(summary(io.loadNpy(at("file")))).toEqual(summary(tensor));
+  },
+);
 
 test.each([
   `{"shape":(1,2),"fortran_order":False,"descr":"<i2"}`,

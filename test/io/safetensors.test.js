@@ -13,7 +13,7 @@ const at = support.temporaryFolder();
 
 function roundTrip(tensors) {
   io.saveSafetensors(at("file"), tensors);
-  return io.loadSafetensors(at("file"));
+  return io.loadSafetensors(at("file"), { dtype: "stored" });
 }
 
 function load(bytes) {
@@ -24,8 +24,9 @@ function load(bytes) {
 const entry = (dtype, shape, start, end) => ({ dtype, shape, data_offsets: [start, end] });
 
 describe("exchange with Python", () => {
+  const inNumpy = DTYPES.filter((dtype) => dtype !== "bfloat16");
   const recorded = {
-    ...Object.fromEntries(DTYPES.map((dtype) => [dtype, extremes(dtype)])),
+    ...Object.fromEntries(inNumpy.map((dtype) => [dtype, extremes(dtype)])),
     scalar: new Tensor(2.5),
     empty: Tensor.zeros([0, 3]),
     '名前 "quoted"\n': new Tensor([1]),
@@ -53,6 +54,14 @@ describe("exchange with Python", () => {
       ["uint32", [0, 2 ** 32 - 1]],
     ]);
   });
+
+  test('{ dtype: "stored" } keeps bfloat16, and no other value is taken', () => {
+    const file = fixture("foreign.safetensors");
+    const { bf16, i64 } = io.loadSafetensors(file, { dtype: "stored" });
+    expect([bf16.dtype, i64.dtype]).toEqual(["bfloat16", "int32"]);
+    expect(bf16.val()).toEqual([1.5, -0, 2 ** 127, NaN, 2 ** -133]);
+    expect(() => io.loadSafetensors(file, { dtype: "saved" })).toThrow(/"stored".*"saved"/);
+  });
 });
 
 describe("saving", () => {
@@ -61,7 +70,7 @@ describe("saving", () => {
     expect(summaries(roundTrip(tensors))).toEqual(summaries(tensors));
     const { header } = splitSafetensors(fs.readFileSync(at("file")));
     for (const { dtype, data_offsets: offsets } of Object.values(header))
-      expect(offsets[0] % (dtype.slice(1) / 8)).toBe(0);
+      expect(offsets[0] % (/\d+/.exec(dtype) / 8)).toBe(0);
   });
 
   test("takes any name, and no tensors at all", () => {

@@ -22,7 +22,7 @@ function temporaryFolder() {
 function extremes(dtype) {
   const bits = Number(/\d+/.exec(dtype));
   const least = dtype.startsWith("u") ? 0 : -(2 ** (bits - 1));
-  const values = dtype.startsWith("float")
+  const values = dtype.includes("float")
     ? [0.1, -0, 65504, Infinity, -Infinity, 2 ** -24]
     : [0, 1, 2, 100, least, least + 2 ** bits - 1];
   return new Tensor(values, { dtype, shape: [2, 3] });

@@ -9,7 +9,7 @@ const { native } = require("../../lib/engine/native");
 const table = fs.readFileSync(path.join(__dirname, "../../src/device/commands.def"), "utf8");
 const KINDS = Array.from(table.matchAll(/^COMMAND\((\w+),/gm), (match) => match[1]);
 
-const LINE = /^(\S+) (\S+) (\S+)(.*) ->(.*) \|(.*)$/;
+const LINE = /^(\S+) (\S+) (\S+)(.*) ->(.*?)( autocast)? \|(.*)$/;
 const shapesIn = (text) => (text.match(/\[.*?\]/g) ?? []).map((shape) => JSON.parse(shape));
 
 /** A MAP's name has its row, as in `MAP:relu`, and a `'` after that for a derivative. */
@@ -25,13 +25,14 @@ function commandsOf(run) {
     .split("\n")
     .slice(0, -1)
     .map((line) => {
-      const [, name, device, dtype, inputs, outputs, paths] = LINE.exec(line);
+      const [, name, device, dtype, inputs, outputs, autocast, paths] = LINE.exec(line);
       return {
         name,
         device,
         dtype,
         inputs: shapesIn(inputs),
         outputs: shapesIn(outputs),
+        autocast: autocast !== undefined,
         paths: paths.split(" ").slice(1),
       };
     });

@@ -6,7 +6,7 @@ const { FLOATS, STORE } = require("./dtypes");
 const { abs, imul, max } = Math;
 const { isFinite } = Number;
 
-const TOLERANCES = { float64: 1e-11, float32: 2e-5, float16: 5e-3 };
+const TOLERANCES = { float64: 1e-11, float32: 2e-5, float16: 5e-3, bfloat16: 4e-2 };
 
 /** A repeatable stream of numbers in [0, 1). */
 function randomStream(seed) {

@@ -137,6 +137,7 @@ const PROGRAMS = {
     const x = leaf(2);
     return gradientsOf([x.stack(Array.from({ length: 40 }, () => x.sin()))], [x]);
   },
+  autocast: () => lib.autocast(() => through(new nn.Linear(2, 2), leaf(1, 2))),
   detectAnomaly: () => lib.detectAnomaly(() => through(new nn.Linear(2, 2), leaf(1, 2))),
   profile: () => lib.profile(() => through(new nn.Linear(2, 2), leaf(1, 2))).result,
   DataLoader: () => [...new data.DataLoader(leaf(2, 3).t(), { shuffle: true, batchSize: 2 })],

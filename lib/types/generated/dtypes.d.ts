@@ -2,4 +2,13 @@
 // The public rows of src/device/dtypes.def.
 
 export type dtype =
-  "uint8" | "uint16" | "uint32" | "int8" | "int16" | "int32" | "float16" | "float32" | "float64";
+  | "uint8"
+  | "uint16"
+  | "uint32"
+  | "int8"
+  | "int16"
+  | "int32"
+  | "float16"
+  | "bfloat16"
+  | "float32"
+  | "float64";

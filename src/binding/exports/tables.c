@@ -1,25 +1,6 @@
 /* The engine's tables, for JavaScript to read, and the log of commands, for tests. */
-#include <float.h>
-
 #include "binding/call.h"
 #include "core/log.h"
-
-static bool holds(cn_dtype dtype, double value) {
-  return isfinite(value) && cn_round_to(dtype, value) == value;
-}
-
-/* A dtype's limits follow from its conversions. Digits are binary, and do not count the sign. */
-static int digits_of(cn_dtype dtype) {
-  int digits = 1;
-  while (digits < DBL_MANT_DIG && holds(dtype, ldexp(1, digits) + 1)) digits++;
-  return digits;
-}
-
-static double largest_of(cn_dtype dtype) {
-  double largest = ldexp(1, digits_of(dtype)) - 1;
-  while (cn_is_float(dtype) && holds(dtype, 2 * largest)) largest *= 2;
-  return largest;
-}
 
 /* (number, Float64Array): that dtype's name, with the facts below in the array, followed by its
  * promotion with each dtype; nothing past the last. */
@@ -33,9 +14,9 @@ static napi_value dtype_row(cn_call *call) {
   *out++ = cn_class_of(dtype);
   *out++ = cn_dtype_rank(dtype);
   *out++ = cn_compute_dtype(dtype);
-  *out++ = digits_of(dtype);
-  *out++ = largest_of(dtype);
-  *out++ = holds(dtype, -1);
+  *out++ = cn_digits_of(dtype);
+  *out++ = cn_largest_of(dtype);
+  *out++ = cn_holds(dtype, -1);
   for (int other = 0; other < CN_DTYPE_COUNT; other++) *out++ = cn_promote(dtype, (cn_dtype)other);
   return cn_js_string(call, cn_dtype_name(dtype));
 }

@@ -9,6 +9,11 @@ static napi_value set_tracking(cn_call *call) {
   return NULL;
 }
 
+static napi_value set_autocast(cn_call *call) {
+  cn_set_autocast(call->cx, CN_FLAG_ARG(0, "the setting"));
+  return NULL;
+}
+
 static napi_value detect_nan(cn_call *call) {
   call->cx->detects_nan = CN_FLAG_ARG(0, "the setting");
   return NULL;
@@ -55,6 +60,7 @@ static cn_tensor *identity(cn_call *call) {
 
 const cn_export cn_tracking_exports[] = {
     {"setTracking", .function = set_tracking},
+    {"setAutocast", .function = set_autocast},
     {"detectNan", .function = detect_nan},
     {"hasTangent", .function = has_tangent},
     {"tangentOf", tangent_of, .profiled_as = "jvp"},

@@ -25,11 +25,14 @@ cn_tensor *cn_sequence(cn_ctx *cx, cn_blueprint plan, double start, double step,
   return generate(cx, plan, (cn_launch){CN_SEQUENCE, .attrs.sequence = {start, step, last}});
 }
 
-static double half_below(double bound) {
-  double nearest = cn_round_to(CN_FLOAT16, fmin(bound, 65504));
-  /* More than half of the spacing below `nearest`, and less than one and a half. */
-  double nudge = fmax(0.6 * 0x1p-10 * fabs(nearest), 0x1p-24);
-  return nearest < bound ? nearest : cn_round_to(CN_FLOAT16, nearest - nudge);
+/* The largest number of a narrow float that is less than the bound. */
+static double largest_below(cn_dtype dtype, double bound) {
+  /* A step that doubles cannot skip a neighbour, which half of the spacing already reaches. */
+  double step = fmax(fabs(bound) * 0x1p-24, 0x1p-149), below = cn_round_to(dtype, bound);
+  if (isinf(below)) return below < 0 ? below : cn_largest_of(dtype);
+  for (double nearest = below; below >= bound; step *= 2)
+    below = cn_round_to(dtype, nearest - step);
+  return below;
 }
 
 cn_tensor *cn_random(cn_ctx *cx, cn_blueprint plan, cn_random_key key, cn_distribution distribution,
@@ -40,8 +43,9 @@ cn_tensor *cn_random(cn_ctx *cx, cn_blueprint plan, cn_random_key key, cn_distri
   }
   cn_tensor *out =
       generate(cx, plan, (cn_launch){CN_RANDOM, .attrs.random = {key, distribution, a, b}});
-  bool may_round_up_to_b = distribution == CN_UNIFORM && plan.dtype == CN_FLOAT16 && a < b;
-  return may_round_up_to_b ? cn_unary(cx, CN_MAP_clip, out, -INFINITY, half_below(b)) : out;
+  bool may_round_up_to_b = distribution == CN_UNIFORM && cn_is_narrow_float(plan.dtype) && a < b;
+  return may_round_up_to_b ? cn_unary(cx, CN_MAP_clip, out, -INFINITY, largest_below(plan.dtype, b))
+                           : out;
 }
 
 static cn_tensor *uniform_doubles(cn_ctx *cx, cn_pool *pool, cn_dims shape, cn_random_key key,

@@ -64,10 +64,8 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
     if (!sum) cn_copy_into(cx, out, bias ? bias : cn_number(cx, out, 0));
     return cn_cast(cx, out, result_dtype);
   }
-  /* The rows that meet each matrix of b. */
-  int64_t rows = b->rank == 2 ? cn_product(a->shape, a->rank - 1) : rows_of(a);
   bool keeps_narrow =
-      dtype == CN_FLOAT32 && cn_is_float(b->dtype) && rows <= a->pool->device->narrow_product_rows;
+      dtype == CN_FLOAT32 && cn_is_float(b->dtype) && a->pool->device->takes_narrow_weights;
   cn_launch launch = {
       CN_MATMUL,
       .in = {blas_ready(cx, a, dtype), blas_ready(cx, b, keeps_narrow ? b->dtype : dtype),

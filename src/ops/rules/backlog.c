@@ -12,6 +12,7 @@ struct cn_backlog {
   cn_tensor *total; /* Of the terms that no longer wait; NULL until there are some. */
   int64_t rows;
   int count;
+  bool autocast; /* Of the nodes that the waiting terms came from. */
   cn_tensor *lefts[MOST_TERMS], *rights[MOST_TERMS];
 };
 
@@ -34,7 +35,9 @@ static void multiply_terms(cn_ctx *cx, cn_backlog *backlog) {
     backlog->total = cn_retain(cn_allocate(cx, cn_blueprint_of(left, shape)));
   }
   terms[0].out[0] = backlog->total;
+  bool autocast = cn_set_autocast(cx, backlog->autocast);
   cn_run_groups(cx, terms, backlog->count);
+  cn_set_autocast(cx, autocast);
   release_terms(cx, backlog);
 }
 
@@ -65,8 +68,10 @@ bool cn_give_later(cn_ctx *cx, const cn_vjp_call *vjp, int input, cn_tensor *lef
     sum->backlog->rows = sum->backlog->count = 0;
   }
   cn_backlog *backlog = sum->backlog;
-  if (backlog->count == MOST_TERMS || backlog->rows + left->shape[0] > CN_MOST_TERM_ROWS)
+  if (backlog->count == MOST_TERMS || backlog->rows + left->shape[0] > CN_MOST_TERM_ROWS ||
+      (backlog->count > 0 && backlog->autocast != cx->autocast))
     multiply_terms(cx, backlog);
+  backlog->autocast = cx->autocast;
   backlog->lefts[backlog->count] = cn_retain(left);
   backlog->rights[backlog->count++] = cn_retain(right);
   backlog->rows += left->shape[0];

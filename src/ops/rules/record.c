@@ -36,7 +36,8 @@ static void add_node(cn_ctx *cx, const cn_rule *rule, const cn_jvp_call *op, siz
                     .dtype = op->out->dtype,
                     .input_count = op->input_count,
                     .bytes = bytes,
-                    .epoch = cx->epoch};
+                    .epoch = cx->epoch,
+                    .autocast = cx->autocast};
 
   char *space = (char *)(node->inputs + op->input_count);
   for (int i = 0; i < op->input_count; i++) {

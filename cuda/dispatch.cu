@@ -1,17 +1,17 @@
 /* Which function runs a command. `supports` and `run` read the same table. */
-#include <cuda_fp16.h>
-
 #include "device.cuh"
 #include "kernels.cuh"
 
 using Runner = void (*)(const Call &);
 
-/* The kernels that take float16 as it is, where commands.def asks only for float32 and float64. */
-static Runner float16_runner(cn_command_kind kind) {
+/* The kernels that take 16-bit floats as they lie, where commands.def asks only for float32 and
+ * float64. */
+template <class T>
+static Runner narrow_runner(cn_command_kind kind) {
   switch (kind) {
-    case CN_SOFTMAX: return run_softmax<__half>;
-    case CN_SOFTMAX_BACKWARD: return run_softmax_backward<__half>;
-    case CN_MATMUL: return run_matmul<__half>;
+    case CN_SOFTMAX: return run_softmax<T>;
+    case CN_SOFTMAX_BACKWARD: return run_softmax_backward<T>;
+    case CN_MATMUL: return run_matmul<T>;
     default: return nullptr;
   }
 }
@@ -20,11 +20,12 @@ static Runner runner_for(cn_command_kind kind, cn_dtype dtype) {
 #define RUNNER_ANY(kernel) run_##kernel
 #define RUNNER_BYTES RUNNER_ANY
 #define RUNNER_FLOAT64(kernel) (dtype == CN_FLOAT64 ? run_##kernel : nullptr)
-#define RUNNER_REALS(kernel)                            \
-  (dtype == CN_FLOAT32   ? (Runner)run_##kernel<float>  \
-   : dtype == CN_FLOAT64 ? (Runner)run_##kernel<double> \
-   : dtype == CN_FLOAT16 ? float16_runner(kind)         \
-                         : nullptr)
+#define RUNNER_REALS(kernel)                                   \
+  (dtype == CN_FLOAT32    ? (Runner)run_##kernel<float>        \
+   : dtype == CN_FLOAT64  ? (Runner)run_##kernel<double>       \
+   : dtype == CN_FLOAT16  ? narrow_runner<__half>(kind)        \
+   : dtype == CN_BFLOAT16 ? narrow_runner<__nv_bfloat16>(kind) \
+                          : nullptr)
 #define COMMAND(KIND, kernel, dtypes, ...) \
   if (kind == CN_##KIND) return RUNNER_##dtypes(kernel);
 #include "device/commands.def"

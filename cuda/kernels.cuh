@@ -2,7 +2,7 @@
 #ifndef CN_CUDA_KERNELS_CUH
 #define CN_CUDA_KERNELS_CUH
 
-#include "instance.cuh"
+#include "kernels/numbers.cuh"
 
 #define DECLARE_ANY(kernel) void run_##kernel(const Call &call);
 #define DECLARE_BYTES DECLARE_ANY
@@ -16,5 +16,11 @@
 #define INSTANTIATE_FOR_REALS(function)        \
   template void function<float>(const Call &); \
   template void function<double>(const Call &)
+
+/* For a kernel that `narrow_runner` lists, in dispatch.cu. */
+#define INSTANTIATE_FOR_FLOATS(function)        \
+  INSTANTIATE_FOR_REALS(function);              \
+  template void function<__half>(const Call &); \
+  template void function<__nv_bfloat16>(const Call &)
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CN_CUDA_NUMBERS_CUH
 #define CN_CUDA_NUMBERS_CUH
 
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include <type_traits>
@@ -15,9 +16,17 @@ template <class T>
 using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
 template <class T>
+constexpr cn_dtype DTYPE_OF = std::is_same_v<T, double>   ? CN_FLOAT64
+                              : std::is_same_v<T, float>  ? CN_FLOAT32
+                              : std::is_same_v<T, __half> ? CN_FLOAT16
+                                                          : CN_BFLOAT16;
+
+template <class T>
 DEVICE_INLINE Real<T> widen(T element) {
   if constexpr (std::is_same_v<T, __half>) {
     return __half2float(element);
+  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+    return __bfloat162float(element);
   } else {
     return element;
   }
@@ -27,6 +36,8 @@ template <class T>
 DEVICE_INLINE T narrow(Real<T> number) {
   if constexpr (std::is_same_v<T, __half>) {
     return __float2half_rn(number);
+  } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+    return __float2bfloat16_rn(number);
   } else {
     return number;
   }

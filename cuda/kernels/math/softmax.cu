@@ -60,8 +60,7 @@ void run_softmax(const Call &call) {
   call.launch_blocks(softmax_rows<T>, rows.blocks, rows, call.in<T>(0), call.out<T>(0), attrs.log,
                      attrs.zero_empty_rows);
 }
-INSTANTIATE_FOR_REALS(run_softmax);
-template void run_softmax<__half>(const Call &);
+INSTANTIATE_FOR_FLOATS(run_softmax);
 
 template <class T>
 void run_softmax_backward(const Call &call) {
@@ -74,5 +73,4 @@ void run_softmax_backward(const Call &call) {
   call.launch_blocks(softmax_backward_rows<T>, rows.blocks, rows, call.in<T>(0), call.in<T>(1),
                      call.out<T>(0), attrs.log, Real<T>(1));
 }
-INSTANTIATE_FOR_REALS(run_softmax_backward);
-template void run_softmax_backward<__half>(const Call &);
+INSTANTIATE_FOR_FLOATS(run_softmax_backward);

@@ -36,5 +36,6 @@ static PackedKernel packed_kernel_for(cn_map_op op, cn_map_part part) {
 /* Each has a file of its own, so that they compile side by side. */
 PackedKernel packed_float32_kernel(cn_map_op op, cn_map_part part);
 PackedKernel packed_float16_kernel(cn_map_op op, cn_map_part part);
+PackedKernel packed_bfloat16_kernel(cn_map_op op, cn_map_part part);
 
 #endif

@@ -83,7 +83,9 @@ static Arguments arguments_for(const Call &call, const Product &product) {
                          layout_of(product.b, product.k, product.n),
                          layout_of(product.c, product.m, product.n),
                          (int64_t)cn_dtype_size(dtype),
-                         dtype == CN_FLOAT16 ? CUDA_R_16F : CUDA_R_32F,
+                         dtype == CN_FLOAT16    ? CUDA_R_16F
+                         : dtype == CN_BFLOAT16 ? CUDA_R_16BF
+                                                : CUDA_R_32F,
                          CUBLAS_COMPUTE_32F,
                          &floats[1],
                          &floats[product.accumulate]};

@@ -1,5 +1,3 @@
-#include <cuda_fp16.h>
-
 #include "kernels.cuh"
 #include "kernels/products/gemm.cuh"
 
@@ -25,8 +23,7 @@ void run_matmul(const Call &call) {
        {matrices_of(out), matrices_of(a), matrices_of(b), out.shape[out.rank - 2],
         out.shape[out.rank - 1], a.shape[a.rank - 1], has_bias || call.command.accumulates});
 }
-INSTANTIATE_FOR_REALS(run_matmul);
-template void run_matmul<__half>(const Call &);
+INSTANTIATE_FOR_FLOATS(run_matmul);
 
 template <class>
 void run_product_sum(const Call &call) {

@@ -84,8 +84,16 @@ static bool move_bits(const Call &call, const cn_loop &loop) {
 }
 
 template <class In, class Out>
-static void copy_packs(const Call &call, Elementwise &job) {
+static bool copy_packs(const Call &call, Elementwise &job) {
+  if (!has_dtypes(job, DTYPE_OF<In>, DTYPE_OF<Out>)) return false;
   run_packs(call, job, packed_loop<Identity, In, Out>, PACK_SIZE<In, Out>);
+  return true;
+}
+
+template <class Narrow>
+static bool copy_narrow_packs(const Call &call, Elementwise &job) {
+  return copy_packs<Narrow, Narrow>(call, job) || copy_packs<float, Narrow>(call, job) ||
+         copy_packs<Narrow, float>(call, job);
 }
 
 void run_copy(const Call &call) {
@@ -95,14 +103,7 @@ void run_copy(const Call &call) {
     return;
   if (!cn_fits_float32(source.dtype)) return run_general<double>(call, job, Identity());
 
-  if (has_dtypes(job, CN_FLOAT32, CN_FLOAT32)) {
-    copy_packs<float, float>(call, job);
-  } else if (has_dtypes(job, CN_FLOAT16, CN_FLOAT16)) {
-    copy_packs<__half, __half>(call, job);
-  } else if (has_dtypes(job, CN_FLOAT32, CN_FLOAT16)) {
-    copy_packs<float, __half>(call, job);
-  } else if (has_dtypes(job, CN_FLOAT16, CN_FLOAT32)) {
-    copy_packs<__half, float>(call, job);
-  }
+  if (!copy_packs<float, float>(call, job) && !copy_narrow_packs<__half>(call, job))
+    copy_narrow_packs<__nv_bfloat16>(call, job);
   run_general<float>(call, job, Identity());
 }

@@ -37,12 +37,14 @@ struct Matrix {
     int64_t i = offset(row, column);
     if (type == CUDA_R_64F) return static_cast<const double *>(data)[i];
     if (type == CUDA_R_32F) return static_cast<const float *>(data)[i];
+    if (type == CUDA_R_16BF) return cn_bfloat_to_float(static_cast<const uint16_t *>(data)[i]);
     return __half2float(static_cast<const __half *>(data)[i]);
   }
   void store(void *data, int64_t row, int64_t column, double value) const {
     int64_t i = offset(row, column);
     if (type == CUDA_R_64F) static_cast<double *>(data)[i] = value;
     if (type == CUDA_R_32F) static_cast<float *>(data)[i] = (float)value;
+    if (type == CUDA_R_16BF) static_cast<uint16_t *>(data)[i] = cn_bfloat_from_double(value);
     if (type == CUDA_R_16F) static_cast<__half *>(data)[i] = __float2half_rn((float)value);
   }
 };

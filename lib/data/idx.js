@@ -7,6 +7,7 @@ const zlib = require("node:zlib");
 const { showShape } = require("../engine/errors");
 const { byteLength, checkedShape, destinationFrom, readTensor } = require("../io/elements");
 const { encodingOf } = require("../io/encodings");
+const { GREATEST_INFLATION } = require("../io/expansion");
 const { readFrom } = require("../io/file");
 
 /** @import { data, dtype } from "../types" */
@@ -26,8 +27,6 @@ const WORD = 4;
 const LONGEST_HEADER = WORD * (1 + 255);
 const GZIP_MAGIC = "1f8b";
 const LONGEST_GZIP_PREAMBLE = 2 ** 17;
-/** No deflate stream grows by more than this factor. */
-const GREATEST_INFLATION = 1032;
 
 /**
  * @param {InputFile} file
@@ -92,9 +91,7 @@ function openPacked(file) {
   const bytes = end <= file.size * GREATEST_INFLATION ? gunzip(file, file.size, options) : null;
   if (bytes?.length !== end)
     throw file.refusal(`it is truncated: shape ${showShape(entry.shape)} needs ${end} bytes.`);
-  /** @type {InputFile["fill"]} */
-  const fill = (target, position) => void bytes.copy(target, 0, position);
-  return [Object.assign(Object.create(file), { fill }), entry];
+  return [file.contents(end, (target, position) => bytes.copy(target, 0, position)), entry];
 }
 
 /**

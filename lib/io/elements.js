@@ -38,7 +38,7 @@ const MAX_ELEMENTS = 2 ** 48;
 /** Shared by all transfers, as none runs a script's code while it holds bytes here. */
 const chunk = Buffer.allocUnsafeSlow(CHUNK_BYTES);
 
-/** @param {Entry} entry */
+/** @param {Pick<Entry, "shape" | "encoding">} entry */
 function byteLength({ shape, encoding }) {
   return sizeOf(shape) * encoding.size;
 }
@@ -117,12 +117,12 @@ function readElements(file, entry, target) {
  * @param {string} op
  * @param {NativeOp} nativeOp
  * @param {Handle} source
- * @param {unknown} argument
+ * @param {unknown[]} args
  * @param {(result: Handle) => Result} use
  */
-function withResult(op, nativeOp, source, argument, use) {
+function withResult(op, nativeOp, source, args, use) {
   const result = blankHandle(source.flavor);
-  const code = checked(op, nativeOp(result, source.slot, argument));
+  const code = checked(op, nativeOp(result, source.slot, ...args));
   if (code === SAME) return use(source);
   result.open(code);
   try {
@@ -134,15 +134,36 @@ function withResult(op, nativeOp, source, argument, use) {
 
 /**
  * @param {string} op
+ * @param {Handle} view
+ */
+function copyOf(op, view) {
+  const copy = blankHandle(view.flavor);
+  copy.open(checked(op, native.clone(copy, view.slot)));
+  return copy;
+}
+
+/**
+ * @param {string} op
  * @param {Handle} reversed The transpose of the wanted tensor.
  */
 function transposedCopy(op, reversed) {
   const dims = [...reversed.layout(op).shape.keys()].reverse();
-  return withResult(op, native.permute, reversed, dims, (view) => {
-    const copy = blankHandle(view.flavor);
-    copy.open(checked(op, native.clone(copy, view.slot)));
-    return copy;
-  });
+  return withResult(op, native.permute, reversed, [dims], (view) => copyOf(op, view));
+}
+
+/**
+ * A contiguous tensor of some of a vector's elements, on its device.
+ * @param {string} op
+ * @param {T} vector
+ * @param {{ shape: number[], strides: number[], offset: number }} layout
+ */
+function stridedCopy(op, vector, { shape, strides, offset }) {
+  // A step that is never taken may have any size.
+  const args = [shape, strides.map((stride, dim) => (shape[dim] > 1 ? stride : 0)), offset];
+  const copy = withResult(op, native.asStrided, inputOf(op, vector), args, (it) => copyOf(op, it));
+  const tensor = wrap(copy);
+  placeNew(op, copy, vector.device);
+  return tensor;
 }
 
 /**
@@ -194,7 +215,7 @@ function writeView(op, view, write) {
   const length = numel * encodingOf(dtype).size;
   if (length <= CHUNK_BYTES) {
     const bytes = chunk.subarray(0, length);
-    withResult(op, native.contiguous, view, undefined, (dense) =>
+    withResult(op, native.contiguous, view, [], (dense) =>
       checked(op, native.readBytes(dense.slot, 0, bytes)),
     );
     write(bytes);
@@ -205,7 +226,7 @@ function writeView(op, view, write) {
   const ranges = new Array(dim + 1);
   for (const half of [[0, middle], [middle]]) {
     ranges[dim] = half;
-    withResult(op, native.slice, view, ranges, (part) => writeView(op, part, write));
+    withResult(op, native.slice, view, [ranges], (part) => writeView(op, part, write));
   }
 }
 
@@ -216,9 +237,7 @@ function writeView(op, view, write) {
  * @param {Write} write
  */
 function writeElements(op, tensor, write) {
-  withResult(op, native.detach, inputOf(op, tensor), undefined, (view) =>
-    writeView(op, view, write),
-  );
+  withResult(op, native.detach, inputOf(op, tensor), [], (view) => writeView(op, view, write));
 }
 
 /**
@@ -244,5 +263,6 @@ module.exports = {
   passOver,
   readTensor,
   sameElements,
+  stridedCopy,
   writeElements,
 };

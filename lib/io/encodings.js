@@ -8,7 +8,7 @@
  * @callback Convert
  * @param {Buffer} bytes They start at a multiple of 8.
  * @param {(index: number, value: bigint) => Error} misfit
- * @returns {Uint8Array}
+ * @returns {Uint8Array} Valid until the next conversion.
  */
 
 /**
@@ -26,12 +26,60 @@ function fromBool(bytes) {
   return bytes;
 }
 
+/** Reused, since a new array for each chunk would pile up until the next collection. */
+let spare = new ArrayBuffer(0);
+
+/** @param {number} length */
+function spareWords(length) {
+  if (spare.byteLength < 4 * length) spare = new ArrayBuffer(4 * length);
+  return new Uint32Array(spare, 0, length);
+}
+
 /** @type {Convert} A bfloat16 is the upper half of a float32. */
 function fromBfloat16(bytes) {
   const halves = new Uint16Array(bytes.buffer, bytes.byteOffset, bytes.length / 2);
-  const words = new Uint32Array(halves.length);
+  const words = spareWords(halves.length);
   for (let i = 0; i < halves.length; i++) words[i] = halves[i] << 16;
-  return new Uint8Array(words.buffer);
+  return new Uint8Array(words.buffer, 0, words.byteLength);
+}
+
+/**
+ * The value of a byte that has a sign, an exponent and a fraction, and is not a special one.
+ * @param {number} byte
+ * @param {number} fractionBits
+ * @param {number} bias
+ */
+function float8Value(byte, fractionBits, bias) {
+  const exponent = (byte & 0x7f) >> fractionBits;
+  const fraction = (byte % 2 ** fractionBits) / 2 ** fractionBits;
+  const size =
+    exponent === 0 ? fraction * 2 ** (1 - bias) : (1 + fraction) * 2 ** (exponent - bias);
+  return byte & 0x80 ? -size : size;
+}
+
+/** @type {Record<string, (byte: number) => number>} Each gives up other bytes to NaN and infinity. */
+const FLOAT8_VALUES = {
+  F8_E4M3: (byte) => ((byte & 0x7f) === 0x7f ? NaN : float8Value(byte, 3, 7)),
+  F8_E5M2: (byte) =>
+    (byte & 0x7f) > 0x7c ? NaN : float8Value(byte, 2, 15) * ((byte & 0x7f) === 0x7c ? Infinity : 1),
+  F8_E4M3FNUZ: (byte) => (byte === 0x80 ? NaN : float8Value(byte, 3, 8)),
+  F8_E5M2FNUZ: (byte) => (byte === 0x80 ? NaN : float8Value(byte, 2, 16)),
+  F8_E8M0: (byte) => (byte === 0xff ? NaN : 2 ** (byte - 127)),
+};
+
+/**
+ * @param {[name: string, valueOf: (byte: number) => number]} format
+ * @returns {Encoding}
+ */
+function float8Encoding([name, valueOf]) {
+  const table = new Uint32Array(new Float32Array(256).map((_, byte) => valueOf(byte)).buffer);
+  /** @type {Convert} */
+  const convert = (bytes) => {
+    const words = spareWords(bytes.length);
+    for (let i = 0; i < bytes.length; i++) words[i] = table[bytes[i]];
+    return new Uint8Array(words.buffer, 0, words.byteLength);
+  };
+  return { safetensors: name, npy: null, size: 1, dtype: "float32", convert };
 }
 
 /**
@@ -66,6 +114,7 @@ const ENCODINGS = [
   { safetensors: "BOOL", npy: "b1", size: 1, dtype: "uint8", convert: fromBool },
   { safetensors: "I64", npy: "i8", size: 8, dtype: "int32", convert: from64Bits(true) },
   { safetensors: "U64", npy: "u8", size: 8, dtype: "uint32", convert: from64Bits(false) },
+  ...Object.entries(FLOAT8_VALUES).map(float8Encoding),
 ];
 
 /**

@@ -6,8 +6,9 @@ const fs = require("node:fs");
 const { dirname, isAbsolute, join, sep } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
-const { CODE_PREFIX, failure, show } = require("../engine/errors");
+const { CODE_PREFIX, failure, show, showName } = require("../engine/errors");
 
+/** @typedef {(bytes: Uint8Array, position: number) => void} Read Fills all of `bytes`. */
 /** @typedef {(bytes: Uint8Array, position?: number) => void} Write Appends, unless told where. */
 
 const { O_CREAT, O_EXCL, O_RDONLY, O_SYNC, O_WRONLY } = fs.constants;
@@ -51,28 +52,36 @@ function tryTo(step) {
   }
 }
 
+/** A file, or a member of an archive. */
 class InputFile {
-  #descriptor = -1;
+  #read;
+  #subject;
   /** @type {((bytes: Uint8Array) => void) | null} Sees all that is read. */
   observer = null;
 
   /**
    * @param {string} op
    * @param {string} path
+   * @param {number} size
+   * @param {Read} read
+   * @param {string} [member]
    */
-  constructor(op, path) {
+  constructor(op, path, size, read, member) {
     this.op = op;
     this.path = path;
-    try {
-      // Opening a named pipe would otherwise wait for a writer.
-      this.#descriptor = fs.openSync(path, O_RDONLY | fs.constants.O_NONBLOCK);
-      const stats = fs.fstatSync(this.#descriptor);
-      if (!stats.isFile()) throw this.refusal("it is not a regular file.");
-      this.size = stats.size;
-    } catch (cause) {
-      this.close();
-      throw explained(op, `read "${path}"`, cause);
-    }
+    this.size = size;
+    this.#read = read;
+    this.#subject = member === undefined ? `"${path}"` : `${showName(member)} in "${path}"`;
+  }
+
+  /**
+   * What this file holds in another form.
+   * @param {number} size
+   * @param {Read} read
+   * @param {string} [member]
+   */
+  contents(size, read, member) {
+    return new InputFile(this.op, this.path, size, read, member);
   }
 
   /**
@@ -80,17 +89,18 @@ class InputFile {
    * @param {import("../engine/errors").ErrorKind} kind
    */
   refusal(problem, kind = "FILE") {
-    return failure(kind, this.op, `cannot load "${this.path}": ${problem}`);
+    return failure(kind, this.op, `cannot load ${this.#subject}: ${problem}`);
   }
 
   /** @param {number} end */
-  #truncation(end) {
-    return this.refusal(`it is truncated: it has ${this.size} bytes, but needs ${end}.`);
+  requireAtLeast(end) {
+    if (end > this.size)
+      throw this.refusal(`it is truncated: it has ${this.size} bytes, but needs ${end}.`);
   }
 
   /** @param {number} end Where the header says that the data ends. */
   requireSize(end) {
-    if (end > this.size) throw this.#truncation(end);
+    this.requireAtLeast(end);
     if (end < this.size)
       throw this.refusal(`it has ${this.size} bytes, but its header accounts for only ${end}.`);
   }
@@ -101,14 +111,9 @@ class InputFile {
    */
   fill(bytes, position) {
     try {
-      for (let done = 0; done < bytes.length;) {
-        const wanted = bytes.length - done;
-        const count = fs.readSync(this.#descriptor, bytes, done, wanted, position + done);
-        if (count === 0) throw this.refusal("it was truncated while it was being read.");
-        done += count;
-      }
+      this.#read(bytes, position);
     } catch (cause) {
-      throw explained(this.op, `read "${this.path}"`, cause);
+      throw explained(this.op, `read ${this.#subject}`, cause);
     }
     this.observer?.(bytes);
   }
@@ -118,14 +123,18 @@ class InputFile {
    * @param {number} length
    */
   bytesAt(position, length) {
-    if (position + length > this.size) throw this.#truncation(position + length);
+    this.requireAtLeast(position + length);
     const bytes = Buffer.allocUnsafeSlow(length);
     this.fill(bytes, position);
     return bytes;
   }
 
-  close() {
-    if (this.#descriptor >= 0) tryTo(() => fs.closeSync(this.#descriptor));
+  /**
+   * The first bytes, or all of a shorter file, with a character for each.
+   * @param {number} length
+   */
+  opening(length) {
+    return this.bytesAt(0, Math.min(length, this.size)).toString("latin1");
   }
 }
 
@@ -136,11 +145,28 @@ class InputFile {
  * @param {(file: InputFile) => T} use
  */
 function readFrom(op, path, use) {
-  const file = new InputFile(op, pathText(op, path));
+  const name = pathText(op, path);
+  let descriptor = -1;
+  const file = new InputFile(op, name, 0, (bytes, position) => {
+    for (let done = 0; done < bytes.length;) {
+      const count = fs.readSync(descriptor, bytes, done, bytes.length - done, position + done);
+      if (count === 0) throw file.refusal("it was truncated while it was being read.");
+      done += count;
+    }
+  });
   try {
+    try {
+      // Opening a named pipe would otherwise wait for a writer.
+      descriptor = fs.openSync(name, O_RDONLY | fs.constants.O_NONBLOCK);
+      const stats = fs.fstatSync(descriptor);
+      if (!stats.isFile()) throw file.refusal("it is not a regular file.");
+      file.size = stats.size;
+    } catch (cause) {
+      throw explained(op, `read "${name}"`, cause);
+    }
     return use(file);
   } finally {
-    file.close();
+    if (descriptor >= 0) tryTo(() => fs.closeSync(descriptor));
   }
 }
 

@@ -83,7 +83,7 @@ function parseDtype(file, descr) {
 function readHeader(file) {
   const opening = file.bytesAt(0, LENGTH_POSITION).toString("latin1");
   if (opening.startsWith("PK"))
-    throw file.refusal("it is a zip archive, as an npz file is. Unzip it to get its npy files.");
+    throw file.refusal("it is a zip archive, as an npz file is. Use loadNpz.");
   if (!opening.startsWith(SIGNATURE)) throw file.refusal("it is not an npy file.");
   const version = Buffer.from(opening.slice(SIGNATURE.length), "latin1").join(".");
   const lengthBytes = LENGTH_BYTES.get(version);
@@ -130,19 +130,27 @@ function makeHeader({ dtype, shape }) {
   return header;
 }
 
-/** @type {typeof io.saveNpy} */
-function saveNpy(path, tensor) {
-  const op = "saveNpy";
+/**
+ * @param {string} op
+ * @param {import("../types").Tensor} tensor
+ * @returns {(write: (bytes: Uint8Array) => void) => void} Writes the file.
+ */
+function npyWriter(op, tensor) {
   const layout = handleOf(op, tensor).layout(op);
   if (encodingOf(layout.dtype).npy === null) {
     const advice = 'Save tensor.cast("float32"), which loses nothing, or use saveSafetensors.';
     throw failure("TYPE", op, `the npy format has no ${layout.dtype}. ${advice}`);
   }
   const header = makeHeader(layout);
-  writeAtomically(op, path, (write) => {
+  return (write) => {
     write(header);
     writeElements(op, tensor, write);
-  });
+  };
+}
+
+/** @type {typeof io.saveNpy} */
+function saveNpy(path, tensor) {
+  writeAtomically("saveNpy", path, npyWriter("saveNpy", tensor));
 }
 
 /** @type {typeof io.loadNpy} */
@@ -152,4 +160,4 @@ function loadNpy(path, options = {}) {
   return readFrom(op, path, (file) => readTensor(file, readHeader(file), destination));
 }
 
-module.exports = { loadNpy, saveNpy };
+module.exports = { loadNpy, npyWriter, readHeader, saveNpy };

@@ -6,6 +6,7 @@ const { failure, show, showName, showShape } = require("../engine/errors");
 const { handleOf } = require("../engine/handle");
 const { byteLength, checkedShape } = require("./elements");
 const { ENCODINGS, encodingOf } = require("./encodings");
+const { MAX_JSON_BYTES, checkStructure, parseJson } = require("./json");
 
 /** @import { Tensor } from "../types" */
 /** @import { Entry } from "./elements" */
@@ -14,56 +15,6 @@ const { ENCODINGS, encodingOf } = require("./encodings");
 const METADATA = "__metadata__";
 const LENGTH_BYTES = 8;
 const ALIGNMENT = 8;
-// Parsed JSON can take thirty times its own size. A tensor takes about ten values.
-const MAX_HEADER_BYTES = 2 ** 24;
-const MAX_HEADER_VALUES = 1_000_000;
-const MAX_HEADER_DEPTH = 8;
-
-/**
- * Refuses what JSON.parse would let through: a repeated key, and structure that eats memory.
- * @param {string} text
- */
-function checkStructure(text) {
-  /** @type {(Set<string> | null)[]} The keys so far of each open object or list. */
-  const open = [];
-  let lastString = "";
-  let values = 0;
-  for (let i = 0; i < text.length; i++) {
-    const character = text[i];
-    if ("{[,".includes(character) && ++values > MAX_HEADER_VALUES)
-      throw new SyntaxError(`it has more than ${MAX_HEADER_VALUES} values`);
-    if (character === '"') {
-      const start = i++;
-      while (i < text.length && text[i] !== '"') i += text[i] === "\\" ? 2 : 1;
-      lastString = text.slice(start, i + 1);
-    } else if (character === "{" || character === "[") {
-      if (open.push(null) > MAX_HEADER_DEPTH)
-        throw new SyntaxError(`it is nested more than ${MAX_HEADER_DEPTH} deep`);
-    } else if (character === "}" || character === "]") {
-      open.pop();
-    } else if (character === ":" && open.length > 0) {
-      const key = JSON.parse(lastString);
-      const keys = (open[open.length - 1] ??= new Set());
-      if (keys.has(key)) throw new SyntaxError(`the key ${show(key)} appears twice`);
-      keys.add(key);
-      lastString = "";
-    }
-  }
-}
-
-/**
- * @param {InputFile} file
- * @param {Uint8Array} bytes
- */
-function parseJson(file, bytes) {
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-    checkStructure(text);
-    return JSON.parse(text);
-  } catch (cause) {
-    throw file.refusal(`its JSON header is invalid: ${/** @type {Error} */ (cause).message}.`);
-  }
-}
 
 /**
  * @param {InputFile} file
@@ -118,13 +69,13 @@ function requireTiling(file, entries, dataStart) {
  */
 function readHeader(file) {
   const length = file.bytesAt(0, LENGTH_BYTES).readBigUInt64LE();
-  if (length > MAX_HEADER_BYTES) {
+  if (length > MAX_JSON_BYTES) {
     throw file.refusal(
-      `its header claims ${length} bytes, but the limit is ${MAX_HEADER_BYTES}. ` +
+      `its header claims ${length} bytes, but the limit is ${MAX_JSON_BYTES}. ` +
         "Is it a safetensors file?",
     );
   }
-  const header = parseJson(file, file.bytesAt(LENGTH_BYTES, Number(length)));
+  const header = parseJson(file, "header", file.bytesAt(LENGTH_BYTES, Number(length)));
   if (!isRecord(header)) throw file.refusal(`its header is ${show(header)}, not an object.`);
   const metadata = header[METADATA] ?? {};
   if (!isRecord(metadata) || Object.values(metadata).some((value) => typeof value !== "string"))
@@ -159,8 +110,8 @@ function makeHeader(op, tensors, metadata) {
   const described = Object.fromEntries(items.map((item) => [item.name, item.description]));
   const json = JSON.stringify({ [METADATA]: metadata, ...described });
   const length = Math.ceil(Buffer.byteLength(json) / ALIGNMENT) * ALIGNMENT;
-  if (length > MAX_HEADER_BYTES) {
-    const problem = `the header would take ${length} bytes, but the limit is ${MAX_HEADER_BYTES}.`;
+  if (length > MAX_JSON_BYTES) {
+    const problem = `the header would take ${length} bytes, but the limit is ${MAX_JSON_BYTES}.`;
     throw failure("SIZE", op, problem);
   }
   try {

@@ -1,16 +1,16 @@
 "use strict";
 
-const { isRecord } = require("../engine/checks");
-const { failure, show, showName } = require("../engine/errors");
-const { findHandle } = require("../engine/handle");
-const { destinationFrom, readTensor, writeElements } = require("./elements");
-const { widened } = require("./encodings");
+const { failure } = require("../engine/errors");
+const { readTensor, writeElements } = require("./elements");
 const { readFrom, writeAtomically } = require("./file");
+const { entriesOf, requireUnicode, tensorsByName } = require("./named");
+const { requestFrom, selected } = require("./request");
 const { METADATA, makeHeader, readHeader } = require("./safetensors-header");
+const { isIndex, readShards } = require("./shards");
 
 /** @import { io, Tensor } from "../types" */
-
-const LONE_SURROGATE = /\p{Surrogate}/u;
+/** @import { InputFile } from "./file" */
+/** @import { Request } from "./request" */
 
 /**
  * @param {string} op
@@ -19,10 +19,7 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
  * @returns {(write: import("./file").Write) => void} Writes the file.
  */
 function safetensorsWriter(op, tensors, metadata) {
-  for (const text of [...tensors.keys(), ...Object.entries(metadata ?? {}).flat()]) {
-    if (LONE_SURROGATE.test(text))
-      throw failure("VALUE", op, `${show(text)} has half a surrogate pair, so it is not Unicode.`);
-  }
+  requireUnicode(op, [...tensors.keys(), ...Object.entries(metadata ?? {}).flat()]);
   const { header, ordered } = makeHeader(op, tensors, metadata);
   return (write) => {
     write(header);
@@ -30,28 +27,10 @@ function safetensorsWriter(op, tensors, metadata) {
   };
 }
 
-/**
- * @param {string} op
- * @param {string} name
- * @param {unknown} record
- * @param {string} kind
- * @param {(value: unknown) => unknown} isOfKind
- */
-function entriesOf(op, name, record, kind, isOfKind) {
-  if (!isRecord(record) || findHandle(record))
-    throw failure("TYPE", op, `${name} must be a plain object with a ${kind} under each name.`);
-  const entries = Object.entries(record);
-  for (const [key, value] of entries) {
-    if (!isOfKind(value))
-      throw failure("TYPE", op, `${name}[${showName(key)}] must be a ${kind}, not ${show(value)}.`);
-  }
-  return entries;
-}
-
 /** @type {typeof io.saveSafetensors} */
 function saveSafetensors(path, tensors, metadata) {
   const op = "saveSafetensors";
-  const named = new Map(entriesOf(op, "tensors", tensors, "Tensor", findHandle));
+  const named = tensorsByName(op, tensors);
   if (named.has(METADATA))
     throw failure("VALUE", op, `the format reserves the name "${METADATA}".`);
   const notes =
@@ -61,22 +40,50 @@ function saveSafetensors(path, tensors, metadata) {
   writeAtomically(op, path, safetensorsWriter(op, named, notes && Object.fromEntries(notes)));
 }
 
+/**
+ * @param {InputFile} file
+ * @param {Request} request
+ */
+function readTensors(file, request) {
+  return Object.fromEntries(
+    selected(file, readHeader(file).entries, request).map(([name, entry]) => {
+      const encoding = request.encodingFor(entry.encoding);
+      return [name, readTensor(file, { ...entry, encoding }, request.destination)];
+    }),
+  );
+}
+
 /** @type {typeof io.loadSafetensors} */
 function loadSafetensors(path, options = {}) {
   const op = "loadSafetensors";
-  const destination = destinationFrom(op, options, ["dtype"]);
-  const { dtype } = options;
-  if (dtype !== undefined && dtype !== "stored")
-    throw failure("VALUE", op, `dtype must be "stored" or left out, not ${show(dtype)}.`);
-  return readFrom(op, path, (file) => {
-    const entries = [...readHeader(file).entries];
-    return Object.fromEntries(
-      entries.map(([name, entry]) => {
-        const encoding = dtype === "stored" ? entry.encoding : widened(entry.encoding);
-        return [name, readTensor(file, { ...entry, encoding }, destination)];
-      }),
-    );
-  });
+  const request = requestFrom(op, options);
+  return readFrom(op, path, (file) =>
+    isIndex(file) ? readShards(file, request, readTensors).entries : readTensors(file, request),
+  );
 }
 
-module.exports = { loadSafetensors, safetensorsWriter, saveSafetensors };
+/**
+ * @param {InputFile} file
+ * @param {Request} request
+ */
+function describe(file, request) {
+  const { entries, metadata } = readHeader(file);
+  const described = selected(file, entries, request).map(([name, { encoding, shape }]) => [
+    name,
+    { dtype: encoding.safetensors, shape },
+  ]);
+  return { entries: Object.fromEntries(described), metadata };
+}
+
+/** @type {typeof io.inspectSafetensors} */
+function inspectSafetensors(path) {
+  const op = "inspectSafetensors";
+  const everything = requestFrom(op, {});
+  return readFrom(op, path, (file) =>
+    isIndex(file)
+      ? readShards(file, everything, (shard, request) => describe(shard, request).entries)
+      : describe(file, everything),
+  );
+}
+
+module.exports = { inspectSafetensors, loadSafetensors, safetensorsWriter, saveSafetensors };

@@ -8,9 +8,18 @@ export interface LoadOptions {
   device?: string;
 }
 
-export interface SafetensorsOptions extends LoadOptions {
+export interface EntriesOptions extends LoadOptions {
   /** `"stored"` keeps bfloat16 as it is. The default widens it to float32. */
   dtype?: "stored";
+  /** The entries to read: a list, all of which must be there, or a test of each name. */
+  names?: readonly string[] | ((name: string) => boolean);
+}
+
+export interface SafetensorsContents {
+  /** Each `dtype` is the file's own word, such as `"BF16"`. */
+  entries: Record<string, { dtype: string; shape: number[] }>;
+  /** A file's are strings. An index may have any JSON, such as the number `total_size`. */
+  metadata: Record<string, unknown>;
 }
 
 /** Anything that can say where it is, and go back there, as a `DataLoader` can. */
@@ -40,7 +49,17 @@ export const io: {
     tensors: Record<string, Tensor>,
     metadata?: Record<string, string>,
   ): void;
-  loadSafetensors(path: FilePath, options?: SafetensorsOptions): Record<string, Tensor>;
+  /** A path that ends in `.json` is an index of shards. */
+  loadSafetensors(path: FilePath, options?: EntriesOptions): Record<string, Tensor>;
+  /** The names, dtypes, shapes and metadata of a file or an index. It reads no elements. */
+  inspectSafetensors(path: FilePath): SafetensorsContents;
+  /**
+   * What `torch.save` wrote, or an index of such shards. It runs nothing from the file, and refuses
+   * anything but tensors and plain containers.
+   */
+  loadTorch<Saved = any>(path: FilePath, options?: EntriesOptions): Saved;
+  saveNpz(path: FilePath, tensors: Record<string, Tensor>, options?: { compress?: boolean }): void;
+  loadNpz(path: FilePath, options?: EntriesOptions): Record<string, Tensor>;
   saveNpy(path: FilePath, tensor: Tensor): void;
   loadNpy(path: FilePath, options?: LoadOptions): Tensor;
   /** Also saves the random state. In a distributed job, only rank 0 writes. */

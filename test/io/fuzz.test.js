@@ -4,6 +4,7 @@
 const fs = require("node:fs");
 
 const fc = require("fast-check");
+const { unzipSync, zipSync } = require("fflate");
 
 const { io, tidy } = require("catniff-native");
 const { native } = require("../../lib/engine/native");
@@ -32,11 +33,13 @@ const VALUES = [
   "tensor", "typedArray", "map", "set", "program", [], [[]], [0, 2 ** 40], [2 ** 30, 2 ** 30], {},
   { toString: 0 }, { $: "same", index: 0 }, { $: "parameter", index: 0 },
 ];
+const BYTES = Array.from({ length: 256 }, (_, byte) => String.fromCharCode(byte));
+const BINARY_TOKENS = [...BYTES, "\xff\xff\xff\xff", "\0\0\0\0", "h\x01", "h\x09"];
 const position = fc.noBias(fc.nat());
 
 /** The bytes, with a few tokens written over them or put between them. */
-function scribbled(bytes) {
-  const edit = fc.tuple(position, fc.constantFrom(...TOKENS), fc.boolean());
+function scribbled(bytes, tokens = TOKENS) {
+  const edit = fc.tuple(position, fc.constantFrom(...tokens), fc.boolean());
   return fc.array(edit, { minLength: 1, maxLength: 3 }).map((edits) => {
     let text = bytes.toString("latin1");
     for (const [where, token, overwrite] of edits) {
@@ -63,7 +66,7 @@ function rewritten(json) {
   });
 }
 
-function fuzz(files, load) {
+function fuzz(files, load, name = "file") {
   const allocate = native.empty;
   let largest = 0;
   jest.spyOn(native, "empty").mockImplementation((out, shape, ...rest) => {
@@ -75,11 +78,11 @@ function fuzz(files, load) {
   });
   let refusals = 0;
   const survives = (bytes) => {
-    fs.writeFileSync(at("file"), bytes);
+    fs.writeFileSync(at(name), bytes);
     try {
-      tidy(() => void load(at("file")));
+      tidy(() => void load(at(name)));
     } catch (error) {
-      expect(error).toEqual(failure("FILE", /^load\w+: cannot load/));
+      expect(error).toEqual(failure("FILE", /^load\w+: cannot (load|read)/));
       refusals++;
     }
     expect(largest).toBeLessThan(1000);
@@ -112,6 +115,32 @@ test("safetensors", () => {
 test("npy", () => {
   const names = ["fortran-big-endian-int64", "version-3", "scalar", "empty", "bool"];
   fuzz(fc.oneof(...names.map((name) => scribbled(read(`${name}.npy`)))), io.loadNpy);
+});
+
+test("an index of shards", () => {
+  fs.copyFileSync(fixture("foreign.safetensors"), at("shard"));
+  const json = JSON.stringify({ metadata: {}, weight_map: { bool: "shard", i64: "shard" } });
+  const files = fc.oneof(rewritten(json), scribbled(Buffer.from(json)));
+  fuzz(files, io.loadSafetensors, "index.json");
+});
+
+test("npz", () => {
+  const files = ["stored", "deflated", "zip64"].map((name) => read(`${name}.npz`));
+  fuzz(fc.oneof(...files.map((bytes) => scribbled(bytes, BINARY_TOKENS))), io.loadNpz);
+});
+
+test.each(["run", "views", "plain-5"])("the pickle in %s.pt", (name) => {
+  const members = unzipSync(read(`torch/${name}.pt`));
+  const pickle = `${name}/data.pkl`;
+  // Zipped again, so that its checksum does not give it away.
+  const files = scribbled(Buffer.from(members[pickle]), BINARY_TOKENS).map((bytes) =>
+    zipSync({ ...members, [pickle]: bytes }, { level: 0 }),
+  );
+  fuzz(files, io.loadTorch);
+});
+
+test.each(["state-dict", "views-legacy"])("%s.pt", (name) => {
+  fuzz(scribbled(read(`torch/${name}.pt`), BINARY_TOKENS), io.loadTorch);
 });
 
 test.each([

@@ -189,7 +189,7 @@ describe("loading", () => {
     [/its header is an array/, []],
     [/__metadata__ is not an object of strings/, { __metadata__: { a: 1 } }],
     [/entry "a" is null/, { a: null }],
-    [/entry "a" has dtype "F8_E4M3"/, { a: entry("F8_E4M3", [4], 0, 4) }],
+    [/entry "a" has dtype "F4"/, { a: entry("F4", [4], 0, 4) }],
     [/not a list of sizes/, { a: entry("U8", [-2, -2], 0, 4) }],
     [/not a list of sizes/, { a: entry("U8", [0.5, 8], 0, 4) }],
     [/17 dimensions, but the limit is 16/, { a: entry("F32", Array(17).fill(1), 0, 4) }],

@@ -4,6 +4,8 @@ const { createHash } = require("node:crypto");
 const fs = require("node:fs");
 const path = require("node:path");
 
+const { zipSync } = require("fflate");
+
 const { Tensor } = require("catniff-native");
 const { folderPerTest } = require("../support/folders");
 
@@ -74,6 +76,12 @@ function npyBytes(dict, data = new Uint8Array()) {
   return Buffer.concat([opening, Buffer.from(`${dict}\n`), bytesOf(data)]);
 }
 
+/** An archive as torch.save writes it, around a pickle's opcodes. */
+function torchBytes(opcodes, others = {}) {
+  const pickle = Buffer.from(`\x80\x02${opcodes}.`, "latin1");
+  return zipSync({ archive: { "data.pkl": pickle, ...others } }, { level: 0 });
+}
+
 function bytesOf(array) {
   return Buffer.from(array.buffer, array.byteOffset, array.byteLength);
 }
@@ -89,4 +97,5 @@ module.exports = {
   summaries,
   summary,
   temporaryFolder,
+  torchBytes,
 };

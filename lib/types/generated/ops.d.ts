@@ -334,6 +334,7 @@ export type OpName =
   | "argmax"
   | "argmin"
   | "argsort"
+  | "asStrided"
   | "asin"
   | "asinh"
   | "atan"

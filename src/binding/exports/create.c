@@ -16,6 +16,13 @@ static cn_tensor *copy_array(cn_call *call, napi_value array, cn_dtype from, int
   return cn_cast(CX, copy, to);
 }
 
+static bool strides_fit(cn_ctx *cx, const cn_dims *shape, const cn_dims *strides) {
+  if (strides->count == shape->count) return true;
+  cn_report(cx, CN_ERR_SHAPE, "strides %s do not have one entry for each dimension of shape %s.",
+            CN_LIST(*strides), CN_LIST(*shape));
+  return false;
+}
+
 enum { COPY, SHARE };
 
 /* (array, its dtype, count, dtype, shape, strides?, offset) */
@@ -23,11 +30,7 @@ OP(from_array) {
   cn_dims shape = CN_DIMS_ARG(4, "the shape");
   bool row_major = cn_is_missing(call, call->args[5]);
   cn_dims strides = row_major ? shape : CN_DIMS_ARG(5, "strides");
-  if (strides.count != shape.count) {
-    return cn_fail(CX, CN_ERR_SHAPE,
-                   "strides %s do not have one entry for each dimension of shape %s.",
-                   CN_LIST(strides), CN_LIST(shape));
-  }
+  if (!strides_fit(CX, &shape, &strides)) return NULL;
   cn_dtype from = cn_read_dtype(call, call->args[1]), dtype = cn_read_dtype(call, call->args[3]);
   cn_tensor *flat =
       call->variant == SHARE
@@ -38,6 +41,15 @@ OP(from_array) {
   /* Scripts make several tensors from one array of zeros, and mean each to be its own. */
   if (out) out->is_view = call->variant == SHARE && out->numel < flat->numel;
   return cn_check_bounds(CX, out);
+}
+
+/* (tensor, shape, strides, offset): any layout over a tensor's storage, outside the graph. */
+OP(as_strided) {
+  const cn_tensor *x = CN_TENSOR_ARG(0);
+  cn_dims shape = CN_DIMS_ARG(1, "the shape"), strides = CN_DIMS_ARG(2, "strides");
+  if (!strides_fit(CX, &shape, &strides) || !cn_require_elements(CX, x)) return NULL;
+  return cn_check_bounds(
+      CX, cn_alias(CX, x, shape.count, shape.at, strides.at, CN_INTEGER_ARG(3, "the offset")));
 }
 
 /* The first three arguments of the ops below: (shape, dtype, device). */
@@ -98,6 +110,7 @@ OP(multinomial) {
 
 const cn_export cn_creation_exports[] = {
     {"copyArray", from_array, .variant = COPY, .profiled_as = "new Tensor"},
+    {"asStrided", as_strided},
     {"shareArray", from_array, .variant = SHARE, .profiled_as = "new Tensor"},
     {"empty", empty},
     {"full", full},

@@ -111,6 +111,8 @@ function fileTargets() {
   const model = { weight: Tensor.ones([2]) };
   io.saveNpy("loadNpy", model.weight);
   io.saveSafetensors("loadSafetensors", model);
+  io.saveNpz("loadNpz", model);
+  fs.copyFileSync(require.resolve("../../fixtures/files/torch/state-dict.pt"), "loadTorch");
   io.saveCheckpoint("loadCheckpoint", { model });
   fs.writeFileSync("readCsv", "a,b\n1,2\n");
   fs.writeFileSync("readIdx", Uint8Array.of(0, 0, 8, 0, 7));

@@ -177,6 +177,7 @@ function layerCalls({ rows, columns, batch, channels, side }) {
   const [images, bias] = [tensor([batch, channels, side, side]), tensor([channels])];
   const kernel = (/** @type {number[]} */ ...shape) => tensor([channels, ...shape]);
   const [tokens, cache] = [rows / 4, rows].map((length) => tensor([1, batch, length, channels]));
+  const shared = tensor([1, 1, rows / 4, channels]);
   return {
     layerNorm: only(x, [columns], row, row),
     rmsNorm: only(x, [columns], row, 1e-5),
@@ -189,6 +190,10 @@ function layerCalls({ rows, columns, batch, channels, side }) {
       causal: [tokens, tokens, tokens, null, 0, true],
       "one query": [tensor([1, batch, 1, channels]), cache, cache],
       "four queries": [tensor([1, batch, 4, channels]), cache, cache],
+    },
+    attention: {
+      "grouped heads": [tokens, shared, shared, { causal: true }],
+      "one query, grouped heads": [tensor([1, batch, 1, channels]), shared, shared],
     },
     conv1d: only(tensor([batch, channels, side * side]), kernel(channels, 3), bias, 1, 1),
     conv2d: {

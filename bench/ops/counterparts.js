@@ -60,6 +60,8 @@ const COUNTERPARTS = {
   topkWithIndices: "torch.topk",
   einsum: "lambda x, equation, *others: torch.einsum(equation, x, *others)",
   instanceNorm: "lambda x, weight, bias: F.instance_norm(x, weight=weight, bias=bias)",
+  attention:
+    "lambda q, k, v, options=None: F.scaled_dot_product_attention(q, k, v, is_causal=bool(options), enable_gqa=True)",
   "nn.BatchNorm": "lambda x, w, b, eps: F.batch_norm(x, None, None, w, b, True, eps=eps)",
 };
 

@@ -148,6 +148,7 @@ const FAMILIES = {
     instanceNorm: { args: [1, 4] },
     groupNorm: { args: [2, 5] },
     scaledDotProductAttention: { args: [3, 7] },
+    attention: { args: [3, 4] },
     dropout: { args: [2, 2] },
     multinomial: { args: [2, 3] },
 

@@ -27,6 +27,19 @@ export interface BackwardOptions {
   createGraph?: boolean;
 }
 
+export interface AttentionOptions {
+  /** A 0 hides that key from that query. It broadcasts to [..., heads, queries, keys]. */
+  mask?: Operand | null;
+  /** Added to the scaled scores, where -Infinity hides a key. It broadcasts as the mask does. */
+  bias?: Operand | null;
+  /** Hides later keys. The last query lines up with the last key, as a cache needs. */
+  causal?: boolean;
+  /** Multiplies the scores. The default is 1 over the square root of the query's last size. */
+  scale?: number;
+  /** The share of the weights to drop, in training only. */
+  dropout?: number;
+}
+
 export type BinaryGradient = (self: Tensor, other: Tensor, outGrad: Tensor) => Tensor;
 
 /** Has `[Symbol.dispose]` if the program's `lib` setting knows that symbol. */

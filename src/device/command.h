@@ -2,6 +2,7 @@
 #ifndef CN_DEVICE_COMMAND_H
 #define CN_DEVICE_COMMAND_H
 
+#include "device/attention.h"
 #include "device/dtype.h"
 #include "device/elementwise.h"
 #include "device/optimizer.h"
@@ -22,7 +23,7 @@ typedef enum cn_command_dtypes {
   CN_TAKES_FLOAT64 /* A rare command that is not worth a kernel for each. */
 } cn_command_dtypes;
 
-enum { CN_MAX_INPUTS = 6, CN_MAX_OUTPUTS = 4 };
+enum { CN_MAX_INPUTS = 8, CN_MAX_OUTPUTS = 4 };
 
 /* The table's last column, as a set. */
 enum {
@@ -36,13 +37,13 @@ enum {
   CN_COLLECTIVE = 1 << 6      /* Other ranks wait for it, so it may be neither dropped nor moved. */
 };
 /* That output may be the very same view as that input. */
-#define CN_ALIAS(output, input) (1U << (7 + (output)*CN_MAX_INPUTS + (input)))
+#define CN_ALIAS(output, input) (1ULL << (7 + (output)*CN_MAX_INPUTS + (input)))
 
 typedef struct cn_command_info {
   const char *name;
   cn_command_dtypes dtypes;
   int inputs, outputs;
-  uint32_t traits;
+  uint64_t traits;
 } cn_command_info;
 
 static inline const cn_command_info *cn_info_of(cn_command_kind kind) {
@@ -151,12 +152,7 @@ typedef union cn_attrs {
     bool centered;
     int64_t groups;
   } norm;
-  /* Scores are multiplied by `scale`. Under `causal`, query i sees keys 0 to i. */
-  struct {
-    double scale;
-    bool causal;
-    cn_dropping dropout;
-  } attention;
+  cn_attending attention;
   cn_conv_geometry conv;
   cn_pooling pooling;
   struct {

@@ -57,7 +57,7 @@ class Block {
       key = cache.key = cache.key.cat(key, 2);
       value = cache.value = cache.value.cat(value, 2);
     }
-    const mixed = query.scaledDotProductAttention(key, value, undefined, 0, /* isCausal */ !cache);
+    const mixed = query.attention(key, value, { causal: true });
     return this.output.forward(mixed.transpose(1, 2).reshape(input.shape));
   }
 

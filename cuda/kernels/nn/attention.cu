@@ -5,7 +5,7 @@
 #include "kernels/math/softmax.cuh"
 #include "kernels/products/gemm.cuh"
 
-enum { QUERY, KEY, VALUE, MASK, GRAD };
+enum { QUERY, KEY, VALUE, BIAS, MASK, GRAD = CN_ATTENDED_GRAD };
 
 /* Its scores are [heads.count, queries, keys]. */
 struct Piece {
@@ -17,7 +17,6 @@ struct Piece {
 struct Attention {
   Batch heads;
   int64_t queries, keys, depth, value_depth;
-  bool causal;
   int64_t piece_heads, piece_queries;
 
   int64_t piece_scores() const {
@@ -28,8 +27,8 @@ struct Attention {
 static Attention plan_attention(const Call &call, int64_t bytes_per_score) {
   const cn_view &query = call.command.in[QUERY], &value = call.command.in[VALUE];
   int last = query.rank - 1;
-  Attention plan = {batch_of(query),   query.shape[last - 1], value.shape[last - 1],
-                    query.shape[last], value.shape[last],     call.command.attrs.attention.causal};
+  Attention plan = {batch_of(query), query.shape[last - 1], value.shape[last - 1],
+                    query.shape[last], value.shape[last]};
   int64_t rows = call.device.workspace_bytes / (plan.keys * bytes_per_score);
   plan.piece_queries = cn_clamp(rows, 1, plan.queries);
   plan.piece_heads = cn_clamp(rows / plan.piece_queries, 1, plan.heads.count);
@@ -37,7 +36,7 @@ static Attention plan_attention(const Call &call, int64_t bytes_per_score) {
 }
 
 /* The last queries go first and take in every key, so the other pieces can add to the keys'
- * gradients. Under a causal mask those others skip the keys that they cannot see. */
+ * gradients. */
 template <class Action>
 static void for_each_piece(const Call &call, const Attention &plan, Action act) {
   Piece piece = {plan.heads};
@@ -48,7 +47,7 @@ static void for_each_piece(const Call &call, const Attention &plan, Action act) 
       piece.is_first = end == plan.queries;
       piece.queries = cn_min(plan.piece_queries, end);
       piece.first_query = end - piece.queries;
-      piece.keys = plan.causal && !piece.is_first ? cn_min(plan.keys, end) : plan.keys;
+      piece.keys = plan.keys;
       act(piece);
     }
   }
@@ -57,18 +56,24 @@ static void for_each_piece(const Call &call, const Attention &plan, Action act) 
 /* Scales, masks and normalizes the scores in place. */
 template <class real>
 KERNEL scores_to_weights(Rows rows, const __grid_constant__ Piece piece,
-                         const __grid_constant__ Matrices mask, real *all_scores, real scale,
-                         bool causal) {
+                         const __grid_constant__ Matrices mask,
+                         const __grid_constant__ Matrices bias, real *all_scores,
+                         cn_attending attending) {
   FOR_EACH_BLOCK(block, rows.blocks) {
     RowShare share = rows.share_in(block);
     int64_t head = piece.heads.first + share.row / piece.queries;
     int64_t query = piece.first_query + share.row % piece.queries;
     const real *flags = static_cast<const real *>(mask.data);
     if (flags) flags += mask.offset_of(piece.heads, head) + query * mask.row_stride;
+    const real *terms = static_cast<const real *>(bias.data);
+    if (terms) terms += bias.offset_of(piece.heads, head) + query * bias.row_stride;
     real *scores = all_scores + share.start;
     auto score = [&](int64_t key) -> real {
-      bool hidden = (causal && key > query) || (flags && flags[key * mask.column_stride] != 0);
-      return hidden ? -INFINITY : scores[key] * scale;
+      bool hidden = (attending.causal && key > query + attending.diagonal) ||
+                    (flags && (flags[key * mask.column_stride] != 0) != attending.mask_keeps);
+      return hidden ? -INFINITY
+                    : scores[key] * (real)attending.scale +
+                          (terms ? terms[key * bias.column_stride] : 0);
     };
     softmax_row(share, score, scores, /*takes_log=*/false, /*zero_if_empty=*/true);
   }
@@ -110,8 +115,9 @@ static Matrices compute_weights(const Call &call, const Attention &plan, const P
         piece.keys, plan.depth, false});
   Rows rows = plan_rows(piece.heads.count * piece.queries, piece.keys);
   call.launch_blocks(scores_to_weights<real>, rows.blocks, rows, piece,
-                     in[MASK].present ? matrices_of(in[MASK]) : Matrices{}, scores,
-                     (real)call.command.attrs.attention.scale, plan.causal);
+                     in[MASK].present ? matrices_of(in[MASK]) : Matrices{},
+                     in[BIAS].present ? matrices_of(in[BIAS]) : Matrices{}, scores,
+                     call.command.attrs.attention);
   return weights;
 }
 
@@ -144,6 +150,12 @@ void run_attention_backward(const Call &call) {
           plan.value_depth, false});
     drop(call, plan, piece, score_grads);
     Rows rows = plan_rows(piece.heads.count * piece.queries, piece.keys);
+    if (out[BIAS].present) {
+      real *bias_grads =
+          call.out<real>(BIAS) + (piece.heads.first * plan.queries + piece.first_query) * plan.keys;
+      call.launch_blocks(softmax_backward_rows<real>, rows.blocks, rows, score_grads, scores,
+                         bias_grads, /*took_log=*/false, (real)1);
+    }
     call.launch_blocks(softmax_backward_rows<real>, rows.blocks, rows, score_grads, scores,
                        score_grads, /*took_log=*/false, (real)call.command.attrs.attention.scale);
     drop(call, plan, piece, scores);

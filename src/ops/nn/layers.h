@@ -29,13 +29,28 @@ cn_tensor *cn_frozen_batch_norm(cn_ctx *cx, cn_tensor *x, cn_norm_params params,
 typedef struct cn_attention_params {
   cn_tensor *mask; /* May be NULL. It hides positions beside those that `causal` does. */
   bool causal;
-  double divisor; /* Of the scores; NaN means the square root of the query's width. */
+  double divisor;  /* Of the scores; NaN means the square root of the query's width. */
+  cn_tensor *bias; /* May be NULL. */
+  /* As in cn_attending. Left at 0, they give catniff's meanings. */
+  bool mask_keeps;
+  int64_t diagonal;
 } cn_attention_params;
 
 cn_tensor *cn_attention_weights(cn_ctx *cx, cn_tensor *query, cn_tensor *key,
                                 cn_attention_params params);
+cn_tensor *cn_scaled_dot_product_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key,
+                                           cn_tensor *value, cn_attention_params params,
+                                           cn_dropping dropout);
+/* The mask keeps, the last query lines up with the last key, and heads may be grouped. */
 cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor *value,
                         cn_attention_params params, cn_dropping dropout);
+
+/* ---- fused_attention.c */
+
+/* For a checked query, key and value that broadcast to `batch` and are not empty. The result has
+ * the query's dtype, which is a float. The divisor is given. */
+cn_tensor *cn_fused_attention(cn_ctx *cx, cn_tensor *const *operands, cn_dims batch,
+                              cn_attention_params params, cn_dropping dropout);
 
 /* ---- recurrence.c */
 

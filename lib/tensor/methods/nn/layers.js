@@ -3,15 +3,18 @@
 
 const { callOn, callWith, operand, optionalOperand } = require("../../../engine/call");
 const { requireCallables } = require("../../../engine/callables");
+const { finiteNumber, flag, numberInRange } = require("../../../engine/checks");
 const { handleOf, inputOf } = require("../../../engine/handle");
 const { native } = require("../../../engine/native");
+const { requireOptions } = require("../../../engine/options");
 const { nextKey } = require("../../../runtime/random");
 
 /** @import { Callable, Tensor } from "../../../types" */
-/** @import { Operand } from "../../../types/methods" */
+/** @import { AttentionOptions, Operand } from "../../../types/methods" */
 
 /** A key, and a rate of 0. */
 const NO_DROPOUT = [0, 0, 0];
+const ATTENTION_OPTIONS = ["mask", "bias", "causal", "scale", "dropout"];
 
 /**
  * @param {"layerNorm" | "rmsNorm" | "groupNorm" | "instanceNorm"} op
@@ -105,11 +108,33 @@ const layerMethods = {
     const self = inputOf(op, this);
     return callWith(
       op,
-      native.attention,
+      native[op],
       [self, operand(op, self, key), operand(op, self, value), optionalOperand(op, self, attnMask)],
       isCausal,
       scale,
       ...(dropsAnything(op, this, dropout) ? [...nextKey(), dropout] : NO_DROPOUT),
+    );
+  },
+  /**
+   * softmax(scale * query * transpose(key) + bias) * value, for operands of [..., heads, positions,
+   * features]. The key and the value may have fewer heads, each shared by a run of the query's.
+   * @param {Operand} key
+   * @param {Operand} value
+   * @param {AttentionOptions} [options]
+   */
+  attention(key, value, options = {}) {
+    const op = "attention";
+    requireOptions(op, options, ATTENTION_OPTIONS);
+    const { mask, bias, causal, scale, dropout } = options;
+    const rate = numberInRange(op, "dropout", dropout ?? 0, 0, 1);
+    const self = inputOf(op, this);
+    const perScore = [mask, bias].map((it) => (it == null ? null : operand(op, self, it)));
+    return callWith(
+      op,
+      flag(op, "causal", causal) ? native.causalAttention : native.attention,
+      [self, operand(op, self, key), operand(op, self, value), ...perScore],
+      scale == null ? undefined : finiteNumber(op, "scale", scale),
+      ...(dropsAnything(op, this, rate) ? [...nextKey(), rate] : NO_DROPOUT),
     );
   },
   /**

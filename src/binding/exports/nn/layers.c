@@ -52,10 +52,16 @@ static cn_attention_params attention_params(cn_call *call, int first) {
   return (cn_attention_params){OPTIONAL_ARG(first), CN_FLAG_ARG(first + 1, "isCausal"), divisor};
 }
 
-OP(attention) {
+OP(scaled_dot_product_attention) {
   cn_dropping dropout = cn_dropping_at(CX, key_arg(call, 6), CN_NUMBER_ARG(8, "the rate"));
-  return cn_attention(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), attention_params(call, 3),
-                      dropout);
+  return cn_scaled_dot_product_attention(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2),
+                                         attention_params(call, 3), dropout);
+}
+OP(attention) {
+  cn_dropping dropout = cn_dropping_at(CX, key_arg(call, 6), CN_NUMBER_ARG(8, "dropout"));
+  double divisor = cn_is_missing(call, call->args[5]) ? NAN : 1 / CN_NUMBER_ARG(5, "scale");
+  cn_attention_params params = {OPTIONAL_ARG(3), call->variant, divisor, OPTIONAL_ARG(4)};
+  return cn_attention(CX, X, CN_TENSOR_ARG(1), CN_TENSOR_ARG(2), params, dropout);
 }
 OP(attention_weights) {
   return cn_attention_weights(CX, X, CN_TENSOR_ARG(1), attention_params(call, 2));
@@ -73,7 +79,9 @@ const cn_export cn_layer_exports[] = {
     {"gruCell", run_cell, .variant = CN_CELL_GRU, .profiled_as = "GRUCell"},
     {"lstmMemory", run_cell, .variant = CN_CELL_LSTM_MEMORY},
     {"lstmHidden", run_cell, .variant = CN_CELL_LSTM_OUTPUT},
-    {"attention", attention, .profiled_as = "scaledDotProductAttention"},
+    {"scaledDotProductAttention", scaled_dot_product_attention},
+    {"attention", attention, .variant = false},
+    {"causalAttention", attention, .variant = true, .profiled_as = "attention"},
     {"attentionWeights", attention_weights},
     {NULL},
 };

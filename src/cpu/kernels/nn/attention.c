@@ -11,7 +11,6 @@
 
 #define HALF TILE_COLUMNS
 #define BLOCK (2 * HALF)
-enum { QUERY, KEY, VALUE, MASK, GRAD };
 
 typedef struct attention_job {
   const cn_command *command;
@@ -44,9 +43,10 @@ static int64_t draw_reals(const attention_job *job) {
 static block block_at(const attention_job *job, int64_t head, int64_t number, int worker) {
   block b = {.job = job, .head = head, .first = number * BLOCK};
   b.queries = cn_min(BLOCK, job->queries - b.first);
-  bool causal = job->command->attrs.attention.causal;
-  b.keys = causal ? cn_min(job->keys, b.first + b.queries) : job->keys;
-  b.early_keys = causal ? cn_min(b.keys, b.first + HALF) : b.keys;
+  /* A product needs a term, so queries that see nothing still get one key, which is hidden. */
+  const cn_attending *attending = &job->command->attrs.attention;
+  b.keys = cn_max(cn_keys_seen(attending, b.first + b.queries, job->keys), 1);
+  b.early_keys = cn_max(cn_keys_seen(attending, b.first + HALF, b.keys), 1);
   b.weights = cn_scratch_of(&job->scratch, worker);
   b.score_grads = b.weights + job->keys * BLOCK;
   b.draws = b.score_grads + padded_keys(job) * BLOCK;
@@ -76,8 +76,8 @@ static int64_t keys_seen(const block *b, int64_t half) {
 }
 
 /* out [keys, BLOCK] = per_key * transpose(this block's rows of per_query) * scale */
-static void pair_up(const block *b, real *out, matrix per_key, matrix per_query, int64_t depth) {
-  real scale = (real)b->job->command->attrs.attention.scale;
+static void pair_up(const block *b, real *out, matrix per_key, matrix per_query, int64_t depth,
+                    real scale) {
   if (b->queries < BLOCK) memset(b->columns, 0, (size_t)(depth * BLOCK) * sizeof(real));
   transpose_block(b->columns, BLOCK, starting_at(per_query, b->first, 0).data, per_query.row_stride,
                   b->queries, depth);
@@ -111,24 +111,41 @@ static void sum_over_queries(const block *b, matrix out, const real *pairs, matr
            accumulate);
 }
 
-static void hide_masked(const block *b) {
-  const cn_view *mask = &b->job->command->in[MASK];
-  int64_t query_stride = mask->strides[mask->rank - 2], key_stride = mask->strides[mask->rank - 1];
-  const real *flags =
-      (const real *)mask->data + cn_batch_offset(mask, b->head) + b->first * query_stride;
-  for (int64_t query = 0; query < b->queries; query++) {
-    for (int64_t key = 0; key < keys_seen(b, query / HALF * HALF); key++) {
-      real *score = &b->weights[key * BLOCK + query];
-      *score = flags[query * query_stride + key * key_stride] != 0 ? -INFINITY : *score;
+/* Adds the bias, or applies the mask. Unless all queries share one row of it, this block's part is
+ * first laid out as the scores are, where the score_grads will go. */
+static void amend_scores(const block *b, int which) {
+  const cn_view *view = &b->job->command->in[which];
+  int64_t query_stride = view->strides[view->rank - 2], key_stride = view->strides[view->rank - 1];
+  const real *given =
+      (const real *)view->data + cn_batch_offset(view, b->head) + b->first * query_stride;
+  real *pairs = b->score_grads;
+  if (query_stride != 0) {
+    if (b->queries < BLOCK) memset(pairs, 0, (size_t)(b->keys * BLOCK) * sizeof(real));
+    if (key_stride == 1) transpose_block(pairs, BLOCK, given, query_stride, b->queries, b->keys);
+    for (int64_t key = 0; key_stride != 1 && key < b->keys; key++) {
+      for (int64_t query = 0; query < b->queries; query++)
+        pairs[key * BLOCK + query] = given[query * query_stride + key * key_stride];
+    }
+  }
+  vec_mask inverts = (vec_mask){0} - b->job->command->attrs.attention.mask_keeps;
+  for (int64_t key = 0; key < b->keys; key++) {
+    int64_t end = cn_round_up(b->queries, HALF);
+    for (int64_t query = key < b->early_keys ? 0 : HALF; query < end; query += LANES) {
+      real *at = b->weights + key * BLOCK + query;
+      vec term = query_stride == 0 ? vec_splat(given[key * key_stride])
+                                   : vec_load(pairs + key * BLOCK + query);
+      vec_store(at, which == CN_SCORE_BIAS
+                        ? vec_load(at) + term
+                        : vec_select((term != 0) ^ inverts, vec_splat(-INFINITY), vec_load(at)));
     }
   }
 }
 
-/* For half a block, whose first query is number `first`. */
+/* For half a block, whose first query sees the keys up to `first`. */
 static void hide_future(real *scores, int64_t first, int64_t keys) {
   vec lanes;
   for (int lane = 0; lane < LANES; lane++) lanes[lane] = (real)lane;
-  for (int64_t key = first + 1; key < keys; key++) {
+  for (int64_t key = cn_max(first + 1, 0); key < keys; key++) {
     for (int64_t query = 0; query < HALF; query += LANES) {
       real *at = scores + key * BLOCK + query;
       vec_mask hidden = lanes < (real)(key - first - query);
@@ -194,14 +211,17 @@ static void drop(const block *b, real *pairs) {
 
 static void compute_weights(const block *b) {
   const cn_command *command = b->job->command;
-  pair_up(b, b->weights, input(b, KEY), input(b, QUERY), b->job->depth);
-  if (command->in[MASK].present) hide_masked(b);
+  const cn_attending *attending = &command->attrs.attention;
+  pair_up(b, b->weights, input(b, CN_KEY), input(b, CN_QUERY), b->job->depth,
+          (real)attending->scale);
+  if (command->in[CN_SCORE_BIAS].present) amend_scores(b, CN_SCORE_BIAS);
+  if (command->in[CN_SCORE_MASK].present) amend_scores(b, CN_SCORE_MASK);
   for (int64_t half = 0; half < b->queries; half += HALF) {
-    if (command->attrs.attention.causal)
-      hide_future(b->weights + half, b->first + half, keys_seen(b, half));
+    if (attending->causal)
+      hide_future(b->weights + half, b->first + half + attending->diagonal, keys_seen(b, half));
     scores_to_weights(b->weights + half, keys_seen(b, half));
   }
-  if (command->attrs.attention.dropout.is_on) draw_for_dropout(b);
+  if (attending->dropout.is_on) draw_for_dropout(b);
 }
 
 static void attend_blocks(const void *job_address, int64_t begin, int64_t end, int worker) {
@@ -210,13 +230,14 @@ static void attend_blocks(const void *job_address, int64_t begin, int64_t end, i
     block b = block_at(job, task / job->blocks, task % job->blocks, worker);
     compute_weights(&b);
     drop(&b, b.weights);
-    sum_over_keys(&b, output(&b, 0), b.weights, input(&b, VALUE), job->value_depth);
+    sum_over_keys(&b, output(&b, 0), b.weights, input(&b, CN_VALUE), job->value_depth);
   }
 }
 
-/* The gradients for the products of queries and keys; pair_up has scaled them. */
-static void compute_score_grads(const block *b) {
-  pair_up(b, b->score_grads, input(b, VALUE), input(b, GRAD), b->job->value_depth);
+/* The gradients for the scores, times `scale`. */
+static void compute_score_grads(const block *b, real scale) {
+  pair_up(b, b->score_grads, input(b, CN_VALUE), input(b, CN_ATTENDED_GRAD), b->job->value_depth,
+          scale);
   drop(b, b->score_grads);
   for (int64_t half = 0; half < b->queries; half += HALF) {
     const real *weights = b->weights + half;
@@ -236,6 +257,23 @@ static void compute_score_grads(const block *b) {
   }
 }
 
+/* The gradients for the products of queries and keys. The bias's are those before scaling. */
+static void compute_product_grads(const block *b) {
+  const attention_job *job = b->job;
+  real scale = (real)job->command->attrs.attention.scale;
+  bool gives_bias = job->command->out[CN_SCORE_BIAS].present;
+  compute_score_grads(b, gives_bias ? 1 : scale);
+  for (int64_t half = 0; gives_bias && half < b->queries; half += HALF) {
+    int64_t queries = cn_min(HALF, b->queries - half), keys = keys_seen(b, half);
+    real *rows = (real *)starting_at(output(b, CN_SCORE_BIAS), b->first + half, 0).data;
+    if (keys < job->keys) memset(rows, 0, (size_t)(queries * job->keys) * sizeof(real));
+    transpose_block(rows, job->keys, b->score_grads + half, BLOCK, keys, queries);
+    for (real *line = b->score_grads + half; line < b->score_grads + keys * BLOCK; line += BLOCK) {
+      for (int64_t query = 0; query < HALF; query++) line[query] *= scale;
+    }
+  }
+}
+
 static void clear_rows(matrix m, int64_t first, int64_t end, int64_t columns) {
   for (int64_t row = first; row < end; row++)
     memset((real *)starting_at(m, row, 0).data, 0, (size_t)columns * sizeof(real));
@@ -249,21 +287,23 @@ static void backward_heads(const void *job_address, int64_t begin, int64_t end, 
       block b = block_at(job, head, number, worker);
       bool adds = number < job->blocks - 1;
       compute_weights(&b);
-      compute_score_grads(&b);
+      compute_product_grads(&b);
       drop(&b, b.weights);
-      sum_over_keys(&b, output(&b, QUERY), b.score_grads, input(&b, KEY), job->depth);
-      sum_over_queries(&b, output(&b, KEY), b.score_grads, input(&b, QUERY), job->depth, adds);
-      sum_over_queries(&b, output(&b, VALUE), b.weights, input(&b, GRAD), job->value_depth, adds);
+      sum_over_keys(&b, output(&b, CN_QUERY), b.score_grads, input(&b, CN_KEY), job->depth);
+      sum_over_queries(&b, output(&b, CN_KEY), b.score_grads, input(&b, CN_QUERY), job->depth,
+                       adds);
+      sum_over_queries(&b, output(&b, CN_VALUE), b.weights, input(&b, CN_ATTENDED_GRAD),
+                       job->value_depth, adds);
       if (adds) continue;
-      clear_rows(output(&b, KEY), b.keys, job->keys, job->depth);
-      clear_rows(output(&b, VALUE), b.keys, job->keys, job->value_depth);
+      clear_rows(output(&b, CN_KEY), b.keys, job->keys, job->depth);
+      clear_rows(output(&b, CN_VALUE), b.keys, job->keys, job->value_depth);
     }
   }
 }
 
 static void run_attention(const cn_command *command, cn_workspace *workspace, cn_task *task,
                           bool whole_heads) {
-  const cn_view *query = &command->in[QUERY], *value = &command->in[VALUE];
+  const cn_view *query = &command->in[CN_QUERY], *value = &command->in[CN_VALUE];
   int last = query->rank - 1;
   attention_job job = {.command = command,
                        .queries = query->shape[last - 1],

@@ -27,6 +27,7 @@ exports.asinh = true;
 exports.atan = true;
 exports.atan2 = true;
 exports.atanh = true;
+exports.attention = true;
 exports.avgPool2d = true;
 exports.binaryCrossEntropy = true;
 exports.binaryCrossEntropyWithLogits = true;

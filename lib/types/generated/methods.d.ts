@@ -19,6 +19,7 @@ import type {
 } from "../index";
 import type {
   AdaptiveSize,
+  AttentionOptions,
   BackwardOptions,
   BinaryGradient,
   Dims,
@@ -187,6 +188,11 @@ export interface LayerMethods {
     isCausal?: boolean,
     scale?: number,
   ): Tensor;
+  /**
+   * softmax(scale * query * transpose(key) + bias) * value, for operands of [..., heads, positions,
+   * features]. The key and the value may have fewer heads, each shared by a run of the query's.
+   */
+  attention(key: Operand, value: Operand, options?: AttentionOptions): Tensor;
   /** Does nothing unless `Tensor.training` is set. */
   dropout(rate: number): Tensor;
   multinomial(numSamples: number, replacement?: boolean): Tensor;

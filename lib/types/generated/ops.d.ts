@@ -190,6 +190,7 @@ export type Functions = {
   instanceNorm: "instanceNorm";
   groupNorm: "groupNorm";
   scaledDotProductAttention: "scaledDotProductAttention";
+  attention: "attention";
   dropout: "dropout";
   multinomial: "multinomial";
   conv1d: "conv1d";
@@ -357,6 +358,7 @@ export type OpName =
   | "broadcast"
   | "cast"
   | "cat"
+  | "causalAttention"
   | "ceil"
   | "celu"
   | "clip"
@@ -490,6 +492,7 @@ export type OpName =
   | "round"
   | "rsqrt"
   | "scaledDiv"
+  | "scaledDotProductAttention"
   | "scaledMul"
   | "scaledPow"
   | "scaledSquare"

@@ -127,7 +127,7 @@ static void amend_scores(const block *b, int which) {
         pairs[key * BLOCK + query] = given[query * query_stride + key * key_stride];
     }
   }
-  vec_mask inverts = (vec_mask){0} - b->job->command->attrs.attention.mask_keeps;
+  vec_mask inverts = (vec_mask){0} - (int)b->job->command->attrs.attention.mask_keeps;
   for (int64_t key = 0; key < b->keys; key++) {
     int64_t end = cn_round_up(b->queries, HALF);
     for (int64_t query = key < b->early_keys ? 0 : HALF; query < end; query += LANES) {

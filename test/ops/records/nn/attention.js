@@ -51,7 +51,7 @@ function ungrouped(x, heads) {
 }
 
 /** The options that are tensors are arguments of their own. */
-function groupedAttention(query, key, value, mask, bias, { causal, scale }) {
+function groupedAttention(query, key, value, { causal, scale }, mask, bias) {
   const [heads, depth] = [query.shape.at(-3), query.shape.at(-1)];
   const scores = matmul(query, transpose(ungrouped(key, heads)));
   const [queries, keys] = scores.shape.slice(-2);
@@ -71,16 +71,16 @@ function groupedCallFor(draw, batch, [queries, keys, depth, valueDepth]) {
     tensor([...batch, shared * group, queries, depth], UNIT),
     tensor([...draw.within(batch), shared, keys, depth], UNIT),
     tensor([...draw.within(batch), shared, keys, valueDepth], UNIT),
+    { causal: draw.flag(), scale: draw.maybe(0.4) },
     draw.maybe(tensor(perScore(), MASK)),
     draw.maybe(tensor(perScore(), UNIT)),
-    { causal: draw.flag(), scale: draw.maybe(0.4) },
   ];
 }
 
 module.exports = [
   {
     name: "attention",
-    call: (query, key, value, mask, bias, options) =>
+    call: (query, key, value, options, mask, bias) =>
       query.attention(key, value, { mask, bias, ...options }),
     sample: (draw) =>
       groupedCallFor(draw, draw.shape({ maxRank: 1 }), [

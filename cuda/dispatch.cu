@@ -18,6 +18,7 @@ static Runner narrow_runner(cn_command_kind kind) {
 
 static Runner runner_for(cn_command_kind kind, cn_dtype dtype) {
 #define RUNNER_ANY(kernel) run_##kernel
+#define RUNNER_CPU_REALS(kernel) nullptr
 #define RUNNER_BYTES RUNNER_ANY
 #define RUNNER_FLOAT64(kernel) (dtype == CN_FLOAT64 ? run_##kernel : nullptr)
 #define RUNNER_REALS(kernel)                                   \

@@ -7,6 +7,7 @@
 #define DECLARE_ANY(kernel) void run_##kernel(const Call &call);
 #define DECLARE_BYTES DECLARE_ANY
 #define DECLARE_FLOAT64 DECLARE_ANY
+#define DECLARE_CPU_REALS(kernel)
 #define DECLARE_REALS(kernel) \
   template <class T>          \
   void run_##kernel(const Call &call);

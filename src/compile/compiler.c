@@ -11,7 +11,7 @@ enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
 
 static void clear_marks(cn_entry *const *entries, size_t count) {
   for (size_t at = 0; at < count; at++)
-    CN_FOR_EACH_STORAGE(it, i, entries[at]) it->buffer = UNTOUCHED;
+    CN_FOR_EACH_STORAGE (it, i, entries[at]) it->buffer = UNTOUCHED;
 }
 
 /* Chooses the commands that must run before the storage is touched: those that write what a chosen
@@ -26,14 +26,14 @@ static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
   for (size_t at = tape->count; at-- > 0;) {
     cn_entry *entry = tape->entries[at];
     bool is_needed = false;
-    CN_FOR_EACH_STORAGE(it, i, entry)
-    is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
+    CN_FOR_EACH_STORAGE (it, i, entry)
+      is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
     if (!is_needed) {
       tape->entries[--rest] = entry;
       continue;
     }
     chosen[count++] = entry;
-    CN_FOR_EACH_STORAGE(it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
+    CN_FOR_EACH_STORAGE (it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
   }
   for (size_t i = 0; i < count; i++) tape->entries[i] = chosen[count - 1 - i];
   clear_marks(chosen, count);
@@ -44,7 +44,7 @@ static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
 
 static void list_buffers(cn_plan *plan) {
   for (int32_t at = 0; at < plan->node_count; at++) {
-    CN_FOR_EACH_STORAGE(it, i, plan->nodes[at].entry) {
+    CN_FOR_EACH_STORAGE (it, i, plan->nodes[at].entry) {
       if (it->buffer >= plan->buffer_count || plan->buffers[it->buffer].storage != it) {
         it->buffer = plan->buffer_count++;
         plan->buffers[it->buffer] = (cn_buffer){it};
@@ -92,7 +92,7 @@ static void leave_tape(cn_ctx *cx, const cn_plan *plan, size_t count) {
   for (int32_t at = 0; at < plan->node_count; at++) plan->nodes[at].entry->is_planned = true;
   for (size_t at = 0; at < count; at++) {
     cn_entry *entry = tape->entries[at];
-    CN_FOR_EACH_STORAGE(it, i, entry) {
+    CN_FOR_EACH_STORAGE (it, i, entry) {
       it->queued_uses--;
       it->queued_writes -= cn_is_output(entry, i);
     }
@@ -141,7 +141,7 @@ static void enqueue(cn_compiler *compiler, cn_plan *plan) {
   uint64_t number = compiler->queue.added + 1;
   for (int32_t at = 0; at < plan->node_count; at++) {
     const cn_entry *entry = plan->nodes[at].entry;
-    CN_FOR_EACH_STORAGE(it, i, entry) {
+    CN_FOR_EACH_STORAGE (it, i, entry) {
       it->last_use = number;
       if (cn_is_output(entry, i)) it->last_write = number;
     }
@@ -172,8 +172,8 @@ static bool wait_for(cn_ctx *cx, cn_compiler *compiler, const cn_storage *storag
 static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
   for (size_t at = 0; at < count && !is_async && compiler->queue.oldest; at++) {
     const cn_entry *entry = cx->tape.entries[at];
-    CN_FOR_EACH_STORAGE(it, i, entry)
-    if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
+    CN_FOR_EACH_STORAGE (it, i, entry)
+      if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
   }
   cn_retire_plans(cx, compiler);
   cn_progress **progress = is_async ? &compiler->shared : &compiler->spare;

@@ -48,10 +48,10 @@ static bool mark_dependents(const cn_plan_queue *queue, bool skips) {
   for (const cn_plan *plan = queue->oldest; plan; plan = plan->next) {
     for (cn_plan_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++) {
       bool depends = plan == queue->oldest;
-      CN_FOR_EACH_STORAGE(it, i, node->entry) depends |= it->buffer != 0;
+      CN_FOR_EACH_STORAGE (it, i, node->entry) depends |= it->buffer != 0;
       if (!depends) continue;
       node->is_skipped |= skips;
-      CN_FOR_EACH_STORAGE(it, i, node->entry) {
+      CN_FOR_EACH_STORAGE (it, i, node->entry) {
         if (!cn_is_output(node->entry, i)) continue;
         it->buffer = 1;
         is_wanted |= it->refs > 0 || it->queued_uses > 0;
@@ -60,7 +60,7 @@ static bool mark_dependents(const cn_plan_queue *queue, bool skips) {
   }
   for (const cn_plan *plan = queue->oldest; plan; plan = plan->next) {
     for (int32_t at = 0; at < plan->node_count; at++)
-      CN_FOR_EACH_STORAGE(it, i, plan->nodes[at].entry) it->buffer = 0;
+      CN_FOR_EACH_STORAGE (it, i, plan->nodes[at].entry) it->buffer = 0;
   }
   return is_wanted;
 }

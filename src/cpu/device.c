@@ -83,6 +83,7 @@ static void synchronize(const cn_device *device, cn_error *error) {}
 static bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
   if (kind == CN_CHECK_INDICES && (dtype == CN_INT32 || dtype == CN_FLOAT32)) return true;
   switch (cn_info_of(kind)->dtypes) {
+    case CN_TAKES_CPU_REALS:
     case CN_TAKES_REALS: return dtype == CN_FLOAT32 || dtype == CN_FLOAT64;
     case CN_TAKES_FLOAT64: return dtype == CN_FLOAT64;
     default: return true;
@@ -105,8 +106,12 @@ static bool computes_in_float32(const cn_command *command) {
 
 static void run(const cn_device *device, const cn_command *command, cn_workspace *workspace) {
   if (workspace->paths) cn_paths_taken = 0;
-  cn_simd_kernel(command, computes_in_float32(command))(command, workspace);
+  cn_simd_kernels(command, computes_in_float32(command))->of[command->kind](command, workspace);
   if (workspace->paths) *workspace->paths = cn_path_names();
+}
+
+static bool prefers_channels_last(const cn_device *device, const cn_command *command) {
+  return cn_simd_kernels(command, computes_in_float32(command))->prefers_channels_last(command);
 }
 
 const cn_device *cn_cpu_device(void) {
@@ -119,6 +124,7 @@ const cn_device *cn_cpu_device(void) {
       .synchronize = synchronize,
       .supports = supports,
       .run = run,
+      .prefers_channels_last = prefers_channels_last,
   };
   pthread_once(&settings.once, read_settings);
   return &cpu;

@@ -9,6 +9,7 @@ typedef void cn_kernel(const cn_command *command, cn_workspace *workspace);
 
 typedef struct cn_kernel_table {
   cn_kernel *of[CN_COMMAND_COUNT];
+  bool (*prefers_channels_last)(const cn_command *command);
 } cn_kernel_table;
 
 extern const cn_kernel_table cn_kernels_f32_baseline, cn_kernels_f64_baseline;

@@ -87,6 +87,9 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
     case CN_ROW_NORM_BACKWARD: return attrs->norm.extent.size >= lanes;
     case CN_GROUP_NORM:
     case CN_GROUP_NORM_BACKWARD: return attrs->norm.extent.inner >= lanes;
+    case CN_CHANNEL_MOMENTS:
+    case CN_CHANNEL_FIT:
+    case CN_CHANNEL_AFFINE:
     case CN_CHANNEL_NORM:
     case CN_CHANNEL_NORM_BACKWARD:
       return (attrs->norm.extent.inner == 1 ? attrs->norm.extent.size : attrs->norm.extent.inner) >=
@@ -99,12 +102,12 @@ static bool fills_vectors(const cn_command *command, int64_t lanes) {
   }
 }
 
-cn_kernel *cn_simd_kernel(const cn_command *command, bool in_float32) {
+const cn_kernel_table *cn_simd_kernels(const cn_command *command, bool in_float32) {
   int level = chosen;
   if (level == AVX512 && !in_float32 && !levels[level].f64->of[command->kind]) level = AVX2;
   if (level == AVX512 && !fills_vectors(command, in_float32 ? 16 : 8)) {
     level = AVX2;
     cn_note_path(CN_PATH_NARROWER);
   }
-  return (in_float32 ? levels[level].f32 : levels[level].f64)->of[command->kind];
+  return in_float32 ? levels[level].f32 : levels[level].f64;
 }

@@ -9,6 +9,6 @@
 bool cn_choose_simd(const char *wanted, cn_error *error);
 
 /* The choice depends on the command's shapes alone, as results do. */
-cn_kernel *cn_simd_kernel(const cn_command *command, bool in_float32);
+const cn_kernel_table *cn_simd_kernels(const cn_command *command, bool in_float32);
 
 #endif

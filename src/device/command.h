@@ -17,10 +17,11 @@ typedef enum cn_command_kind {
 
 /* The table's third column: what every device takes. One may support more. */
 typedef enum cn_command_dtypes {
-  CN_TAKES_ANY,    /* It converts, and computes in float32 or float64. */
-  CN_TAKES_REALS,  /* float32 or float64 */
-  CN_TAKES_BYTES,  /* Any dtype, since it only moves elements. */
-  CN_TAKES_FLOAT64 /* A rare command that is not worth a kernel for each. */
+  CN_TAKES_ANY,       /* It converts, and computes in float32 or float64. */
+  CN_TAKES_REALS,     /* float32 or float64 */
+  CN_TAKES_CPU_REALS, /* The same, for a command that only the CPU is given. */
+  CN_TAKES_BYTES,     /* Any dtype, since it only moves elements. */
+  CN_TAKES_FLOAT64    /* A rare command that is not worth a kernel for each. */
 } cn_command_dtypes;
 
 enum { CN_MAX_INPUTS = 8, CN_MAX_OUTPUTS = 4 };
@@ -84,10 +85,26 @@ static inline size_t cn_view_bytes(const cn_view *view) {
   return (size_t)view->numel * cn_dtype_size(view->dtype);
 }
 
+/* Whether images [n, c, h, w] lie as [n, h, w, c]. Their strides are then h w c, 1, w c and c. */
+static inline bool cn_is_channels_last(const cn_view *view) {
+  return view->rank == 4 && view->strides[1] == 1 && view->shape[1] > 1 &&
+         view->shape[2] * view->shape[3] > 1;
+}
+
 /* A dense tensor seen as three dimensions around the one that a kernel works along. */
 typedef struct cn_extent {
   int64_t outer, size, inner;
 } cn_extent;
+
+enum { CN_LEAST_NORM_VECTOR = 16 };
+
+/* A batch norm's sums are taken in parts of this many samples. */
+static inline int64_t cn_norm_part_length(cn_extent extent) {
+  enum { MOST_PARTS = 16, LEAST_PART = 64 };
+  if (extent.inner >= CN_LEAST_NORM_VECTOR) return 1;
+  return cn_max(cn_ceil_div(extent.outer, MOST_PARTS),
+                cn_ceil_div(LEAST_PART, cn_max(extent.inner, 1)));
+}
 
 typedef enum cn_reduction { CN_SUM, CN_PROD, CN_MAX, CN_MIN } cn_reduction;
 
@@ -117,6 +134,8 @@ typedef struct cn_recurrence {
 
 typedef struct cn_conv_geometry {
   int64_t stride[2], padding[2], dilation[2], groups;
+  int64_t
+      batch; /* On the CPU, if not 0: the images are a slice of so many, and round as those do. */
 } cn_conv_geometry;
 
 enum { CN_MOST_TERM_ROWS = 256 }; /* Of all a command's terms together. */
@@ -151,6 +170,7 @@ typedef union cn_attrs {
     double eps;
     bool centered;
     int64_t groups;
+    bool is_channels_last;
   } norm;
   cn_attending attention;
   cn_conv_geometry conv;
@@ -177,6 +197,7 @@ typedef union cn_attrs {
     cn_random_key key;
     cn_distribution distribution;
     double a, b;
+    int64_t first; /* On the CPU: where in the draw this slice of it starts. */
   } random;
   struct {
     cn_extent extent;

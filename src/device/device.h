@@ -13,6 +13,9 @@ typedef struct cn_workspace {
   void *(*borrow)(struct cn_workspace *workspace, size_t bytes);
   /* While a test logs commands, room for the names of the paths that the kernel took; else NULL. */
   cn_text *paths;
+  /* NULL, or as `borrow`, for the command's second input in a packed `form`. It sets `is_packed` if
+   * the memory holds that already, from an earlier command. */
+  void *(*keep)(struct cn_workspace *workspace, const void *form, size_t bytes, bool *is_packed);
 } cn_workspace;
 
 /* Functions that take a cn_error report failure there. Work may be asynchronous, but it takes
@@ -29,6 +32,9 @@ struct cn_device {
   /* Whether a kernel takes this dtype as it is. Ops widen the others to float32 or float64. */
   bool (*supports)(const cn_device *device, cn_command_kind kind, cn_dtype dtype);
   void (*run)(const cn_device *device, const cn_command *command, cn_workspace *workspace);
+  /* Whether a convolution, which has no data yet, is faster on images that lie channels last. NULL
+   * means that none is. */
+  bool (*prefers_channels_last)(const cn_device *device, const cn_command *command);
 };
 
 #endif

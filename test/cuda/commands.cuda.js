@@ -1,7 +1,7 @@
 "use strict";
 
 const { Tensor } = require("catniff-native");
-const { KINDS, commandsOf } = require("../support/commands");
+const { SHARED_KINDS, commandsOf } = require("../support/commands");
 const { compareDevices, expectClose } = require("./compare");
 const { dtypesOf, groups } = require("./samples");
 
@@ -11,7 +11,7 @@ const TESTED_ELSEWHERE = ["UPLOAD", "DOWNLOAD", "BROADCAST", "ALL_GATHER", "ALL_
 // A sample runs on both devices, so a command with no kernel on either one fails it.
 test("every command has samples", () => {
   expect([...groups.flatMap((group) => group.commands), ...TESTED_ELSEWHERE].sort()).toEqual(
-    [...KINDS].sort(),
+    [...SHARED_KINDS].sort(),
   );
 });
 

@@ -7,7 +7,8 @@ const path = require("node:path");
 const { native } = require("../../lib/engine/native");
 
 const table = fs.readFileSync(path.join(__dirname, "../../src/device/commands.def"), "utf8");
-const KINDS = Array.from(table.matchAll(/^COMMAND\((\w+),/gm), (match) => match[1]);
+/** The commands that every device takes. */
+const SHARED_KINDS = Array.from(table.matchAll(/^COMMAND\((\w+), \w+, (?!CPU_)/gm), (it) => it[1]);
 
 const LINE = /^(\S+) (\S+) (\S+)(.*) ->(.*?)( autocast)? \|(.*)$/;
 const shapesIn = (text) => (text.match(/\[.*?\]/g) ?? []).map((shape) => JSON.parse(shape));
@@ -49,4 +50,4 @@ function elementsWrittenBy(run) {
   return shapes.reduce((total, shape) => total + shape.reduce((a, b) => a * b, 1), 0);
 }
 
-module.exports = { KINDS, commandsOf, elementsWrittenBy, namesOf, pathsOf };
+module.exports = { SHARED_KINDS, commandsOf, elementsWrittenBy, namesOf, pathsOf };

@@ -31,14 +31,26 @@ typedef int64_t real_sized_int;
 
 #define KERNEL_ANY(kernel) VARIANT(kernel)
 #define KERNEL_REALS(kernel) VARIANT(kernel)
+#define KERNEL_CPU_REALS KERNEL_REALS
 /* These gain nothing from SIMD, so they exist once. */
 #define KERNEL_BYTES(kernel) cn_cpu_##kernel
 #define KERNEL_FLOAT64(kernel) cn_cpu_##kernel
 #define COMMAND(KIND, kernel, dtypes, ...) cn_kernel KERNEL_##dtypes(kernel);
 #include "device/commands.def"
 
+bool VARIANT(prefers_channels_last)(const cn_command *command);
+
 static inline real *borrow_reals(cn_workspace *workspace, int64_t count) {
   return workspace->borrow(workspace, (size_t)count * sizeof(real));
+}
+
+/* For packed weights, which the workspace may have kept. `form` is any address that tells one way
+ * of packing them from the others. */
+static inline real *borrow_packed(cn_workspace *workspace, const void *form, int64_t count,
+                                  bool *is_packed) {
+  *is_packed = false;
+  if (!workspace->keep) return borrow_reals(workspace, count);
+  return workspace->keep(workspace, form, (size_t)count * sizeof(real), is_packed);
 }
 
 #endif

@@ -32,12 +32,14 @@ static void fill_random(const void *job, int64_t begin, int64_t end, int worker)
   const cn_command *command = job;
   real a = (real)command->attrs.random.a, b = (real)command->attrs.random.b;
   real ceiling = a < b ? LIBM(nextafter)(b, a) : INFINITY;
-  real numbers[BATCH] = {0};
+  /* A slice of a draw may start inside a block. */
+  int64_t start = command->attrs.random.first, skipped = start % PER_BLOCK;
+  real drawn[BATCH + PER_BLOCK] = {0}, *numbers = drawn + skipped;
   for (int64_t first = begin; first < end; first += BATCH) {
     int64_t count = cn_min(BATCH, end - first);
     real *restrict out = (real *)command->out[0].data + first;
-    draw_uniform(numbers, command->attrs.random.key, first / PER_BLOCK,
-                 cn_ceil_div(count, PER_BLOCK));
+    draw_uniform(drawn, command->attrs.random.key, (start + first) / PER_BLOCK,
+                 cn_ceil_div(skipped + count, PER_BLOCK));
     switch (command->attrs.random.distribution) {
       case CN_UNIFORM:
         for (int64_t i = 0; i < count; i++) {

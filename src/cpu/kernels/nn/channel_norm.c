@@ -1,228 +1,172 @@
-/* Batch norm over x [outer, channels, inner]. The samples are cut into parts, as the convolutions
- * and activations around it cut them, so each thread keeps to the memory that its cache holds. A
- * first pass sums each part, and a second applies what the sums give. */
-#include "cpu/kernels/simd/vec.h"
+#include "cpu/kernels/nn/channel_norm.h"
 
-enum {
-  /* With inner == 1 a block's channels lie side by side, and the loops vectorize across them. */
-  MOST_CHANNELS = 64,
-  MOST_PARTS = 16,
-  LEAST_PART_SAMPLES = 64,
-};
+/* The rows of `coefficients`: out = (x - mean) * slope + offset, plus grad * gain if there is one.
+ */
+enum { MEAN, SLOPE, OFFSET, GAIN, COEFFICIENTS };
 
-/* out = (x - mean) * slope + offset, plus grad * gain if there is a grad. */
-typedef struct affine {
-  real *mean, *slope, *offset, *gain;
-} affine;
-
-typedef struct norm_job {
-  cn_extent extent;
-  int64_t parts, part_length, blocks, block_length;
-  const real *x, *grad;
-  real *out;
-  double *sums, *products; /* [parts, channels] */
-  affine f;
-} norm_job;
-
-/* Some channels of one part. */
-typedef struct block {
-  int64_t first_outer, end_outer, first, count;
-  double *sums, *products;
-} block;
-
-static block block_at(const norm_job *job, int64_t task) {
-  int64_t part = task / job->blocks, first = task % job->blocks * job->block_length;
-  int64_t first_outer = part * job->part_length, at = part * job->extent.size + first;
-  return (block){first_outer,    cn_min(first_outer + job->part_length, job->extent.outer),
-                 first,          cn_min(job->block_length, job->extent.size - first),
-                 job->sums + at, job->products + at};
+static norm_job job_of(const cn_command *command) {
+  cn_extent extent = command->attrs.norm.extent;
+  int64_t part_length = cn_norm_part_length(extent);
+  return (norm_job){extent, command->attrs.norm.is_channels_last, part_length,
+                    cn_ceil_div(extent.outer, part_length)};
 }
 
-static double samples_in(const norm_job *job, int64_t part) {
-  int64_t length = cn_min(job->part_length, job->extent.outer - part * job->part_length);
-  return (double)(length * job->extent.inner);
+static double samples_of(const norm_job *job) {
+  return (double)(job->extent.outer * job->extent.inner);
 }
 
-/* GRADS is two sums: of z, and of (x - shift) * z. */
-typedef enum term { VALUES, SHIFTED_SQUARES, GRADS } term;
+/* The whole batch's moments, for a block of channels. */
+typedef struct pooled {
+  double first[MOST_BLOCK_CHANNELS], second[MOST_BLOCK_CHANNELS];
+} pooled;
 
-/* Adds one sample's terms to each channel's `sums` or `products`. */
-CN_SHARED void add_sample(const block *b, term kind, const real *x, const real *z, int64_t inner,
-                          const real *shifts) {
-  double *restrict sums = b->sums, *restrict products = b->products;
-  if (inner == 1) {
-    for (int64_t c = 0; c < b->count; c++) {
-      if (kind != SHIFTED_SQUARES) sums[c] += z[c];
-      if (kind != VALUES)
-        products[c] += (x[c] - shifts[c]) * (kind == GRADS ? z[c] : x[c] - shifts[c]);
+/* Each part's squares are around its own mean, and are moved to the batch's. */
+static void pool_moments(const norm_job *job, int64_t first, int64_t count, pooled *restrict it) {
+  int64_t size = job->extent.size;
+  for (int64_t c = 0; c < count; c++) it->first[c] = it->second[c] = 0;
+  for (int64_t part = 0; part < job->parts; part++) {
+    const real *moments = job->moments + 2 * part * size + first;
+    double share = samples_in(job, part) / samples_of(job);
+    for (int64_t c = 0; c < count; c++) {
+      it->first[c] += share * moments[c];
+      it->second[c] += share * moments[size + c];
     }
-    return;
   }
-  for (int64_t c = 0; c < b->count; c++, x += inner, z += inner) {
-    if (kind == SHIFTED_SQUARES) products[c] += sum_shifted_squares(x, x, shifts[c], inner);
-    if (kind == GRADS) products[c] += sum_shifted_products(x, z, shifts[c], inner);
-    if (kind != SHIFTED_SQUARES) sums[c] += sum_of(z, inner);
-  }
-}
-
-CN_SHARED void sum_block(const norm_job *job, const block *b, term kind, const real *shifts) {
-  for (int64_t c = 0; c < b->count; c++) {
-    if (kind != SHIFTED_SQUARES) b->sums[c] = 0;
-    b->products[c] = 0;
-  }
-  for (int64_t outer = b->first_outer; outer < b->end_outer; outer++) {
-    int64_t start = (outer * job->extent.size + b->first) * job->extent.inner;
-    add_sample(b, kind, job->x + start, (kind == GRADS ? job->grad : job->x) + start,
-               job->extent.inner, shifts);
+  for (int64_t part = 0; part < job->parts && !job->stats; part++) {
+    const real *means = job->moments + 2 * part * size + first;
+    double share = samples_in(job, part) / samples_of(job);
+    for (int64_t c = 0; c < count; c++) {
+      double shift = means[c] - it->first[c];
+      it->second[c] += share * shift * shift;
+    }
   }
 }
 
-/* A part's own mean, as a real. Its squares are summed around that. */
-static real center_of(const norm_job *job, int64_t part, double sum) {
-  return (real)(sum / samples_in(job, part));
-}
-
-static void sum_moments(const void *job_address, int64_t begin, int64_t end, int worker) {
-  const norm_job *job = job_address;
-  for (int64_t task = begin; task < end; task++) {
-    block b = block_at(job, task);
-    real centers[MOST_CHANNELS];
-    sum_block(job, &b, VALUES, NULL);
-    for (int64_t c = 0; c < b.count; c++)
-      centers[c] = center_of(job, task / job->blocks, b.sums[c]);
-    sum_block(job, &b, SHIFTED_SQUARES, centers);
+/* `results` are the statistics, or on the way back the gradients for the weight and the bias. */
+static void fit(const norm_job *job, double eps, const real *weight, const real *bias,
+                const cn_view *results) {
+  int64_t size = job->extent.size;
+  real *first_result = results[0].data, *second_result = results[1].data;
+  pooled batch;
+  for (int64_t c = 0; c < size; c++) {
+    int64_t i = c % MOST_BLOCK_CHANNELS;
+    if (job->moments && i == 0) pool_moments(job, c, cn_min(MOST_BLOCK_CHANNELS, size - c), &batch);
+    real *line = job->coefficients + c;
+    double variance = job->stats ? job->stats[2 * c + 1] : batch.second[i];
+    double scale = 1 / sqrt(variance + eps), gain = weight ? weight[c] * scale : scale;
+    line[MEAN * size] = job->stats ? job->stats[2 * c] : (real)batch.first[i];
+    line[GAIN * size] = (real)gain;
+    if (job->moments && job->stats) {
+      line[SLOPE * size] = (real)(-gain * batch.second[i] * scale * scale);
+      line[OFFSET * size] = (real)(-gain * batch.first[i]);
+      if (first_result) first_result[c] = (real)(batch.second[i] * samples_of(job) * scale);
+      if (second_result) second_result[c] = (real)(batch.first[i] * samples_of(job));
+      continue;
+    }
+    line[SLOPE * size] = (real)gain;
+    line[OFFSET * size] = bias ? bias[c] : 0;
+    if (!first_result) continue;
+    first_result[2 * c] = line[MEAN * size];
+    first_result[2 * c + 1] = (real)variance;
   }
 }
 
-static void sum_grads(const void *job_address, int64_t begin, int64_t end, int worker) {
-  const norm_job *job = job_address;
-  for (int64_t task = begin; task < end; task++) {
-    block b = block_at(job, task);
-    sum_block(job, &b, GRADS, job->f.mean + b.first);
-  }
+CN_SHARED real applied(const real *line, int64_t stride, const real *x, const real *grad,
+                       int64_t i) {
+  real value = (x[i] - line[MEAN * stride]) * line[SLOPE * stride] + line[OFFSET * stride];
+  return grad ? value + grad[i] * line[GAIN * stride] : value;
 }
 
-CN_SHARED real applied(affine f, int64_t channel, const real *x, const real *grad, int64_t i) {
-  real value = (x[i] - f.mean[channel]) * f.slope[channel] + f.offset[channel];
-  return grad ? value + grad[i] * f.gain[channel] : value;
+static bool has_channels_in_rows(const norm_job *job) {
+  return job->is_channels_last || job->extent.inner == 1;
 }
 
 /* `grad` is NULL or not at each call, so that the loops vectorize. */
-CN_SHARED void apply_to_block(const norm_job *job, const block *b, const real *grad) {
-  const affine f = job->f;
-  const real *x = job->x;
+CN_SHARED void apply_rows_with(const norm_job *job, int64_t begin, int64_t end, const real *grad) {
+  const real *x = job->x, *lines = job->coefficients;
   real *out = job->out;
-  int64_t inner = job->extent.inner, end = b->first + b->count;
-  for (int64_t outer = b->first_outer; outer < b->end_outer; outer++) {
-    int64_t row = outer * job->extent.size;
-    if (inner == 1) {
+  int64_t size = job->extent.size, inner = job->extent.inner;
+  if (has_channels_in_rows(job)) {
+    for (int64_t start = begin * size; start < end * size; start += size) {
       INDEPENDENT
-      for (int64_t c = b->first; c < end; c++) out[row + c] = applied(f, c, x, grad, row + c);
-      continue;
+      for (int64_t c = 0; c < size; c++)
+        out[start + c] = applied(lines + c, size, x, grad, start + c);
     }
-    for (int64_t c = b->first; c < end; c++) {
-      real mean = f.mean[c], slope = f.slope[c], offset = f.offset[c], gain = grad ? f.gain[c] : 0;
-      affine one = {&mean, &slope, &offset, &gain};
-      INDEPENDENT
-      for (int64_t i = (row + c) * inner; i < (row + c + 1) * inner; i++)
-        out[i] = applied(one, 0, x, grad, i);
-    }
+    return;
+  }
+  for (int64_t row = begin, c = begin % size; row < end; row++, c = c + 1 < size ? c + 1 : 0) {
+    real line[COEFFICIENTS];
+    for (int i = 0; i < COEFFICIENTS; i++) line[i] = lines[i * size + c];
+    INDEPENDENT
+    for (int64_t i = row * inner; i < (row + 1) * inner; i++) out[i] = applied(line, 1, x, grad, i);
   }
 }
 
-static void apply(const void *job_address, int64_t begin, int64_t end, int worker) {
+static void apply_rows(const void *job_address, int64_t begin, int64_t end, int worker) {
   const norm_job *job = job_address;
-  for (int64_t task = begin; task < end; task++) {
-    block b = block_at(job, task);
-    if (job->grad) {
-      apply_to_block(job, &b, job->grad);
-    } else {
-      apply_to_block(job, &b, NULL);
-    }
+  if (job->grad) {
+    apply_rows_with(job, begin, end, job->grad);
+  } else {
+    apply_rows_with(job, begin, end, NULL);
   }
 }
 
-/* False after a failure. */
-static bool plan(norm_job *job, cn_workspace *workspace) {
+static void apply(const norm_job *job) {
   cn_extent e = job->extent;
-  job->part_length =
-      cn_max(cn_ceil_div(e.outer, MOST_PARTS), cn_ceil_div(LEAST_PART_SAMPLES, cn_max(e.inner, 1)));
-  job->parts = cn_ceil_div(e.outer, job->part_length);
-  /* A block spans at least a cache line or two of each sample. */
-  job->block_length =
-      cn_min(cn_max(cn_grain(job->part_length * e.inner), 32 / cn_max(e.inner, 1)), MOST_CHANNELS);
-  job->blocks = cn_ceil_div(e.size, job->block_length);
-  job->sums = workspace->borrow(workspace, (size_t)(2 * job->parts * e.size) * sizeof(double));
-  real *numbers = borrow_reals(workspace, 4 * e.size);
-  if (!job->sums || !numbers) return false;
-  job->products = job->sums + job->parts * e.size;
-  job->f = (affine){numbers, numbers + e.size, numbers + 2 * e.size, numbers + 3 * e.size};
-  return true;
+  cn_extent rows = has_channels_in_rows(job) ? (cn_extent){e.outer * e.inner, e.size}
+                                             : (cn_extent){e.outer * e.size, e.inner};
+  cn_parallel_rows(rows, 1, apply_rows, job);
 }
 
-static void for_each_block(const norm_job *job, cn_task *task) {
-  int64_t elements = job->part_length * job->block_length * job->extent.inner;
-  cn_parallel(job->parts * job->blocks, cn_grain(2 * elements), task, job);
+void VARIANT(channel_moments)(const cn_command *command, cn_workspace *workspace) {
+  norm_job job = job_of(command);
+  job.x = command->in[0].data;
+  job.grad = command->in[1].data;
+  job.stats = command->in[2].data;
+  job.moments = command->out[0].data;
+  take_moments(&job);
 }
 
-static double total_of(const norm_job *job, const double *sums, int64_t channel) {
-  double total = 0;
-  for (int64_t part = 0; part < job->parts; part++)
-    total += sums[part * job->extent.size + channel];
-  return total;
+void VARIANT(channel_fit)(const cn_command *command, cn_workspace *workspace) {
+  norm_job job = job_of(command);
+  job.moments = command->in[0].data;
+  job.stats = command->in[3].data;
+  job.coefficients = command->out[0].data;
+  fit(&job, command->attrs.norm.eps, command->in[1].data, command->in[2].data, command->out + 1);
 }
 
-/* The sum of squares around `mean`, from those around each part's center. */
-static double squares_around(const norm_job *job, int64_t channel, double mean) {
-  double total = total_of(job, job->products, channel);
-  for (int64_t part = 0; part < job->parts; part++) {
-    double sum = job->sums[part * job->extent.size + channel], count = samples_in(job, part);
-    double center = center_of(job, part, sum), shift = center - mean;
-    total += shift * (2 * (sum - count * center) + count * shift);
+void VARIANT(channel_affine)(const cn_command *command, cn_workspace *workspace) {
+  norm_job job = job_of(command);
+  job.x = command->in[0].data;
+  job.grad = command->in[1].data;
+  job.coefficients = command->in[2].data;
+  job.out = command->out[0].data;
+  apply(&job);
+}
+
+static void run_stages(const cn_command *command, cn_workspace *workspace, const real *x,
+                       const real *grad, const real *weight, const real *bias) {
+  norm_job job = job_of(command);
+  job.x = x;
+  job.grad = grad;
+  job.stats = command->in[3].data;
+  job.out = command->out[0].data;
+  job.coefficients = borrow_reals(workspace, (COEFFICIENTS + 2 * job.parts) * job.extent.size);
+  if (!job.coefficients) return;
+  if (grad || !job.stats) {
+    job.moments = job.coefficients + COEFFICIENTS * job.extent.size;
+    take_moments(&job);
   }
-  return total < 0 ? 0 : total;
+  fit(&job, command->attrs.norm.eps, weight, bias, command->out + 1);
+  if (job.out) apply(&job);
 }
 
 void VARIANT(channel_norm)(const cn_command *command, cn_workspace *workspace) {
-  norm_job job = {command->attrs.norm.extent, .x = command->in[0].data,
-                  .out = command->out[0].data};
-  if (!plan(&job, workspace)) return;
-  const real *weight = command->in[1].data, *bias = command->in[2].data;
-  const real *given = command->in[3].data;
-  if (!given) for_each_block(&job, sum_moments);
-  real *stats = command->out[1].data;
-  double samples = (double)(job.extent.outer * job.extent.inner);
-  for (int64_t c = 0; c < job.extent.size; c++) {
-    job.f.mean[c] = given ? given[2 * c] : (real)(total_of(&job, job.sums, c) / samples);
-    double variance = given ? given[2 * c + 1] : squares_around(&job, c, job.f.mean[c]) / samples;
-    if (stats) {
-      stats[2 * c] = job.f.mean[c];
-      stats[2 * c + 1] = (real)variance;
-    }
-    job.f.slope[c] = (real)((weight ? weight[c] : 1) / sqrt(variance + command->attrs.norm.eps));
-    job.f.offset[c] = bias ? bias[c] : 0;
-  }
-  for_each_block(&job, apply);
+  const cn_view *in = command->in;
+  run_stages(command, workspace, in[0].data, NULL, in[1].data, in[2].data);
 }
 
 void VARIANT(channel_norm_backward)(const cn_command *command, cn_workspace *workspace) {
-  norm_job job = {command->attrs.norm.extent, .grad = command->in[0].data, .x = command->in[1].data,
-                  .out = command->out[0].data};
-  if (!plan(&job, workspace)) return;
-  const real *weight = command->in[2].data, *stats = command->in[3].data;
-  for (int64_t c = 0; c < job.extent.size; c++) job.f.mean[c] = stats[2 * c];
-  for_each_block(&job, sum_grads);
-  real *weight_grad = command->out[1].data, *bias_grad = command->out[2].data;
-  double samples = (double)(job.extent.outer * job.extent.inner);
-  for (int64_t c = 0; c < job.extent.size; c++) {
-    double grads = total_of(&job, job.sums, c), products = total_of(&job, job.products, c);
-    double scale = 1 / sqrt(stats[2 * c + 1] + command->attrs.norm.eps);
-    double gain = weight ? weight[c] * scale : scale;
-    if (weight_grad) weight_grad[c] = (real)(products * scale);
-    if (bias_grad) bias_grad[c] = (real)grads;
-    job.f.gain[c] = (real)gain;
-    job.f.slope[c] = (real)(-gain * products * scale * scale / samples);
-    job.f.offset[c] = (real)(-gain * grads / samples);
-  }
-  if (command->out[0].present) for_each_block(&job, apply);
+  const cn_view *in = command->in;
+  run_stages(command, workspace, in[1].data, in[0].data, in[2].data, NULL);
 }

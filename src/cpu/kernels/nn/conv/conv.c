@@ -8,13 +8,22 @@ enum {
   TRANSPOSING_COST = 20, /* Of an element, in multiplications. */
 };
 
-static conv_problem problem_of(const cn_command *command, const cn_view *x, const cn_view *weight,
-                               const cn_view *y) {
+static layout layout_of(const cn_view *images) {
+  return cn_is_channels_last(images) ? (layout){1, images->shape[1]}
+                                     : (layout){images->shape[2] * images->shape[3], 1};
+}
+
+static conv_problem problem_between(const cn_command *command, const cn_view *x,
+                                    const cn_view *weight, const cn_view *y) {
   return (conv_problem){
       .geometry = command->attrs.conv,
       .x = x->data,
       .weight = weight->data,
       .y = y->data,
+      .bias = command->in[2].data,
+      .x_steps = layout_of(x),
+      .y_steps = layout_of(y),
+      .batch = command->attrs.conv.batch ? command->attrs.conv.batch : x->shape[0],
       .images = x->shape[0],
       .in_channels = weight->shape[1],
       .out_channels = weight->shape[0] / command->attrs.conv.groups,
@@ -26,6 +35,13 @@ static conv_problem problem_of(const cn_command *command, const cn_view *x, cons
       .out_height = y->shape[2],
       .out_width = y->shape[3],
   };
+}
+
+static conv_problem problem_of(const cn_command *command) {
+  const cn_view *in = command->in, *out = command->out;
+  if (command->kind == CN_CONV) return problem_between(command, &in[0], &in[1], out);
+  if (command->kind == CN_CONV_INPUT_GRAD) return problem_between(command, out, &in[1], &in[0]);
+  return problem_between(command, &in[1], out, &in[0]);
 }
 
 /* Its last vector is partly spare. With many channels, that costs more than transposing them. */
@@ -46,36 +62,48 @@ static bool is_modest(const conv_problem *p) {
          p->geometry.stride[1] <= p->width + p->kernel_width;
 }
 
-/* For a product whose result has `channels`, and whose sums have `depth` terms. */
-static const conv_algorithm *best_for(const conv_problem *p, int64_t channels, int64_t depth) {
+static const conv_algorithm *best_for(const conv_problem *p, cn_command_kind kind) {
   if (suits_pointwise(p)) return &pointwise_conv;
   if (!is_modest(p)) return &unfolded_conv;
   if (suits_winograd(p)) return &winograd_conv;
+  /* The product's result has `channels`, and its sums have `depth` terms. */
+  int64_t channels = kind == CN_CONV_INPUT_GRAD ? p->in_channels : p->out_channels;
+  int64_t positions = p->batch * out_area(p);
+  int64_t depth = kind == CN_CONV              ? p->taps
+                  : kind == CN_CONV_INPUT_GRAD ? p->out_channels
+                                               : positions;
   if (!cn_channels_fill_vectors(channels, LANES))
     return cn_groups_fill_vectors(p->geometry.groups, LANES) ? &grouped_conv : &unfolded_conv;
-  bool is_large = depth >= LEAST_DEPTH && p->images * out_area(p) >= LEAST_POSITIONS;
+  bool is_large = depth >= LEAST_DEPTH && positions >= LEAST_POSITIONS;
   return is_large ? &direct_conv : &unfolded_conv;
 }
 
-static const conv_algorithm *choose(const conv_problem *p, int64_t channels, int64_t depth) {
-  const conv_algorithm *algorithm = best_for(p, channels, depth);
+static const conv_algorithm *choose(const conv_problem *p, const cn_command *command) {
+  const conv_algorithm *algorithm = best_for(p, command->kind);
   cn_note_path(algorithm->path);
   return algorithm;
 }
 
 void VARIANT(conv)(const cn_command *command, cn_workspace *workspace) {
-  conv_problem p = problem_of(command, &command->in[0], &command->in[1], &command->out[0]);
-  p.bias = command->in[2].data;
-  choose(&p, p.out_channels, p.taps)->forward(&p, workspace);
+  conv_problem p = problem_of(command);
+  choose(&p, command)->forward(&p, workspace);
 }
 
 void VARIANT(conv_input_grad)(const cn_command *command, cn_workspace *workspace) {
-  conv_problem p = problem_of(command, &command->out[0], &command->in[1], &command->in[0]);
-  p.bias = command->in[2].data;
-  choose(&p, p.in_channels, p.out_channels)->input_grad(&p, workspace);
+  conv_problem p = problem_of(command);
+  choose(&p, command)->input_grad(&p, workspace);
 }
 
 void VARIANT(conv_weight_grad)(const cn_command *command, cn_workspace *workspace) {
-  conv_problem p = problem_of(command, &command->in[1], &command->out[0], &command->in[0]);
-  choose(&p, p.out_channels, p.images * out_area(&p))->weight_grad(&p, workspace);
+  conv_problem p = problem_of(command);
+  choose(&p, command)->weight_grad(&p, workspace);
+}
+
+bool VARIANT(prefers_channels_last)(const cn_command *command) {
+  conv_problem p = problem_of(command);
+  const conv_algorithm *algorithm = best_for(&p, command->kind);
+  if (algorithm == &grouped_conv) return p.in_channels == 1 && p.out_channels == 1;
+  /* Its products would have other shapes, which may then be rounded differently. */
+  if (algorithm == &pointwise_conv) return !command->autocast;
+  return algorithm != &unfolded_conv;
 }

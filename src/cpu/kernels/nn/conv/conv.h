@@ -2,13 +2,15 @@
 #ifndef CN_CPU_CONV_H
 #define CN_CPU_CONV_H
 
-#include "cpu/kernels/simd/vec.h"
+#include "cpu/kernels/nn/conv/layout.h"
 
 /* Channel counts are per group. A tap is one input channel at one position of the kernel. */
 typedef struct conv_problem {
   cn_conv_geometry geometry;
   real *x, *weight, *y; /* One of the three is the output. */
   const real *bias;     /* For each channel of the output. */
+  layout x_steps, y_steps;
+  int64_t batch; /* What the images are a slice of. Only this may choose between methods. */
   int64_t images, in_channels, out_channels, taps;
   int64_t height, width, kernel_height, kernel_width, out_height, out_width;
 } conv_problem;
@@ -26,7 +28,7 @@ typedef struct conv_algorithm {
 #define pointwise_conv VARIANT(pointwise_conv)
 #define winograd_conv VARIANT(winograd_conv)
 #define suits_winograd VARIANT(suits_winograd)
-/* Its vectors run along the image, so it suits any shape. */
+/* Its vectors run along the image, so it suits any shape. It alone needs planar images. */
 extern const conv_algorithm unfolded_conv;
 /* Its vectors run across channels. It is the faster one if there are enough to fill them. */
 extern const conv_algorithm direct_conv;
@@ -61,11 +63,13 @@ static inline int64_t out_area(const conv_problem *p) {
 
 /* Where one group of one image starts. */
 static inline real *x_of(const conv_problem *p, int64_t image, int64_t group) {
-  return p->x + (image * p->geometry.groups + group) * p->in_channels * in_area(p);
+  return p->x +
+         (image * p->geometry.groups * in_area(p) + group * p->x_steps.channel) * p->in_channels;
 }
 
 static inline real *y_of(const conv_problem *p, int64_t image, int64_t group) {
-  return p->y + (image * p->geometry.groups + group) * p->out_channels * out_area(p);
+  return p->y +
+         (image * p->geometry.groups * out_area(p) + group * p->y_steps.channel) * p->out_channels;
 }
 
 /* How many input rows (axis 0) or columns, padding included, lie under this many outputs. */

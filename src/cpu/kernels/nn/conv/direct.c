@@ -50,7 +50,7 @@ static void stage_short_rows(const direct_job *job, real *to, const real *x, win
     window part = {area.top + first, area.left, cn_min(ROWS, area.rows - first), area.columns};
     for (int64_t next = 0; next < p->in_channels; next += LANES) {
       int64_t channel = cn_min(next, p->in_channels - LANES);
-      planes from = {(real *)x + channel * in_area(p), LANES, in_area(p), p->height, p->width};
+      planes from = {(real *)x + channel * in_area(p), LANES, p->x_steps, p->height, p->width};
       gather_lanes(pixels, &from, part);
       for (int64_t row = 0; row < part.rows; row++) {
         for (int64_t i = 0; i < part.columns; i++) {
@@ -74,7 +74,7 @@ static void stage_input(const direct_job *job, const band *b) {
     const real *x = x_of(p, b->first_image + image, b->group);
     real *corner = b->stage + image * job->image_stride + rows.first * job->row_stride +
                    columns.first * channels;
-    bool has_short_rows = width < SQUARE && channels >= LANES;
+    bool has_short_rows = is_planar(p->x_steps) && width < SQUARE && channels >= LANES;
     if (has_short_rows) {
       stage_short_rows(
           job, corner, x,
@@ -83,8 +83,8 @@ static void stage_input(const direct_job *job, const band *b) {
     for (int64_t row = rows.first; row < rows.end; row++) {
       real *pixels = corner + (row - rows.first) * job->row_stride;
       clear(written, pixels);
-      const real *from = x + (top + row) * p->width + left + columns.first;
-      if (!has_short_rows) transpose_block(pixels, channels, from, in_area(p), channels, width);
+      const real *from = x + ((top + row) * p->width + left + columns.first) * p->x_steps.pixel;
+      if (!has_short_rows) read_pixels(pixels, channels, from, p->x_steps, width, channels);
       written = pixels + width * channels;
     }
   }
@@ -114,8 +114,9 @@ static void pack_filters(const void *job_address, int64_t begin, int64_t end, in
     int64_t first = panel % panel_count(job) * TILE_COLUMNS;
     int64_t channel = panel / panel_count(job) * p->out_channels + first;
     int64_t count = cn_min(TILE_COLUMNS, p->out_channels - first);
-    pack_filter_panel(p, job->panels + panel * p->taps * TILE_COLUMNS,
-                      p->weight + channel * p->taps, count);
+    if (!job->is_packed)
+      pack_filter_panel(p, job->panels + panel * p->taps * TILE_COLUMNS,
+                        p->weight + channel * p->taps, count);
     for (int64_t i = 0; i < TILE_COLUMNS; i++)
       job->bias[panel * TILE_COLUMNS + i] = p->bias && i < count ? p->bias[channel + i] : 0;
   }
@@ -135,9 +136,8 @@ static void forward_bands(const void *job_address, int64_t begin, int64_t end, i
                                      job->panels + first_lane * p->taps, b.buffer, job->result_rows,
                                      job->bias + first_lane});
     for (int64_t image = 0; image < b.images; image++) {
-      transpose_block(y_of(p, b.first_image + image, group) + b.first_row * p->out_width,
-                      out_area(p), b.buffer + image * per_image * job->lanes, job->lanes, per_image,
-                      p->out_channels);
+      write_pixels(band_of_y(p, &b, image), p->y_steps, b.buffer + image * per_image * job->lanes,
+                   job->lanes, per_image, p->out_channels);
     }
   }
 }
@@ -145,7 +145,8 @@ static void forward_bands(const void *job_address, int64_t begin, int64_t end, i
 static void forward(const conv_problem *p, cn_workspace *workspace) {
   direct_job job = plan(p, p->out_channels, images_per_thread(p));
   int64_t panels = p->geometry.groups * panel_count(&job);
-  job.panels = borrow_reals(workspace, panels * p->taps * TILE_COLUMNS);
+  job.panels =
+      borrow_packed(workspace, &direct_conv, panels * p->taps * TILE_COLUMNS, &job.is_packed);
   job.bias = borrow_reals(workspace, panels * TILE_COLUMNS);
   job.result_rows = borrow_offsets(workspace, job.positions, job.lanes);
   if (!plan_staged_input(&job, workspace)) return;
@@ -161,10 +162,9 @@ static void pack_grad(const direct_job *job, const band *b) {
   int64_t per_image = b->rows * p->out_width;
   for (int64_t first = 0; first < p->out_channels; first += TILE_COLUMNS) {
     for (int64_t image = 0; image < b->images; image++) {
-      const real *grad = y_of(p, b->first_image + image, b->group) + first * out_area(p) +
-                         b->first_row * p->out_width;
+      matrix grad = {band_of_y(p, b, image), p->y_steps.pixel, p->y_steps.channel};
       pack_panels(b->buffer + (first * b->images + image * TILE_COLUMNS) * per_image,
-                  transposed(row_major(grad, out_area(p))), per_image,
+                  starting_at(grad, 0, first), per_image,
                   cn_min(TILE_COLUMNS, p->out_channels - first));
     }
   }

@@ -15,11 +15,12 @@ typedef struct direct_job {
   int64_t band_images, band_rows, row_bands, positions;
   int64_t lanes;       /* The channels that vectors run across, rounded up. */
   int64_t block_lanes; /* Those of them that one task of the gradient for x takes. */
-  /* A band of x is staged as [images, rows, columns, channels], and one of y's gradient as
+  /* A band of x is staged as [images, rows, columns, channels], and a planar one of y's gradient as
    * [channels, positions]. */
   int64_t row_stride, image_stride, channel_stride;
   int64_t *position_offsets, *tap_offsets, *result_rows;
   real *panels, *bias;
+  bool is_packed;
   conv_parts parts; /* Of the row bands of runs of images. */
   int64_t stage_reals;
   cn_scratch scratch;
@@ -58,6 +59,11 @@ static inline band band_at(const direct_job *job, int64_t group, span images, in
   b.stage = b.sparse_scratch + sparse_scratch_reals();
   b.buffer = b.stage + job->stage_reals;
   return b;
+}
+
+/* Where a band of one of its images starts in y. */
+static inline real *band_of_y(const conv_problem *p, const band *b, int64_t image) {
+  return y_of(p, b->first_image + image, b->group) + b->first_row * p->out_width * p->y_steps.pixel;
 }
 
 static inline void multiply(const band *b, const indirect_problem *problem) {

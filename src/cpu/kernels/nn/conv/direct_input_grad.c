@@ -28,16 +28,16 @@ static void pack_mixings(const void *job_address, int64_t begin, int64_t end, in
   }
 }
 
-static void stage_grad(const direct_job *job, const band *b) {
+/* Channels that lie last are read where they are: a band of several images has all their rows. */
+static const real *stage_grad(const direct_job *job, const band *b) {
   const conv_problem *p = job->p;
+  if (!is_planar(p->y_steps)) return band_of_y(p, b, 0);
   int64_t per_image = b->rows * p->out_width;
   for (int64_t image = 0; image < b->images; image++) {
-    const real *grad = y_of(p, b->first_image + image, b->group) + b->first_row * p->out_width;
-    for (int64_t channel = 0; channel < p->out_channels; channel++) {
-      copy_reals(b->stage + channel * job->channel_stride + image * per_image,
-                 grad + channel * out_area(p), per_image);
-    }
+    copy_rows(b->stage + image * per_image, job->channel_stride, band_of_y(p, b, image),
+              out_area(p), p->out_channels, per_image);
   }
+  return b->stage;
 }
 
 /* Lists the band's positions whose pixel, at this place in the kernel, is not padding. */
@@ -57,7 +57,7 @@ static int64_t list_targets(const direct_job *job, const band *b, int64_t place,
       int64_t pixel =
           ((image * p->height + top + row * g->stride[0]) * p->width + left) * job->block_lanes;
       for (int64_t i = columns.first; i < columns.end; i++, count++) {
-        positions[count] = position + i;
+        positions[count] = (position + i) * p->y_steps.pixel;
         pixels[count] = pixel + i * pixel_step;
       }
     }
@@ -72,11 +72,11 @@ static int64_t pixel_reals(const direct_job *job, int64_t images) {
 static void spread_band(const direct_job *job, const band *b, span lanes) {
   int64_t *positions = (int64_t *)(b->buffer + pixel_reals(job, job->band_images));
   int64_t *pixels = positions + job->positions;
-  stage_grad(job, b);
+  const real *grad = stage_grad(job, b);
   for (int64_t place = 0; place < kernel_area(job->p); place++) {
     int64_t count = list_targets(job, b, place, positions, pixels);
     multiply(b, &(indirect_problem){
-                    count, lanes.end - lanes.first, job->p->out_channels, b->stage, positions,
+                    count, lanes.end - lanes.first, job->p->out_channels, grad, positions,
                     job->tap_offsets,
                     mixing_panels(job, b->group, place) + lanes.first * job->p->out_channels,
                     b->buffer, pixels, .accumulate = true});
@@ -114,9 +114,9 @@ static void input_grad_images(const void *job_address, int64_t begin, int64_t en
       spread_band(job, &b, lanes);
     }
     for (int64_t image = 0; image < b.images; image++) {
-      transpose_block(x_of(p, b.first_image + image, group) + first * in_area(p), in_area(p),
-                      b.buffer + pixel_reals(job, image), job->block_lanes, in_area(p),
-                      channels.end - first);
+      write_pixels(x_of(p, b.first_image + image, group) + first * p->x_steps.channel, p->x_steps,
+                   b.buffer + pixel_reals(job, image), job->block_lanes, in_area(p),
+                   channels.end - first);
     }
   }
 }
@@ -128,12 +128,14 @@ void direct_input_grad(const conv_problem *p, cn_workspace *workspace) {
   /* Narrow blocks are slower, so there are several only if threads would be idle. */
   int64_t block_panels = cn_ceil_div(panel_count(&job), cn_ceil_div(cn_thread_count(), units));
   job.block_lanes = cn_min(block_panels * TILE_COLUMNS, job.lanes);
-  job.channel_stride = spread(job.positions);
-  job.stage_reals = p->out_channels * job.channel_stride;
-  job.panels = borrow_reals(workspace, filters * kernel_area(p) * panel_count(&job) * TILE_COLUMNS);
+  job.channel_stride = is_planar(p->y_steps) ? spread(job.positions) : 1;
+  job.stage_reals = is_planar(p->y_steps) ? p->out_channels * job.channel_stride : 0;
+  job.panels =
+      borrow_packed(workspace, &direct_conv,
+                    filters * kernel_area(p) * panel_count(&job) * TILE_COLUMNS, &job.is_packed);
   job.tap_offsets = borrow_offsets(workspace, p->out_channels, job.channel_stride);
   if (!job.tap_offsets) return;
-  cn_parallel(filters, cn_grain(p->taps), pack_mixings, &job);
+  if (!job.is_packed) cn_parallel(filters, cn_grain(p->taps), pack_mixings, &job);
   size_t buffer_bytes = (size_t)pixel_reals(&job, job.band_images) * sizeof(real) +
                         2 * (size_t)job.positions * sizeof(int64_t);
   run_tasks(&job, workspace, units * block_count(&job), job.row_bands, buffer_bytes,

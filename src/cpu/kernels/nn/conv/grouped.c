@@ -51,6 +51,7 @@ static void mix(const mixing *given) {
 typedef struct side {
   real *data;
   int64_t channels, height, width;
+  layout steps;
 } side;
 
 /* The taps and the band's results that go together. The forward pass has one phase. The gradient
@@ -77,11 +78,11 @@ typedef struct grouped_job {
 } grouped_job;
 
 static side x_side(const conv_problem *p) {
-  return (side){p->x, p->in_channels, p->height, p->width};
+  return (side){p->x, p->in_channels, p->height, p->width, p->x_steps};
 }
 
 static side y_side(const conv_problem *p) {
-  return (side){p->y, p->out_channels, p->out_height, p->out_width};
+  return (side){p->y, p->out_channels, p->out_height, p->out_width, p->y_steps};
 }
 
 static int64_t lanes_of(const conv_problem *p, int64_t block) {
@@ -90,9 +91,12 @@ static int64_t lanes_of(const conv_problem *p, int64_t block) {
 
 static planes planes_of(const conv_problem *p, side it, int64_t image, int64_t block,
                         int64_t channel) {
-  int64_t area = it.height * it.width, group = image * p->geometry.groups + block * LANES;
-  return (planes){it.data + (group * it.channels + channel) * area, lanes_of(p, block),
-                  it.channels * area, it.height, it.width};
+  real *data = it.data + image * p->geometry.groups * it.channels * it.height * it.width;
+  return (planes){data + (block * LANES * it.channels + channel) * it.steps.channel,
+                  lanes_of(p, block),
+                  {it.channels * it.steps.channel, it.steps.pixel},
+                  it.height,
+                  it.width};
 }
 
 static int64_t plane_vectors(const grouped_job *job) {
@@ -263,9 +267,11 @@ static void run_tasks(grouped_job *job, int64_t tasks, int64_t bands_each, int64
 static void convolve(grouped_job *job, cn_workspace *workspace) {
   const conv_problem *p = job->p;
   int64_t group_weights = p->out_channels * p->taps;
-  vec *filter = job->filters = (vec *)borrow_reals(workspace, job->blocks * group_weights * LANES);
+  bool is_packed;
+  vec *filter = job->filters = (vec *)borrow_packed(
+      workspace, &grouped_conv, job->blocks * group_weights * LANES, &is_packed);
   if (!filter) return;
-  for (int64_t block = 0; block < job->blocks; block++) {
+  for (int64_t block = 0; block < job->blocks && !is_packed; block++) {
     for (int64_t channel = 0; channel < job->result.channels; channel++) {
       const real *weights =
           p->weight + block * LANES * group_weights + channel * job->channel_weights;
@@ -288,7 +294,7 @@ static void forward(const conv_problem *p, cn_workspace *workspace) {
 static void input_grad(const conv_problem *p, cn_workspace *workspace) {
   grouped_job job;
   if (!isfinite(sum_of(p->weight, p->geometry.groups * p->out_channels * p->taps))) {
-    unfolded_conv.input_grad(p, workspace);
+    direct_conv.input_grad(p, workspace);
   } else if (plan_from_y(&job, p, workspace)) {
     convolve(&job, workspace);
   }
@@ -314,8 +320,11 @@ static void sum_bands(const void *job_address, int64_t begin, int64_t end, int w
                       .to = sums + channel * p->taps});
       }
     }
-    planes filters = {sums_of(p, &job->parts, part, block * LANES), lanes_of(p, block),
-                      group_weights, 1, group_weights};
+    planes filters = {sums_of(p, &job->parts, part, block * LANES),
+                      lanes_of(p, block),
+                      {group_weights, 1},
+                      1,
+                      group_weights};
     scatter_lanes(&filters, sums, 0, 1);
   }
 }

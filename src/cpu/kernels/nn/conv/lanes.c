@@ -1,7 +1,7 @@
 #include "cpu/kernels/nn/conv/lanes.h"
 
 #include "cpu/kernels/nn/conv/conv.h"
-#include "cpu/kernels/simd/transpose.h"
+#include "cpu/kernels/simd/partial.h"
 
 /* Pixels are transposed in runs that ignore where rows end, so narrow images fill the squares. */
 enum { RUN = 64 };
@@ -14,9 +14,10 @@ static int64_t next_planes(int64_t remaining) {
 static void read_run(vec *run, const planes *from, int64_t first, int64_t length) {
   for (int64_t lane = 0, count; lane < from->count; lane += count) {
     count = next_planes(from->count - lane);
-    const real *pixels = from->data + lane * from->stride + first;
-    for (int64_t i = 0; i < count; i++) prefetch_to_read(pixels + i * from->stride + RUN, RUN);
-    transpose_block((real *)run + lane, LANES, pixels, from->stride, count, length);
+    const real *pixels = from->data + lane * from->steps.channel + first;
+    for (int64_t i = 0; i < count; i++)
+      prefetch_to_read(pixels + i * from->steps.channel + RUN, RUN);
+    transpose_block((real *)run + lane, LANES, pixels, from->steps.channel, count, length);
   }
 }
 
@@ -28,15 +29,35 @@ CN_SHARED vec *clear_until(vec *from, vec *end) {
   return end;
 }
 
+/* Channels that lie last are vectors already. */
+static vec *load_pixels(vec *to, const planes *from, int64_t first, int64_t count) {
+  int64_t step = from->steps.pixel, lanes = from->count;
+  const real *pixel = from->data + first * step;
+  for (; count > 0 && lanes == LANES; count--, pixel += step) *to++ = vec_load(pixel);
+  for (; count > 0; count--, pixel += step) *to++ = vec_load_first(pixel, lanes);
+  return to;
+}
+
+static void store_pixels(const planes *to, const vec *from, int64_t first, int64_t count) {
+  int64_t step = to->steps.pixel, lanes = to->count;
+  real *pixel = to->data + first * step;
+  for (; count > 0 && lanes == LANES; count--, pixel += step) vec_store(pixel, *from++);
+  for (; count > 0; count--, pixel += step) vec_store_first(pixel, *from++, lanes);
+}
+
 void gather_lanes(vec *to, const planes *from, window area) {
   span rows = inside(area.rows, 1, area.top, from->height);
   span columns = inside(area.columns, 1, area.left, from->width);
   vec run[RUN], *written = to;
-  if (from->count < LANES) memset(run, 0, sizeof run);
+  if (from->count < LANES && is_planar(from->steps)) memset(run, 0, sizeof run);
   int64_t end = (area.top + rows.end) * from->width, run_first = 0, run_end = 0;
   for (int64_t row = rows.first; row < rows.end; row++) {
     written = clear_until(written, to + row * area.columns + columns.first);
     int64_t pixel = (area.top + row) * from->width + area.left + columns.first;
+    if (!is_planar(from->steps)) {
+      written = load_pixels(written, from, pixel, columns.end - columns.first);
+      continue;
+    }
     for (int64_t row_end = pixel + columns.end - columns.first; pixel < row_end;) {
       if (pixel >= run_end) {
         run_first = pixel;
@@ -53,9 +74,13 @@ void gather_lanes(vec *to, const planes *from, window area) {
 }
 
 void scatter_lanes(const planes *to, const vec *from, int64_t top, int64_t rows) {
+  if (!is_planar(to->steps)) {
+    store_pixels(to, from, top * to->width, rows * to->width);
+    return;
+  }
   for (int64_t lane = 0, count; lane < to->count; lane += count) {
     count = next_planes(to->count - lane);
-    transpose_block(to->data + lane * to->stride + top * to->width, to->stride,
+    transpose_block(to->data + lane * to->steps.channel + top * to->width, to->steps.channel,
                     (const real *)from + lane, LANES, rows * to->width, count);
   }
 }

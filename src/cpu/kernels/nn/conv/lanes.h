@@ -1,13 +1,15 @@
-/* Moves pixels between planes and vectors, each of whose lanes belongs to a plane of its own. */
+/* Moves pixels between an image and vectors, each of whose lanes belongs to a channel. */
 #ifndef CN_CPU_CONV_LANES_H
 #define CN_CPU_CONV_LANES_H
 
-#include "cpu/kernels/simd/vec.h"
+#include "cpu/kernels/nn/conv/layout.h"
 
-/* Up to LANES planes, `stride` apart. */
+/* Up to LANES channels of an image. */
 typedef struct planes {
   real *data;
-  int64_t count, stride, height, width;
+  int64_t count;
+  layout steps;
+  int64_t height, width;
 } planes;
 
 /* A rectangle of pixels, which may reach past the planes' edges. */

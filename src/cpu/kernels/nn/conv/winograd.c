@@ -123,21 +123,23 @@ static bool convolve(winograd_job job, cn_workspace *workspace) {
   job.point_stride = spread(job.band_strips * t->columns * widest);
   job.panels = cn_ceil_div(job.result.channels, TILE_COLUMNS);
   job.filter_stride = spread(job.panels * job.source.channels * TILE_COLUMNS);
-  job.filters = borrow_reals(workspace, points_of(t) * job.filter_stride);
+  bool is_packed;
+  job.filters =
+      borrow_packed(workspace, &winograd_conv, points_of(t) * job.filter_stride, &is_packed);
   int64_t bands = cn_ceil_div(t->strips, job.band_strips);
   int64_t reals = (points_of(t) + 1) * job.point_stride + stage_vectors(t, job.band_strips) * LANES;
   job.scratch = cn_borrow_scratch(workspace, bands, (size_t)reals * sizeof(real));
   if (!job.filters || !job.scratch.memory) return true;
   atomic_bool is_spoilt = false;
   job.is_spoilt = &is_spoilt;
-  cn_parallel(job.panels * cn_ceil_div(job.source.channels, FILTER_RUN),
+  cn_parallel(is_packed ? 0 : job.panels * cn_ceil_div(job.source.channels, FILTER_RUN),
               cn_grain(points_of(t) * FILTER_RUN * TILE_COLUMNS), transform_filters, &job);
   cn_parallel_on(job.scratch.workers, bands, 1, convolve_bands, &job);
   return !is_spoilt;
 }
 
 static double cost_of(const conv_problem *p, int tile) {
-  tiling t = tiling_of(tile, p->images, y_images(p), 0, 0);
+  tiling t = tiling_of(tile, p->batch, y_images(p), 0, 0);
   double in = (double)lanes_for(x_images(p)), out = (double)lanes_for(y_images(p));
   double tiles = (double)t.strips * (double)t.columns;
   return (double)points_of(&t) *
@@ -156,7 +158,7 @@ bool suits_winograd(const conv_problem *p) {
     applies =
         applies && g->stride[axis] == 1 && g->dilation[axis] == 1 && g->padding[axis] < KERNEL_SIDE;
   if (!applies || p->kernel_height != KERNEL_SIDE || p->kernel_width != KERNEL_SIDE) return false;
-  double direct = (double)(p->images * out_area(p)) *
+  double direct = (double)(p->batch * out_area(p)) *
                   (double)(p->taps * cn_max(p->out_channels, UNFOLDING_COST));
   return cost_of(p, best_tile(p)) < 0.8 * direct;
 }

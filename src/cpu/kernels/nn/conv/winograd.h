@@ -17,19 +17,21 @@ CN_SHARED int side_of(int tile) {
   return tile + KERNEL_SIDE - 1;
 }
 
-/* Channels of a batch of images, [images, channels, height, width], or some of those channels. */
+/* All or some of the channels of a batch of images. */
 typedef struct images {
   real *data;
   int64_t channels, image_stride, height, width;
+  layout steps;
 } images;
 
 static inline images x_images(const conv_problem *p) {
-  return (images){p->x, p->in_channels, p->in_channels * in_area(p), p->height, p->width};
+  return (images){p->x,      p->in_channels, p->in_channels * in_area(p),
+                  p->height, p->width,       p->x_steps};
 }
 
 static inline images y_images(const conv_problem *p) {
-  return (images){p->y, p->out_channels, p->out_channels * out_area(p), p->out_height,
-                  p->out_width};
+  return (images){p->y,          p->out_channels, p->out_channels * out_area(p),
+                  p->out_height, p->out_width,    p->y_steps};
 }
 
 /* How tiles cover a result. A strip is one row of tiles, and strips are numbered through all the

@@ -109,10 +109,10 @@ typedef struct piece {
 
 static piece piece_at(const tiling *t, span strips, int64_t strip, images all, int64_t channel,
                       points matrices) {
-  int64_t area = all.height * all.width, first_row = strip % t->rows;
+  int64_t first_row = strip % t->rows;
   int64_t first_tile = (strip - strips.first) * t->columns;
-  return (piece){{all.data + strip / t->rows * all.image_stride + channel * area,
-                  cn_min(LANES, all.channels - channel), area, all.height, all.width},
+  return (piece){{all.data + strip / t->rows * all.image_stride + channel * all.steps.channel,
+                  cn_min(LANES, all.channels - channel), all.steps, all.height, all.width},
                  first_row,
                  cn_min(t->rows - first_row, strips.end - strip),
                  (vec *)(matrices.data + first_tile * matrices.row_stride + channel)};

@@ -17,7 +17,7 @@ typedef struct grad_job {
 } grad_job;
 
 static images some_channels(images all, int64_t first, int64_t most) {
-  all.data += first * all.height * all.width;
+  all.data += first * all.steps.channel;
   all.channels = cn_min(most, all.channels - first);
   return all;
 }

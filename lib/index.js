@@ -18,10 +18,13 @@ const { getNumThreads, info, memoryStats, setNumThreads } = require("./runtime/s
 const { tidy } = require("./runtime/tidy");
 const { Tensor } = require("./tensor");
 
-const { Linear, Sequential, Embedding, MultiheadAttention, Dropout, Flatten } = nn;
+const { Module, Identity, Linear, Sequential, Embedding, MultiheadAttention, Dropout, Flatten } =
+  nn;
 const { RNNCell, GRUCell, LSTMCell, LSTM, GRU } = nn;
 const { Conv1d, Conv2d, ConvTranspose2d, MaxPool2d, AvgPool2d, AdaptiveAvgPool2d } = nn;
 const { BatchNorm, InstanceNorm, GroupNorm, LayerNorm, RMSNorm } = nn;
+const { ReLU, ReLU6, LeakyReLU, PReLU, ELU, CELU, SELU, GELU, SiLU, Mish, Sigmoid } = nn;
+const { Tanh, Softplus, Softsign, Hardtanh, Hardsigmoid, Hardswish, Softmax, LogSoftmax } = nn;
 const { BaseOptimizer, SGD, Adam, AdamW, RMSprop, Adagrad } = Optim;
 const { StepLR, LinearLR, CosineAnnealingLR, SequentialLR } = LRScheduler;
 const { LambdaLR, OneCycleLR, ReduceLROnPlateau } = LRScheduler;
@@ -35,6 +38,7 @@ module.exports = {
   LRScheduler,
   TypedArray,
   dtypeHiearchy,
+  Module,
   Linear,
   Sequential,
   RNNCell,
@@ -57,6 +61,26 @@ module.exports = {
   RMSNorm,
   Embedding,
   MultiheadAttention,
+  Identity,
+  ReLU,
+  ReLU6,
+  LeakyReLU,
+  PReLU,
+  ELU,
+  CELU,
+  SELU,
+  GELU,
+  SiLU,
+  Mish,
+  Sigmoid,
+  Tanh,
+  Softplus,
+  Softsign,
+  Hardtanh,
+  Hardsigmoid,
+  Hardswish,
+  Softmax,
+  LogSoftmax,
   BaseOptimizer,
   SGD,
   Adam,

@@ -2,13 +2,15 @@
 
 const { failure, showShape } = require("../engine/errors");
 const { attentionWeights } = require("../tensor/methods/nn/layers");
-const { checkArguments } = require("./arguments");
+const { PLACEMENT, REQUIRED, checkArguments, settingsFrom } = require("./arguments");
 const { maskForScores } = require("./attention-mask");
 const { Linear } = require("./basic");
+const { Module } = require("./module");
 const { inputTensor } = require("./parameters");
 const { PYTORCH_NAMES } = require("./spellings");
 
-/** @import { dtype, Tensor } from "../types" */
+/** @import { Tensor } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 
 const LAYER = "MultiheadAttention";
 
@@ -37,32 +39,37 @@ function splitHeads({ embedDim, numHeads, headDim }, projection, input) {
   return projection.forward(input).reshape([shape[0], shape[1], numHeads, headDim]).transpose(1, 2);
 }
 
-class MultiheadAttention {
-  /**
-   * @param {number} embedDim
-   * @param {number} numHeads
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(embedDim, numHeads, dropout = 0, bias = true, device, dtype) {
-    checkArguments(LAYER, { embedDim, numHeads, dropout, bias, device, dtype });
+class MultiheadAttention extends Module {
+  /** @param {ArgumentsOf["MultiheadAttention"]} args */
+  constructor(...args) {
+    super();
+    const defaults = { embedDim: REQUIRED, numHeads: REQUIRED, dropout: 0, bias: true };
+    const { embedDim, numHeads, dropout, bias, device, dtype, batchFirst } = settingsFrom(
+      LAYER,
+      args,
+      { ...defaults, ...PLACEMENT, batchFirst: true },
+    );
+    if (!batchFirst)
+      throw failure("VALUE", LAYER, "batchFirst must be true. Transpose the inputs instead.");
     const projection = () => new Linear(embedDim, embedDim, bias, device, dtype);
     this.qProjection = projection();
     this.kProjection = projection();
     this.vProjection = projection();
     this.oProjection = projection();
+    /** @type {number} */
     this.embedDim = embedDim;
+    /** @type {number} */
     this.numHeads = numHeads;
     this.headDim = Math.floor(embedDim / numHeads);
     this.dropout = dropout;
   }
 
   get [PYTORCH_NAMES]() {
-    const inputs = [this.qProjection, this.kProjection, this.vProjection];
+    const inputs = ["qProjection", "kProjection", "vProjection"];
     return {
-      in_proj_weight: inputs.map((projection) => projection.weight),
-      in_proj_bias: inputs.map((projection) => projection.bias),
-      out_proj: [this.oProjection],
+      in_proj_weight: inputs.map((projection) => `${projection}.weight`),
+      in_proj_bias: inputs.map((projection) => `${projection}.bias`),
+      out_proj: ["oProjection"],
     };
   }
 

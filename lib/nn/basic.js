@@ -1,22 +1,24 @@
 "use strict";
 
 const { requireCallables } = require("../engine/callables");
+const { failure } = require("../engine/errors");
+const { findHandle } = require("../engine/handle");
 const { Tensor } = require("../tensor");
-const { checkArguments } = require("./arguments");
+const { PLACEMENT, REQUIRED, checkArguments, settingsFrom } = require("./arguments");
+const { init } = require("./init");
+const { Module } = require("./module");
 const { inputTensor, uniformParameters } = require("./parameters");
 const { PYTORCH_NAMES } = require("./spellings");
 
-/** @import { Callable, dtype, Tensor as T } from "../types" */
+/** @import { Callable, Tensor as T } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 
-class Linear {
-  /**
-   * @param {number} inFeatures
-   * @param {number} outFeatures
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(inFeatures, outFeatures, bias = true, device, dtype) {
-    checkArguments("Linear", { inFeatures, outFeatures, bias, device, dtype });
+class Linear extends Module {
+  /** @param {ArgumentsOf["Linear"]} args */
+  constructor(...args) {
+    super();
+    const defaults = { inFeatures: REQUIRED, outFeatures: REQUIRED, bias: true, ...PLACEMENT };
+    const { inFeatures, outFeatures, bias, device, dtype } = settingsFrom("Linear", args, defaults);
     const parameter = uniformParameters(inFeatures, device, dtype);
     this.weight = parameter(outFeatures, inFeatures);
     this.bias = bias ? parameter(outFeatures) : undefined;
@@ -28,37 +30,51 @@ class Linear {
   }
 }
 
-class Embedding {
-  /**
-   * @param {number} numEmbeddings
-   * @param {number} embeddingDim
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(numEmbeddings, embeddingDim, device, dtype) {
-    checkArguments("Embedding", { numEmbeddings, embeddingDim, device, dtype });
-    this.weight = Tensor.randn([numEmbeddings, embeddingDim], {
-      requiresGrad: true,
-      device,
-      dtype,
-    });
+class Embedding extends Module {
+  /** @param {ArgumentsOf["Embedding"]} args */
+  constructor(...args) {
+    super();
+    const sizes = { numEmbeddings: REQUIRED, embeddingDim: REQUIRED };
+    const defaults = { ...sizes, ...PLACEMENT, paddingIdx: REQUIRED };
+    const { numEmbeddings, embeddingDim, paddingIdx, ...placement } = settingsFrom(
+      "Embedding",
+      args,
+      defaults,
+    );
+    const options = { requiresGrad: true, ...placement };
+    this.weight = Tensor.randn([numEmbeddings, embeddingDim], options);
+    if (paddingIdx == null) return;
+    if (!Number.isInteger(paddingIdx) || paddingIdx < -numEmbeddings || paddingIdx >= numEmbeddings)
+      throw failure(
+        "INDEX",
+        "Embedding",
+        `paddingIdx ${paddingIdx} is not one of ${numEmbeddings} rows.`,
+      );
+    /** This row gets no gradient. */
+    this.paddingIdx = Number((paddingIdx + numEmbeddings) % numEmbeddings);
+    init.zeros(this.weight.detach().slice([[this.paddingIdx, this.paddingIdx + 1]]));
   }
 
   /** @param {T} input */
   forward(input) {
-    return this.weight.index(input);
+    const { weight, paddingIdx } = this;
+    const rows = weight.index(input);
+    if (paddingIdx === undefined || !weight.requiresGrad) return rows;
+    const given = findHandle(input)
+      ? input.detach()
+      : new Tensor(/** @type {any} */ (input), { dtype: "int32" });
+    const indices = given.cast("int32").to(weight.device).unsqueeze(-1);
+    const isPadding = indices.eq(paddingIdx).logicalOr(indices.eq(paddingIdx - weight.shape[0]));
+    return isPadding.where(rows.detach(), rows);
   }
 }
 
-/** Does nothing unless `Tensor.training` is set. */
-class Dropout {
-  /**
-   * @param {boolean} inplace PyTorch's way to save memory, which changes no result.
-   * @param {unknown[]} surplus
-   */
-  constructor(p = 0.5, inplace = false, ...surplus) {
-    checkArguments("Dropout", { p, inplace }, surplus);
-    this.p = p;
+/** Does nothing outside training. */
+class Dropout extends Module {
+  /** @param {[options: { p?: number, inplace?: boolean }] | [p?: number, inplace?: boolean]} args */
+  constructor(...args) {
+    super();
+    this.p = settingsFrom("Dropout", args, { p: 0.5, inplace: false }).p;
   }
 
   /** @param {T} input */
@@ -67,10 +83,11 @@ class Dropout {
   }
 }
 
-class Flatten {
-  /** @param {unknown[]} surplus */
-  constructor(startDim = 1, endDim = -1, ...surplus) {
-    checkArguments("Flatten", { startDim, endDim }, surplus);
+class Flatten extends Module {
+  /** @param {[options: { startDim?: number, endDim?: number }] | [startDim?: number, endDim?: number]} args */
+  constructor(...args) {
+    super();
+    const { startDim, endDim } = settingsFrom("Flatten", args, { startDim: 1, endDim: -1 });
     this.startDim = startDim;
     this.endDim = endDim;
   }
@@ -81,12 +98,24 @@ class Flatten {
   }
 }
 
-class Sequential {
+/** Stands where a layer is left out. */
+class Identity extends Module {
+  /**
+   * @template Input
+   * @param {Input} input
+   */
+  forward(input) {
+    return input;
+  }
+}
+
+class Sequential extends Module {
   /**
    * @param {Callable[]} callables
    * @param {unknown[]} surplus
    */
   constructor(callables, ...surplus) {
+    super();
     // A subclass may assign its layers after super().
     if (callables !== undefined) requireCallables("Sequential", callables);
     checkArguments("Sequential", { callables }, surplus);
@@ -94,7 +123,9 @@ class Sequential {
   }
 
   get [PYTORCH_NAMES]() {
-    return Object.fromEntries(Object.entries(this.callables ?? []).map(([i, it]) => [i, [it]]));
+    return Object.fromEntries(
+      Object.keys(this.callables ?? []).map((i) => [i, [`callables.${i}`]]),
+    );
   }
 
   /** @param {T} input */
@@ -103,4 +134,4 @@ class Sequential {
   }
 }
 
-module.exports = { Linear, Embedding, Dropout, Flatten, Sequential };
+module.exports = { Linear, Embedding, Dropout, Flatten, Identity, Sequential };

@@ -1,64 +1,67 @@
 "use strict";
 
-const { wholeNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checkArguments } = require("./arguments");
+const { PLACEMENT, REQUIRED, settingsFrom } = require("./arguments");
+const { Module } = require("./module");
 const { inputTensor, sizesPerAxis, uniformParameters } = require("./parameters");
 
-/** @import { dtype, Tensor as T } from "../types" */
+/** @import { Tensor as T } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 /** @import { Pair, Single } from "../types/methods" */
+
+const SHARED = {
+  inChannels: REQUIRED,
+  outChannels: REQUIRED,
+  kernelSize: REQUIRED,
+  stride: 1,
+  padding: 0,
+};
+const DEFAULTS = { ...SHARED, dilation: 1, groups: 1, bias: true, ...PLACEMENT };
+const TRANSPOSED_DEFAULTS = {
+  ...SHARED,
+  outputPadding: 0,
+  groups: 1,
+  bias: true,
+  dilation: 1,
+  ...PLACEMENT,
+};
 
 /**
  * @param {string} layer
- * @param {number} inChannels
- * @param {number} outChannels
- * @param {number} groups
+ * @param {typeof DEFAULTS} settings
+ * @param {number} axes
+ * @returns {{ weight: T, bias: T | undefined }}
  */
-function requireGroups(layer, inChannels, outChannels, groups) {
-  if (inChannels % groups === 0 && outChannels % groups === 0) return;
-  throw failure(
-    "SHAPE",
-    layer,
-    `${inChannels} and ${outChannels} channels cannot both be split into ${groups} groups.`,
-  );
+function convParameters(layer, settings, axes, isTransposed = false) {
+  const { inChannels, outChannels, kernelSize, groups, bias, device, dtype } = settings;
+  if (inChannels % groups !== 0 || outChannels % groups !== 0) {
+    const channels = `${inChannels} and ${outChannels} channels`;
+    throw failure("SHAPE", layer, `${channels} cannot both be split into ${groups} groups.`);
+  }
+  const kernel = sizesPerAxis(layer, "kernelSize", kernelSize, axes);
+  const [first, second] = isTransposed ? [inChannels, outChannels] : [outChannels, inChannels];
+  // PyTorch takes the fan-in from the weight's second dimension, even where that is the output's.
+  const fanIn = kernel.reduce((product, size) => product * size, second / groups);
+  const parameter = uniformParameters(fanIn, device, dtype);
+  const weight = parameter(first, second / groups, ...kernel);
+  return { weight, bias: bias ? parameter(outChannels) : undefined };
 }
 
-class Conv1d {
-  /**
-   * @param {number} inChannels
-   * @param {number} outChannels
-   * @param {Single} kernelSize
-   * @param {Single} stride
-   * @param {Single} padding
-   * @param {Single} dilation
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(
-    inChannels,
-    outChannels,
-    kernelSize,
-    stride = 1,
-    padding = 0,
-    dilation = 1,
-    groups = 1,
-    bias = true,
-    device,
-    dtype,
-  ) {
-    // prettier-ignore
-    checkArguments("Conv1d", {
-      inChannels, outChannels, kernelSize, stride, padding, dilation, groups, bias, device, dtype,
-    });
-    requireGroups("Conv1d", inChannels, outChannels, groups);
-    const [length] = sizesPerAxis("Conv1d", "kernelSize", kernelSize, 1);
-    const parameter = uniformParameters((inChannels / groups) * length, device, dtype);
-    this.weight = parameter(outChannels, inChannels / groups, length);
-    this.bias = bias ? parameter(outChannels) : undefined;
-    this.stride = stride;
-    this.padding = padding;
-    this.dilation = dilation;
-    this.groups = groups;
+class Conv1d extends Module {
+  /** @param {ArgumentsOf["Conv1d"]} args */
+  constructor(...args) {
+    super();
+    const settings = settingsFrom("Conv1d", args, DEFAULTS);
+    const { weight, bias } = convParameters("Conv1d", settings, 1);
+    this.weight = weight;
+    this.bias = bias;
+    /** @type {Single} */
+    this.stride = settings.stride;
+    /** @type {Single} */
+    this.padding = settings.padding;
+    /** @type {Single} */
+    this.dilation = settings.dilation;
+    this.groups = settings.groups;
   }
 
   /** @param {T} input */
@@ -68,42 +71,21 @@ class Conv1d {
   }
 }
 
-class Conv2d {
-  /**
-   * @param {number} inChannels
-   * @param {number} outChannels
-   * @param {number} kernelSize
-   * @param {Pair} stride
-   * @param {Pair} padding
-   * @param {Pair} dilation
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(
-    inChannels,
-    outChannels,
-    kernelSize,
-    stride = 1,
-    padding = 0,
-    dilation = 1,
-    groups = 1,
-    bias = true,
-    device,
-    dtype,
-  ) {
-    // prettier-ignore
-    checkArguments("Conv2d", {
-      inChannels, outChannels, kernelSize, stride, padding, dilation, groups, bias, device, dtype,
-    });
-    wholeNumber("Conv2d", "kernelSize", kernelSize, 0);
-    requireGroups("Conv2d", inChannels, outChannels, groups);
-    const parameter = uniformParameters((inChannels / groups) * kernelSize ** 2, device, dtype);
-    this.weight = parameter(outChannels, inChannels / groups, kernelSize, kernelSize);
-    this.bias = bias ? parameter(outChannels) : undefined;
-    this.stride = stride;
-    this.padding = padding;
-    this.dilation = dilation;
-    this.groups = groups;
+class Conv2d extends Module {
+  /** @param {ArgumentsOf["Conv2d"]} args */
+  constructor(...args) {
+    super();
+    const settings = settingsFrom("Conv2d", args, DEFAULTS);
+    const { weight, bias } = convParameters("Conv2d", settings, 2);
+    this.weight = weight;
+    this.bias = bias;
+    /** @type {Pair} */
+    this.stride = settings.stride;
+    /** @type {Pair} */
+    this.padding = settings.padding;
+    /** @type {Pair} */
+    this.dilation = settings.dilation;
+    this.groups = settings.groups;
   }
 
   /** @param {T} input */
@@ -113,47 +95,23 @@ class Conv2d {
   }
 }
 
-class ConvTranspose2d {
-  /**
-   * @param {number} inChannels
-   * @param {number} outChannels
-   * @param {Pair} kernelSize
-   * @param {Pair} stride
-   * @param {Pair} padding
-   * @param {Pair} outputPadding
-   * @param {Pair} dilation
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(
-    inChannels,
-    outChannels,
-    kernelSize,
-    stride = 1,
-    padding = 0,
-    outputPadding = 0,
-    groups = 1,
-    bias = true,
-    dilation = 1,
-    device,
-    dtype,
-  ) {
-    // prettier-ignore
-    checkArguments("ConvTranspose2d", {
-      inChannels, outChannels, kernelSize, stride, padding, outputPadding, groups, bias, dilation,
-      device, dtype,
-    });
-    requireGroups("ConvTranspose2d", inChannels, outChannels, groups);
-    const [height, width] = sizesPerAxis("ConvTranspose2d", "kernelSize", kernelSize, 2);
-    // PyTorch takes the fan-in from the weight's second dimension, even here.
-    const parameter = uniformParameters((outChannels / groups) * height * width, device, dtype);
-    this.weight = parameter(inChannels, outChannels / groups, height, width);
-    this.bias = bias ? parameter(outChannels) : undefined;
-    this.stride = stride;
-    this.padding = padding;
-    this.outputPadding = outputPadding;
-    this.groups = groups;
-    this.dilation = dilation;
+class ConvTranspose2d extends Module {
+  /** @param {ArgumentsOf["ConvTranspose2d"]} args */
+  constructor(...args) {
+    super();
+    const settings = settingsFrom("ConvTranspose2d", args, TRANSPOSED_DEFAULTS);
+    const { weight, bias } = convParameters("ConvTranspose2d", settings, 2, true);
+    this.weight = weight;
+    this.bias = bias;
+    /** @type {Pair} */
+    this.stride = settings.stride;
+    /** @type {Pair} */
+    this.padding = settings.padding;
+    /** @type {Pair} */
+    this.outputPadding = settings.outputPadding;
+    this.groups = settings.groups;
+    /** @type {Pair} */
+    this.dilation = settings.dilation;
   }
 
   /** @param {T} input */

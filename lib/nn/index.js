@@ -1,9 +1,11 @@
 "use strict";
 
+const activations = require("./activations");
 const { MultiheadAttention } = require("./attention");
-const { Dropout, Embedding, Flatten, Linear, Sequential } = require("./basic");
+const { Dropout, Embedding, Flatten, Identity, Linear, Sequential } = require("./basic");
 const { Conv1d, Conv2d, ConvTranspose2d } = require("./conv");
 const { init } = require("./init");
+const { Module } = require("./module");
 const { BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RMSNorm } = require("./norm");
 const { AdaptiveAvgPool2d, AvgPool2d, MaxPool2d } = require("./pooling");
 const { GRUCell, LSTMCell, RNNCell } = require("./recurrent");
@@ -11,6 +13,7 @@ const { GRU, LSTM } = require("./sequence");
 const { state } = require("./state");
 
 const nn = {
+  Module,
   Linear,
   Sequential,
   RNNCell,
@@ -33,6 +36,8 @@ const nn = {
   RMSNorm,
   Embedding,
   MultiheadAttention,
+  Identity,
+  ...activations,
   init,
   state,
 };

@@ -2,13 +2,16 @@
 
 const { callWith, optionalOperand } = require("../engine/call");
 const { failure, showShape } = require("../engine/errors");
-const { handleOf, inputOf } = require("../engine/handle");
+const { inputOf } = require("../engine/handle");
 const { native } = require("../engine/native");
 const { Tensor } = require("../tensor");
-const { checkArguments } = require("./arguments");
+const { PLACEMENT, REQUIRED, settingsFrom } = require("./arguments");
+const { Module, declareBuffer } = require("./module");
 const { filledParameter, inputTensor } = require("./parameters");
+const { PYTORCH_NAMES } = require("./spellings");
 
 /** @import { dtype, Tensor as T } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 /** @import { NativeOp } from "../types/native" */
 
 /**
@@ -37,7 +40,7 @@ function normalizedShapeOf(layer, shape) {
 }
 
 /** A layer with an optional scale, which starts at one, and shift, which starts at zero. */
-class AffineNorm {
+class AffineNorm extends Module {
   /**
    * @param {number[]} shape
    * @param {number} eps
@@ -47,6 +50,7 @@ class AffineNorm {
    * @param {dtype} [dtype]
    */
   constructor(shape, eps, scales, shifts, device, dtype) {
+    super();
     this.weight = scales ? filledParameter(shape, 1, device, dtype) : undefined;
     this.bias = shifts ? filledParameter(shape, 0, device, dtype) : undefined;
     this.eps = eps;
@@ -61,14 +65,7 @@ class AffineNorm {
  * @param {dtype} [dtype]
  */
 function statistic(size, value, device, dtype) {
-  const tensor = Tensor.full([size], value, {
-    device,
-    dtype: dtype === "float64" ? dtype : "float32",
-  });
-  // getParameters() lists it, so a script that unfreezes a model sets its requiresGrad too.
-  // Weight decay would then wear it down.
-  handleOf("BatchNorm", tensor).isBuffer = true;
-  return tensor;
+  return Tensor.full([size], value, { device, dtype: dtype === "float64" ? dtype : "float32" });
 }
 
 /**
@@ -106,37 +103,30 @@ function byBatchStatistics(input, statistics, affine, eps, momentum) {
 }
 
 class BatchNorm extends AffineNorm {
-  /**
-   * @param {number} numFeatures
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(
-    numFeatures,
-    eps = 1e-5,
-    momentum = 0.1,
-    affine = true,
-    trackRunningStats = true,
-    device,
-    dtype,
-  ) {
-    checkArguments("BatchNorm", {
-      numFeatures,
-      eps,
-      momentum,
-      affine,
-      trackRunningStats,
-      device,
-      dtype,
-    });
+  /** @param {ArgumentsOf["BatchNorm"]} args */
+  constructor(...args) {
+    const defaults = { numFeatures: REQUIRED, eps: 1e-5, momentum: 0.1, affine: true };
+    const { numFeatures, eps, momentum, affine, trackRunningStats, device, dtype } = settingsFrom(
+      "BatchNorm",
+      args,
+      { ...defaults, trackRunningStats: true, ...PLACEMENT },
+    );
     super([numFeatures], eps, affine, affine, device, dtype);
     this.runningMean = trackRunningStats ? statistic(numFeatures, 0, device, dtype) : undefined;
     this.runningVar = trackRunningStats ? statistic(numFeatures, 1, device, dtype) : undefined;
     this.momentum = momentum;
+    /** @type {number} */
     this.numFeatures = numFeatures;
     this.affine = affine;
     this.trackRunningStats = trackRunningStats;
     this.numBatchesTracked = 0;
+    for (const name of ["runningMean", "runningVar"])
+      declareBuffer(this, name, { persistent: true, isStatistic: true });
+  }
+
+  get [PYTORCH_NAMES]() {
+    const count = this.runningMean ? { num_batches_tracked: ["numBatchesTracked"] } : {};
+    return { running_mean: ["runningMean"], running_var: ["runningVar"], ...count };
   }
 
   /** @param {T} input */
@@ -146,7 +136,7 @@ class BatchNorm extends AffineNorm {
     const affine = this.affine ? [this.weight, this.bias] : [];
     const tracks = this.trackRunningStats && runningMean && runningVar;
     const statistics = tracks ? [runningMean, runningVar] : [];
-    if (tracks && !Tensor.training)
+    if (tracks && !this.training)
       return batchNorm(native.frozenBatchNorm, input, affine, statistics, this.eps);
     const output = byBatchStatistics(input, statistics, affine, this.eps, this.momentum);
     if (tracks) this.numBatchesTracked++;
@@ -155,14 +145,16 @@ class BatchNorm extends AffineNorm {
 }
 
 class InstanceNorm extends AffineNorm {
-  /**
-   * @param {number} numFeatures
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(numFeatures, eps = 1e-5, affine = true, device, dtype) {
-    checkArguments("InstanceNorm", { numFeatures, eps, affine, device, dtype });
+  /** @param {ArgumentsOf["InstanceNorm"]} args */
+  constructor(...args) {
+    const defaults = { numFeatures: REQUIRED, eps: 1e-5, affine: true, ...PLACEMENT };
+    const { numFeatures, eps, affine, device, dtype } = settingsFrom(
+      "InstanceNorm",
+      args,
+      defaults,
+    );
     super([numFeatures], eps, affine, affine, device, dtype);
+    /** @type {number} */
     this.numFeatures = numFeatures;
   }
 
@@ -177,14 +169,13 @@ class InstanceNorm extends AffineNorm {
 }
 
 class GroupNorm extends AffineNorm {
-  /**
-   * @param {number} numGroups
-   * @param {number} numChannels
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(numGroups, numChannels, eps = 1e-5, affine = true, device, dtype) {
-    checkArguments("GroupNorm", { numGroups, numChannels, eps, affine, device, dtype });
+  /** @param {ArgumentsOf["GroupNorm"]} args */
+  constructor(...args) {
+    const defaults = { numGroups: REQUIRED, numChannels: REQUIRED, eps: 1e-5, affine: true };
+    const { numGroups, numChannels, eps, affine, device, dtype } = settingsFrom("GroupNorm", args, {
+      ...defaults,
+      ...PLACEMENT,
+    });
     if (numChannels % numGroups !== 0) {
       throw failure(
         "SHAPE",
@@ -193,7 +184,9 @@ class GroupNorm extends AffineNorm {
       );
     }
     super([numChannels], eps, affine, affine, device, dtype);
+    /** @type {number} */
     this.numGroups = numGroups;
+    /** @type {number} */
     this.numChannels = numChannels;
   }
 
@@ -208,14 +201,17 @@ class GroupNorm extends AffineNorm {
   }
 }
 
+const OVER_SHAPE = { normalizedShape: REQUIRED, eps: 1e-5, elementwiseAffine: true };
+
 class LayerNorm extends AffineNorm {
-  /**
-   * @param {number | number[]} normalizedShape
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(normalizedShape, eps = 1e-5, elementwiseAffine = true, bias = true, device, dtype) {
-    checkArguments("LayerNorm", { normalizedShape, eps, elementwiseAffine, bias, device, dtype });
+  /** @param {ArgumentsOf["LayerNorm"]} args */
+  constructor(...args) {
+    const defaults = { ...OVER_SHAPE, bias: true, ...PLACEMENT };
+    const { normalizedShape, eps, elementwiseAffine, bias, device, dtype } = settingsFrom(
+      "LayerNorm",
+      args,
+      defaults,
+    );
     const shape = normalizedShapeOf("LayerNorm", normalizedShape);
     super(shape, eps, elementwiseAffine, elementwiseAffine && bias, device, dtype);
     this.normalizedShape = shape;
@@ -232,14 +228,16 @@ class LayerNorm extends AffineNorm {
   }
 }
 
-class RMSNorm {
-  /**
-   * @param {number | number[]} normalizedShape
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(normalizedShape, eps = 1e-5, elementwiseAffine = true, device, dtype) {
-    checkArguments("RMSNorm", { normalizedShape, eps, elementwiseAffine, device, dtype });
+class RMSNorm extends Module {
+  /** @param {ArgumentsOf["RMSNorm"]} args */
+  constructor(...args) {
+    super();
+    const defaults = { ...OVER_SHAPE, ...PLACEMENT };
+    const { normalizedShape, eps, elementwiseAffine, device, dtype } = settingsFrom(
+      "RMSNorm",
+      args,
+      defaults,
+    );
     const shape = normalizedShapeOf("RMSNorm", normalizedShape);
     this.weight = elementwiseAffine ? filledParameter(shape, 1, device, dtype) : undefined;
     this.eps = eps;

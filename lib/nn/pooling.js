@@ -3,51 +3,35 @@
 
 const { wholeNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { checkArguments } = require("./arguments");
+const { REQUIRED, settingsFrom } = require("./arguments");
+const { Module } = require("./module");
 const { inputTensor, sizesPerAxis } = require("./parameters");
 
 /** @import { Tensor } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 /** @import { AdaptiveSize, Pair } from "../types/methods" */
 
-class MaxPool2d {
-  /**
-   * @overload
-   * @param {Pair} kernelSize
-   * @param {Pair | null} [stride]
-   * @param {Pair} [padding]
-   * @param {Pair} [dilation]
-   * @param {boolean} [ceilMode]
-   */
-  /**
-   * PyTorch's own order.
-   * @overload
-   * @param {Pair} kernelSize
-   * @param {Pair | null} stride
-   * @param {Pair} padding
-   * @param {Pair} dilation
-   * @param {false} returnIndices
-   * @param {boolean} ceilMode
-   */
-  /**
-   * @param {Pair} kernelSize
-   * @param {Pair | null} [stride]
-   * @param {Pair} padding
-   * @param {Pair} dilation
-   * @param {(boolean | undefined)[]} flags `ceilMode`, or `returnIndices` and then `ceilMode`.
-   */
-  constructor(kernelSize, stride, padding = 0, dilation = 1, ...flags) {
-    const [returnIndices, ceilMode = false, ...surplus] =
-      flags.length > 1 ? flags : [false, ...flags];
-    stride ??= kernelSize;
-    const windows = { kernelSize, stride, padding, dilation };
-    checkArguments("MaxPool2d", { ...windows, returnIndices, ceilMode }, surplus);
-    if (returnIndices) throw failure("VALUE", "MaxPool2d", "returnIndices must be false.");
-    sizesPerAxis("MaxPool2d", "kernelSize", kernelSize, 2);
-    this.kernelSize = kernelSize;
-    this.stride = stride;
-    this.padding = padding;
-    this.dilation = dilation;
-    this.ceilMode = ceilMode;
+/** @type {{ kernelSize: Pair, stride: Pair | null, padding: Pair }} */
+const WINDOWS = { kernelSize: REQUIRED, stride: null, padding: 0 };
+
+class MaxPool2d extends Module {
+  /** @param {ArgumentsOf["MaxPool2d"]} args */
+  constructor(...args) {
+    super();
+    // PyTorch's own order has one more flag before `ceilMode`.
+    const flags =
+      typeof args.at(5) === "object" || args.length < 6
+        ? { ceilMode: false, returnIndices: false }
+        : { returnIndices: false, ceilMode: false };
+    const settings = settingsFrom("MaxPool2d", args, { ...WINDOWS, dilation: 1, ...flags });
+    if (settings.returnIndices) throw failure("VALUE", "MaxPool2d", "returnIndices must be false.");
+    sizesPerAxis("MaxPool2d", "kernelSize", settings.kernelSize, 2);
+    this.kernelSize = settings.kernelSize;
+    this.stride = settings.stride ?? settings.kernelSize;
+    this.padding = settings.padding;
+    /** @type {Pair} */
+    this.dilation = settings.dilation;
+    this.ceilMode = settings.ceilMode;
   }
 
   /** @param {Tensor} input */
@@ -58,33 +42,20 @@ class MaxPool2d {
   }
 }
 
-class AvgPool2d {
-  /**
-   * @param {Pair} kernelSize
-   * @param {Pair | null} [stride]
-   * @param {Pair} padding
-   * @param {number | null} [divisorOverride]
-   * @param {unknown[]} surplus
-   */
-  constructor(
-    kernelSize,
-    stride,
-    padding = 0,
-    ceilMode = false,
-    countIncludePad = true,
-    divisorOverride,
-    ...surplus
-  ) {
-    stride ??= kernelSize;
-    const named = { kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride };
-    checkArguments("AvgPool2d", named, surplus);
-    sizesPerAxis("AvgPool2d", "kernelSize", kernelSize, 2);
-    this.kernelSize = kernelSize;
-    this.stride = stride;
-    this.padding = padding;
-    this.ceilMode = ceilMode;
-    this.countIncludePad = countIncludePad;
-    this.divisorOverride = divisorOverride;
+class AvgPool2d extends Module {
+  /** @param {ArgumentsOf["AvgPool2d"]} args */
+  constructor(...args) {
+    super();
+    const counting = { ceilMode: false, countIncludePad: true, divisorOverride: REQUIRED };
+    const settings = settingsFrom("AvgPool2d", args, { ...WINDOWS, ...counting });
+    sizesPerAxis("AvgPool2d", "kernelSize", settings.kernelSize, 2);
+    this.kernelSize = settings.kernelSize;
+    this.stride = settings.stride ?? settings.kernelSize;
+    this.padding = settings.padding;
+    this.ceilMode = settings.ceilMode;
+    this.countIncludePad = settings.countIncludePad;
+    /** @type {number | null | undefined} */
+    this.divisorOverride = settings.divisorOverride;
   }
 
   /** @param {Tensor} input */
@@ -102,15 +73,14 @@ class AvgPool2d {
   }
 }
 
-class AdaptiveAvgPool2d {
-  /**
-   * @param {AdaptiveSize} outputSize
-   * @param {unknown[]} surplus
-   */
-  constructor(outputSize, ...surplus) {
-    checkArguments("AdaptiveAvgPool2d", { outputSize }, surplus);
+class AdaptiveAvgPool2d extends Module {
+  /** @param {[outputSize: AdaptiveSize]} args */
+  constructor(...args) {
+    super();
+    const { outputSize } = settingsFrom("AdaptiveAvgPool2d", args, { outputSize: REQUIRED });
     const sizes = Array.isArray(outputSize) ? outputSize.filter((it) => it !== null) : [outputSize];
     for (const size of sizes) wholeNumber("AdaptiveAvgPool2d", "outputSize", size, 0);
+    /** @type {AdaptiveSize} */
     this.outputSize = outputSize;
   }
 

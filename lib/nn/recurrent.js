@@ -4,28 +4,27 @@
 const { failure, showShape } = require("../engine/errors");
 const { findHandle } = require("../engine/handle");
 const { native } = require("../engine/native");
-const { checkArguments } = require("./arguments");
+const { PLACEMENT, REQUIRED, settingsFrom } = require("./arguments");
+const { Module } = require("./module");
 const { inputTensor, uniformParameters } = require("./parameters");
 const { recur } = require("./recurrence");
 const { PYTORCH_NAMES } = require("./spellings");
 
-/** @import { dtype, Tensor } from "../types" */
+/** @import { Tensor } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 
 /**
  * @param {string} layer
- * @param {number} inputSize
- * @param {number} hiddenSize
- * @param {boolean} hasBias
- * @param {string} [device]
- * @param {dtype} [dtype]
+ * @param {ArgumentsOf["cell"]} args
  */
-function cellParameters(layer, inputSize, hiddenSize, hasBias, device, dtype) {
-  checkArguments(layer, { inputSize, hiddenSize, bias: hasBias, device, dtype });
+function cellParameters(layer, args) {
+  const defaults = { inputSize: REQUIRED, hiddenSize: REQUIRED, bias: true, ...PLACEMENT };
+  const { inputSize, hiddenSize, bias, device, dtype } = settingsFrom(layer, args, defaults);
   const parameter = uniformParameters(hiddenSize, device, dtype);
   return {
     fromInput: () => parameter(hiddenSize, inputSize),
     fromHidden: () => parameter(hiddenSize, hiddenSize),
-    bias: () => (hasBias ? parameter(hiddenSize) : undefined),
+    bias: () => (bias ? parameter(hiddenSize) : undefined),
   };
 }
 
@@ -61,19 +60,29 @@ function requireStates(layer, ...tensors) {
   );
 }
 
-class RNNCell {
-  /**
-   * @param {number} inputSize
-   * @param {number} hiddenSize
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(inputSize, hiddenSize, bias = true, device, dtype) {
-    const make = cellParameters("RNNCell", inputSize, hiddenSize, bias, device, dtype);
+/**
+ * PyTorch keeps the gates' weights in one tensor, and their biases in another.
+ * @param {string[]} gates The letter that ends each one's names.
+ */
+function packedNames(gates) {
+  const ofEach = (/** @type {string} */ start) => gates.map((gate) => start + gate);
+  const weights = { weight_ih: ofEach("weightI"), weight_hh: ofEach("weightH") };
+  return { ...weights, bias_ih: ofEach("biasI"), bias_hh: ofEach("biasH") };
+}
+
+class RNNCell extends Module {
+  /** @param {ArgumentsOf["cell"]} args */
+  constructor(...args) {
+    super();
+    const make = cellParameters("RNNCell", args);
     this.weightIH = make.fromInput();
     this.weightHH = make.fromHidden();
     this.biasIH = make.bias();
     this.biasHH = make.bias();
+  }
+
+  get [PYTORCH_NAMES]() {
+    return packedNames(["H"]);
   }
 
   /**
@@ -88,15 +97,11 @@ class RNNCell {
   }
 }
 
-class GRUCell {
-  /**
-   * @param {number} inputSize
-   * @param {number} hiddenSize
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(inputSize, hiddenSize, bias = true, device, dtype) {
-    const make = cellParameters("GRUCell", inputSize, hiddenSize, bias, device, dtype);
+class GRUCell extends Module {
+  /** @param {ArgumentsOf["cell"]} args */
+  constructor(...args) {
+    super();
+    const make = cellParameters("GRUCell", args);
     this.weightIR = make.fromInput();
     this.weightIZ = make.fromInput();
     this.weightIN = make.fromInput();
@@ -112,12 +117,7 @@ class GRUCell {
   }
 
   get [PYTORCH_NAMES]() {
-    return {
-      weight_ih: [this.weightIR, this.weightIZ, this.weightIN],
-      weight_hh: [this.weightHR, this.weightHZ, this.weightHN],
-      bias_ih: [this.biasIR, this.biasIZ, this.biasIN],
-      bias_hh: [this.biasHR, this.biasHZ, this.biasHN],
-    };
+    return packedNames(["R", "Z", "N"]);
   }
 
   /**
@@ -137,15 +137,11 @@ class GRUCell {
   }
 }
 
-class LSTMCell {
-  /**
-   * @param {number} inputSize
-   * @param {number} hiddenSize
-   * @param {string} [device]
-   * @param {dtype} [dtype]
-   */
-  constructor(inputSize, hiddenSize, bias = true, device, dtype) {
-    const make = cellParameters("LSTMCell", inputSize, hiddenSize, bias, device, dtype);
+class LSTMCell extends Module {
+  /** @param {ArgumentsOf["cell"]} args */
+  constructor(...args) {
+    super();
+    const make = cellParameters("LSTMCell", args);
     this.weightII = make.fromInput();
     this.weightIF = make.fromInput();
     this.weightIG = make.fromInput();
@@ -165,12 +161,7 @@ class LSTMCell {
   }
 
   get [PYTORCH_NAMES]() {
-    return {
-      weight_ih: [this.weightII, this.weightIF, this.weightIG, this.weightIO],
-      weight_hh: [this.weightHI, this.weightHF, this.weightHG, this.weightHO],
-      bias_ih: [this.biasII, this.biasIF, this.biasIG, this.biasIO],
-      bias_hh: [this.biasHI, this.biasHF, this.biasHG, this.biasHO],
-    };
+    return packedNames(["I", "F", "G", "O"]);
   }
 
   /**

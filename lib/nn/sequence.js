@@ -4,18 +4,15 @@
 const { wholeNumber } = require("../engine/checks");
 const { failure, show, showShape } = require("../engine/errors");
 const { native } = require("../engine/native");
-const { requireOptions } = require("../engine/options");
 const { join } = require("../tensor/methods/shape/shapes");
-const { checkArguments } = require("./arguments");
+const { PLACEMENT, REQUIRED, settingsFrom } = require("./arguments");
+const { Module } = require("./module");
 const { inputTensor, uniformParameters } = require("./parameters");
 const { recur } = require("./recurrence");
+const { PYTORCH_NAMES } = require("./spellings");
 
-/** @import { dtype, RecurrentOptions, Tensor } from "../types" */
-
-/**
- * @typedef {[options: RecurrentOptions] | [numLayers?: number, bias?: boolean, batchFirst?: boolean,
- *   dropout?: number, bidirectional?: boolean, device?: string, dtype?: dtype]} RecurrentArguments
- */
+/** @import { Tensor } from "../types" */
+/** @import { ArgumentsOf } from "../types/layer-arguments" */
 
 /**
  * @typedef {object} Kind
@@ -31,33 +28,13 @@ const LSTM_KIND = { name: "LSTM", op: "lstm", gates: 4, states: ["hidden", "cell
 const GRU_KIND = { name: "GRU", op: "gru", gates: 3, states: ["hidden"] };
 
 // prettier-ignore
-const OPTIONS = ["numLayers", "bias", "batchFirst", "dropout", "bidirectional", "device", "dtype"];
+const DEFAULTS = {
+  inputSize: REQUIRED, hiddenSize: REQUIRED, numLayers: 1, bias: true, batchFirst: false,
+  dropout: 0, bidirectional: false, ...PLACEMENT,
+};
+const PARAMETER_NAME = /^(weight|bias)([IH]H)(L\d+)(Reverse)?$/;
 /** Far beyond any use, and low enough that a mistaken argument is refused at once. */
 const MOST_LAYERS = 1024;
-
-/**
- * @param {string} layer
- * @param {{ inputSize: number, hiddenSize: number }} sizes
- * @param {unknown[]} args One object of options, or their values in order.
- */
-function optionsFrom(layer, sizes, args) {
-  const [first] = args;
-  const isPositional = typeof first !== "object";
-  const given = isPositional ? Object.fromEntries(OPTIONS.map((it, i) => [it, args[i]])) : first;
-  requireOptions(layer, given, OPTIONS);
-  const {
-    numLayers = 1,
-    bias = true,
-    batchFirst,
-    dropout = 0,
-    bidirectional,
-    device,
-    dtype,
-  } = /** @type {RecurrentOptions} */ (given);
-  const options = { numLayers, bias, batchFirst, dropout, bidirectional, device, dtype };
-  checkArguments(layer, { ...sizes, ...options }, args.slice(isPositional ? OPTIONS.length : 1));
-  return options;
-}
 
 /**
  * @param {Tensor[]} parts
@@ -76,19 +53,18 @@ function unstacked(tensor) {
 }
 
 /** @mixes RecurrentWeights */
-class SequenceLayer {
+class SequenceLayer extends Module {
   #kind;
 
   /**
    * @param {Kind} kind
-   * @param {number} inputSize
-   * @param {number} hiddenSize
-   * @param {unknown[]} rest
+   * @param {ArgumentsOf["sequence"]} args
    */
-  constructor(kind, inputSize, hiddenSize, rest) {
+  constructor(kind, args) {
+    super();
     const { name } = kind;
-    const options = optionsFrom(name, { inputSize, hiddenSize }, rest);
-    const { numLayers, bias, dropout, device, dtype } = options;
+    const options = settingsFrom(name, args, DEFAULTS);
+    const { inputSize, hiddenSize, numLayers, bias, dropout, device, dtype } = options;
     this.#kind = kind;
     this.inputSize = wholeNumber(name, "inputSize", inputSize, 1);
     this.hiddenSize = wholeNumber(name, "hiddenSize", hiddenSize, 1);
@@ -113,6 +89,14 @@ class SequenceLayer {
         });
       }
     }
+  }
+
+  get [PYTORCH_NAMES]() {
+    const names = Object.keys(this).flatMap((key) => {
+      const words = PARAMETER_NAME.exec(key)?.slice(1).filter(Boolean);
+      return words ? [[words.join("_").toLowerCase(), [key]]] : [];
+    });
+    return Object.fromEntries(names);
   }
 
   /** What ends the names of each direction's parameters. */
@@ -229,13 +213,9 @@ class SequenceLayer {
 
 /** Inputs are [steps, batch?, inputSize], and states [layers * directions, batch?, hiddenSize]. */
 class LSTM extends SequenceLayer {
-  /**
-   * @param {number} inputSize
-   * @param {number} hiddenSize
-   * @param {RecurrentArguments} options
-   */
-  constructor(inputSize, hiddenSize, ...options) {
-    super(LSTM_KIND, inputSize, hiddenSize, options);
+  /** @param {ArgumentsOf["sequence"]} args */
+  constructor(...args) {
+    super(LSTM_KIND, args);
   }
 
   /**
@@ -257,13 +237,9 @@ class LSTM extends SequenceLayer {
 
 /** Inputs are [steps, batch?, inputSize], and states [layers * directions, batch?, hiddenSize]. */
 class GRU extends SequenceLayer {
-  /**
-   * @param {number} inputSize
-   * @param {number} hiddenSize
-   * @param {RecurrentArguments} options
-   */
-  constructor(inputSize, hiddenSize, ...options) {
-    super(GRU_KIND, inputSize, hiddenSize, options);
+  /** @param {ArgumentsOf["sequence"]} args */
+  constructor(...args) {
+    super(GRU_KIND, args);
   }
 
   /**

@@ -1,14 +1,33 @@
 "use strict";
 // Follows a saved name through a model, in the model's own spelling or in PyTorch's.
 
+const { types } = require("node:util");
+
 const { findHandle } = require("../engine/handle");
 const { entriesOf, propertiesOf } = require("./walk");
 
 /**
  * A layer that PyTorch lays out differently has this getter. It gives PyTorch's names, each with the
- * members that it stands for. Several tensors under one name are saved one above the other.
+ * paths that it stands for. Several tensors under one name are saved one above the other.
  */
 const PYTORCH_NAMES = Symbol("PyTorch's names");
+
+/**
+ * A holder's table of PyTorch's names.
+ * @param {any} holder
+ * @returns {[name: string, paths: string[]][]}
+ */
+function spellingsOf(holder) {
+  return Object.entries(holder[PYTORCH_NAMES] ?? {});
+}
+
+/**
+ * @param {any} holder
+ * @param {string[]} keys
+ */
+function memberAt(holder, keys) {
+  return keys.reduce((it, key) => it?.[key], holder);
+}
 
 /**
  * What a name in snake case has in common with its camel case. `a1_1` stays apart from `a11`.
@@ -24,7 +43,11 @@ class Directory {
   constructor(holder) {
     const own = [...entriesOf(holder), ...propertiesOf(holder)];
     /** @type {Map<string, unknown[]>} */
-    this.exact = new Map(Object.entries(holder[PYTORCH_NAMES] ?? {}));
+    this.exact = new Map();
+    for (const [name, paths] of spellingsOf(holder)) {
+      const members = paths.map((path) => memberAt(holder, path.split(".")));
+      this.exact.set(name, members);
+    }
     for (const [name, value] of own) this.exact.set(name, [value]);
     /** @type {Map<string, string[]>} */
     this.alike = new Map();
@@ -70,4 +93,27 @@ function finderFor(model) {
   return (/** @type {string} */ name) => follow(model, name ? name.split(".") : []);
 }
 
-module.exports = { PYTORCH_NAMES, finderFor };
+/**
+ * Assigns to the property or the Map's entry that a dotted name leads to.
+ * @param {object} model
+ * @param {string} name
+ * @param {unknown} present What is there now.
+ * @param {unknown} value
+ * @returns {boolean} Whether there is such a place.
+ */
+function replaceMember(model, name, present, value) {
+  const words = name.split(".");
+  const [parent] = finderFor(model)(words.slice(0, -1).join("."));
+  const last = words[words.length - 1];
+  const [path] = new Map(spellingsOf(Object(parent))).get(last) ?? [last];
+  const keys = path.split(".");
+  const holder = Object(memberAt(parent, keys.slice(0, -1)));
+  const entries = types.isMap(holder) ? [...holder] : Object.entries(holder);
+  const entry = entries.find(([key, it]) => it === present && String(key) === keys.at(-1));
+  if (!entry) return false;
+  return types.isMap(holder)
+    ? Boolean(holder.set(entry[0], value))
+    : Reflect.set(holder, String(entry[0]), value);
+}
+
+module.exports = { PYTORCH_NAMES, finderFor, replaceMember, spellingsOf };

@@ -1,6 +1,6 @@
 "use strict";
 
-const { loadStateDict } = require("./load-state");
+const { descendantsOf } = require("./tree");
 const { namedTensors, tensorsByName } = require("./walk");
 
 /** @type {typeof import("../types").nn.state} */
@@ -11,6 +11,8 @@ const state = {
 
   moveParameters(model, device) {
     for (const [, tensor] of namedTensors("moveParameters", model)) tensor.to_(device);
+    for (const { value, registration } of descendantsOf(model))
+      if (registration?.persistent === false) value.to_(device);
   },
 
   getStateDict(model, prefix = "", visited = new WeakSet()) {
@@ -18,7 +20,7 @@ const state = {
     return Object.fromEntries(tensors.map(([path, tensor]) => [path, tensor.val()]));
   },
 
-  loadStateDict,
+  loadStateDict: (...args) => require("./load-state").loadStateDict(...args),
 };
 
 module.exports = { namedTensors, state };

@@ -53,43 +53,38 @@ function below(path, name) {
 }
 
 /**
- * Each tensor under its dotted path. An object that is reached twice is walked once.
+ * Each leaf under its dotted path. An object that is reached twice is walked once.
  *
  * Maps and Sets are opened last, and add only what is new, so that an index of a model's layers or a
  * set of frozen weights renames nothing. Their finds are still listed in the collection's place.
- * @param {string} op
  * @param {object} model
- * @param {WeakSet<object>} visited
- * @returns {Named[]}
+ * @param {string} prefix
+ * @param {Pick<WeakSet<object>, "has" | "add">} visited
+ * @param {(value: object) => unknown} isLeaf
+ * @returns {Member[]}
  */
-function namedTensors(op, model, prefix = "", visited = new WeakSet()) {
-  if (Object(model) !== model)
-    throw failure("TYPE", op, `the model must be an object, not ${show(model)}.`);
-  requireFunction(op, "visited.has", visited?.has);
-  if (typeof prefix !== "string")
-    throw failure("TYPE", op, `prefix must be a string, not ${show(prefix)}.`);
-
-  /** @typedef {(Named | { later: Finds })[]} Finds */
+function namedLeaves(model, prefix, visited, isLeaf) {
+  /** @typedef {(Member | { later: Finds })[]} Finds */
   /** @type {{ entries: Member[], path: string, later: Finds }[]} */
   const unopened = [];
-  const [names, tensors] = [new Set(), new Set()];
+  const [names, leaves] = [new Set(), new Set()];
   let isInCollection = false;
 
-  /** @type {(path: string, tensor: Tensor, finds: Finds) => void} */
-  const add = (path, tensor, finds) => {
+  /** @type {(path: string, leaf: object, finds: Finds) => void} */
+  const add = (path, leaf, finds) => {
     let name = path;
     // The keys 1 and "1" are spelled alike.
     for (let count = 2; isInCollection && names.has(name); count++) name = `${path}#${count}`;
     names.add(name);
-    tensors.add(tensor);
-    finds.push([name, tensor]);
+    leaves.add(leaf);
+    finds.push([name, leaf]);
   };
   /** @type {(holder: object, path: string, finds: Finds, owner?: object) => void} */
   const walk = (holder, path, finds, owner) => {
     if (visited.has(holder) || ArrayBuffer.isView(holder)) return;
     visited.add(holder);
     for (const [key, value] of propertiesOf(holder)) {
-      if (findHandle(value)) add(below(path, key), /** @type {Tensor} */ (value), finds);
+      if (isLeaf(value)) add(below(path, key), value, finds);
       else walk(value, below(path, key), finds, holder);
     }
     const collection = { entries: entriesOf(holder, owner), path, later: [] };
@@ -104,13 +99,28 @@ function namedTensors(op, model, prefix = "", visited = new WeakSet()) {
   isInCollection = true;
   for (const { entries, path, later } of unopened) {
     for (const [key, value] of entries) {
-      if (!findHandle(value)) walk(value, below(path, key), later);
-      else if (!tensors.has(value)) add(below(path, key), /** @type {Tensor} */ (value), later);
+      if (!isLeaf(value)) walk(value, below(path, key), later);
+      else if (!leaves.has(value)) add(below(path, key), value, later);
     }
   }
-  /** @type {(finds: Finds) => Named[]} */
+  /** @type {(finds: Finds) => Member[]} */
   const flattened = (finds) => finds.flatMap((it) => ("later" in it ? flattened(it.later) : [it]));
   return flattened(found);
+}
+
+/**
+ * Each tensor under its dotted path.
+ * @param {string} op
+ * @param {object} model
+ * @param {WeakSet<object>} visited
+ */
+function namedTensors(op, model, prefix = "", visited = new WeakSet()) {
+  if (Object(model) !== model)
+    throw failure("TYPE", op, `the model must be an object, not ${show(model)}.`);
+  requireFunction(op, "visited.has", visited?.has);
+  if (typeof prefix !== "string")
+    throw failure("TYPE", op, `prefix must be a string, not ${show(prefix)}.`);
+  return /** @type {Named[]} */ (namedLeaves(model, prefix, visited, findHandle));
 }
 
 /**
@@ -131,4 +141,4 @@ function tensorsByName(op, model, prefix, visited) {
   return found;
 }
 
-module.exports = { below, entriesOf, namedTensors, propertiesOf, tensorsByName };
+module.exports = { below, entriesOf, namedLeaves, namedTensors, propertiesOf, tensorsByName };

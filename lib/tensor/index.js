@@ -84,7 +84,7 @@ function flavorStatics(flavor) {
 
 function defaultSettings() {
   return {
-    /** Turns on dropout, and batch norm's batch statistics. */
+    /** Turns on dropout, and batch norm's batch statistics, wherever no module's mode is set. */
     training: false,
     /** Makes `backward()` seed only its root. */
     noGrad: false,

@@ -1,17 +1,14 @@
-import type { dtype, Tensor } from "./index";
+import type { Tensor } from "./index";
 
 export * from "./generated/layers";
 
-export interface RecurrentOptions {
-  numLayers?: number;
-  bias?: boolean;
-  batchFirst?: boolean;
-  /** Applies between layers, while `Tensor.training` is set. */
-  dropout?: number;
-  bidirectional?: boolean;
-  device?: string;
-  dtype?: dtype;
-}
+// prettier-ignore
+export type {
+  AvgPoolOptions, BatchNormOptions, ConvOptions, ConvTransposeOptions, EmbeddingOptions,
+  LayerNormOptions, LinearOptions, MaxPoolOptions, MultiheadAttentionOptions, NormOptions,
+  Placement, RMSNormOptions, RecurrentOptions,
+} from "./layer-arguments";
+export * as nn from "./nn-namespace";
 
 // prettier-ignore
 export type Nonlinearity =
@@ -60,24 +57,5 @@ export interface LoadStateResult {
   /** The saved names that lead to no tensor. */
   unexpected: string[];
 }
-
-export const nn: typeof import("./generated/layers") & {
-  init: Initializers & { [Name in keyof Initializers as `${Name}_`]: Initializers[Name] } & {
-    calculateGain(nonlinearity: Nonlinearity, slope?: number): number;
-  };
-  /** A model is any object. Its tensors are found in its own properties, Maps and Sets, in order. */
-  state: {
-    getParameters(model: any, visited?: WeakSet<object>): Tensor[];
-    moveParameters(model: any, device: string): void;
-    getStateDict(model: any, prefix?: string, visited?: WeakSet<object>): StateDict;
-    /** Takes PyTorch's names too. If it throws, nothing has changed. */
-    loadStateDict(
-      model: any,
-      stateDict: StateDict | Map<string, unknown>,
-      prefixOrOptions?: string | LoadStateOptions,
-      visited?: WeakSet<object>,
-    ): LoadStateResult;
-  };
-};
 
 export {};

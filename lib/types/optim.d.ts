@@ -82,7 +82,7 @@ export interface OptimizerWithLR extends BaseOptimizer {
   lr: number;
 }
 
-export const Optim: typeof import("./generated/optimizers");
+export * as Optim from "./generated/optimizers";
 
 export interface ClipGradNormOptions {
   /** The norm's order: any positive number, or Infinity. The default is 2. */
@@ -150,6 +150,6 @@ export interface PlateauOptions {
   eps?: number;
 }
 
-export const LRScheduler: typeof import("./generated/schedules");
+export * as LRScheduler from "./generated/schedules";
 
 export {};

@@ -11,27 +11,33 @@ const attend = (batch, heads, ...rest) => {
 };
 
 test.each([
-  ["Linear", [2, 3, { bias: false }], /bias .* new nn.Linear\(inFeatures, outFeatures, bias,/],
+  [
+    "Linear",
+    [2, 3, { bias: false }, "cpu"],
+    /bias .* new nn.Linear\(inFeatures, outFeatures, bias,/,
+  ],
+  ["Linear", [2, 3, { bas: false }], /"bas" is not an option; use bias/],
+  ["Linear", [2, 3, true, { bias: false }], /bias is given twice/],
+  ["Linear", [2, { bias: false }], /outFeatures must be a finite number, not undefined/],
   ["Linear", [2, 3, "cuda"], /bias must be true or false, not "cuda"/],
-  ["Embedding", [2, 3, { paddingIdx: 0 }], /device cannot be an object/],
-  ["LayerNorm", [4, { eps: 0.1 }], /eps cannot be an object/],
+  ["Embedding", [2, 3, { padding_idx: 0 }], /use paddingIdx/],
+  ["LayerNorm", [4, t(1)], /eps cannot be a Tensor/],
   ["LayerNorm", [4, false], /eps .* false/],
   ["RMSNorm", [4, 1e-5, "false"], /elementwiseAffine/],
   ["BatchNorm", [4, 1e-5, false], /momentum/],
   ["InstanceNorm", [4, 1e-5, 0.1], /affine .* 0.1/],
   ["GroupNorm", [2, 4, 1e-5, false, "cpu", "half"], /"half" is not a dtype/],
-  ["Conv2d", [1, 2, 3, { padding: 1 }], /stride .* kernelSize, stride, padding/],
+  ["Conv2d", [1, 2, 3, { paddingMode: "reflect" }], /"paddingMode" is not an option/],
   ["Conv1d", [1, 2, 3, 1, "same"], /padding .* "same"/],
   ["ConvTranspose2d", [2, 2, 3, 1, 0, 0, 1, 2], /bias .* 2/],
-  ["MaxPool2d", [2, 2, 0, 1, { ceilMode: true }], /ceilMode/],
+  ["MaxPool2d", [2, 2, 0, 1, { ceilMode: "yes" }], /ceilMode/],
   ["AvgPool2d", [2, 2, 0, false, "no"], /countIncludePad/],
   ["AdaptiveAvgPool2d", [4, 6], /6 is one argument too many/],
-  ["Dropout", [0.5, { training: true }], /inplace/],
-  ["Flatten", [{ startDim: 0 }], /startDim/],
-  ["GRUCell", [2, 3, { bias: false }], /bias/],
-  ["LSTM", [2, 3, 2, { batchFirst: true }], /bias cannot be an object/],
+  ["Dropout", [0.5, { training: true }], /"training" is not an option/],
+  ["Flatten", [{ startDim: "0" }], /startDim/],
+  ["GRUCell", [2, 3, { bias: 2 }], /bias/],
   ["LSTM", [2, 3, { bidirectional: "false" }], /bidirectional/],
-  ["GRU", [2, 3, { numLayers: 2 }, true], /true is one argument too many/],
+  ["GRU", [2, 3, { numLayers: 2 }, true], /numLayers cannot be an object/],
   ["MultiheadAttention", [4, 2, false], /dropout/],
   ["Sequential", [(x) => x, (x) => x], /callables must be an array/],
   ["Sequential", [[(x) => x], (x) => x], /too many/],
@@ -41,6 +47,30 @@ test.each([
   ["Sequential", [["relu"]], /entry 0 .* "relu"/],
 ])("new nn.%s refuses %j", (name, args, message) => {
   expect(() => new nn[name](...args)).toThrow(failure("TYPE", message));
+});
+
+test.each([
+  ["Linear", [2, 3, { bias: false, dtype: "float64" }], [2, 3, false, undefined, "float64"]],
+  ["Embedding", [2, 3, { dtype: "float16" }], [2, 3, undefined, "float16"]],
+  ["Conv1d", [2, 2, 3, { groups: 2 }], [2, 2, 3, 1, 0, 1, 2]],
+  ["Conv2d", [1, 2, { kernelSize: [3, 1], padding: 1 }], [1, 2, [3, 1], 1, 1]],
+  ["Conv2d", [1, 2, 3, 2, { bias: false }], [1, 2, 3, 2, 0, 1, 1, false]],
+  ["ConvTranspose2d", [1, 2, 3, { dilation: 2 }], [1, 2, 3, 1, 0, 0, 1, true, 2]],
+  ["MaxPool2d", [{ kernelSize: 2, ceilMode: true }], [2, 2, 0, 1, true]],
+  ["MaxPool2d", [2, 2, 0, 1, true, { returnIndices: false }], [2, 2, 0, 1, false, true]],
+  ["AvgPool2d", [2, { divisorOverride: 3 }], [2, 2, 0, false, true, 3]],
+  ["BatchNorm", [2, { momentum: 0.5, affine: false }], [2, 1e-5, 0.5, false]],
+  ["InstanceNorm", [2, { affine: false }], [2, 1e-5, false]],
+  ["GroupNorm", [1, 2, { eps: 0.1 }], [1, 2, 0.1]],
+  ["LayerNorm", [2, { bias: false }], [2, 1e-5, true, false]],
+  ["RMSNorm", [2, { eps: 0.1 }], [2, 0.1]],
+  ["LSTMCell", [2, 3, { bias: false }], [2, 3, false]],
+  ["GRU", [2, 3, 2, { batchFirst: true }], [2, 3, 2, true, true]],
+  ["MultiheadAttention", [4, 2, { dropout: 0.1, batchFirst: true }], [4, 2, 0.1]],
+  ["Dropout", [{ p: 0.1 }], [0.1]],
+  ["Flatten", [{ endDim: 2 }], [1, 2]],
+])("new nn.%s takes %j as it does %j", (name, byName, byPosition) => {
+  expect(String(new nn[name](...byName))).toBe(String(new nn[name](...byPosition)));
 });
 
 test("a flag may be 0, 1 or null, as in catniff's scripts", () => {

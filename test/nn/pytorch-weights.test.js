@@ -7,8 +7,9 @@ const { assertClose, valuesOf } = require("../support/values");
 
 const tensorOf = ({ data, shape, dtype }) => new Tensor(data, { shape, dtype });
 
-class Block {
+class Block extends nn.Module {
   constructor(inputs, outputs, stride) {
+    super();
     const conv = (size, padding) =>
       new nn.Conv2d(inputs, outputs, size, stride, padding, 1, 1, false);
     this.conv1 = conv(3, 1);
@@ -25,7 +26,7 @@ class Block {
   }
 }
 
-class Language {
+class Language extends nn.Module {
   tokenEmbedding = new nn.Embedding(3, 4);
   blocks = Array(2).fill(new nn.MultiheadAttention(4, 2));
   norms = new Map([["finalNorm", new nn.LayerNorm(4)]]);
@@ -74,5 +75,16 @@ describe.each(Object.entries(recorded))("%s", (name, { state, in: inputs, out })
     expect(leftovers).toEqual({ missing: [], unexpected: [] });
     expect(run().shape).toEqual(out.shape);
     assertClose("the output", valuesOf(run()), out.data, "float32");
+  });
+
+  test("gives PyTorch's state dict back, in PyTorch's order", () => {
+    const made = MODELS[name]();
+    const model = made instanceof nn.Module ? made : Object.assign(new nn.Module(), made);
+    const saved = Object.entries(state).map(([key, entry]) => [key, tensorOf(entry)]);
+    model.loadStateDict(new Map(saved));
+    // A script's own properties keep their names, as they do in PyTorch.
+    const asOurs = (key) => key.replace(/(?<=^token|^lm|final)_(.)/, (_, it) => it.toUpperCase());
+    const described = ([key, tensor]) => [asOurs(key), tensor.cast("float32").val()];
+    expect(Object.entries(model.stateDict()).map(described)).toEqual(saved.map(described));
   });
 });

@@ -5,6 +5,7 @@ const { isRecord } = require("../../engine/checks");
 const { dtypeOfArray } = require("../../engine/dtype");
 const { failure } = require("../../engine/errors");
 const { findHandle } = require("../../engine/handle");
+const { Module } = require("../../nn/module");
 const { original } = require("../../optim/original");
 const { isResumable, layoutOf } = require("../../optim/state-dict");
 const { Tensor } = require("../../tensor");
@@ -103,7 +104,9 @@ class Encoder {
    * @param {string[]} path
    */
   #instance(object, path) {
-    if (!isResumable(object)) return { fields: this.#fields(fieldsOf(this.#part, object), path) };
+    // A layer's own state dict would copy the parameters, which its properties only refer to.
+    if (!isResumable(object) || object.stateDict === Module.prototype.stateDict)
+      return { fields: this.#fields(fieldsOf(this.#part, object), path) };
     this.#live = false;
     const state = this.encode(object.stateDict(), path);
     this.#live = true;

@@ -193,7 +193,7 @@ export interface LayerMethods {
    * features]. The key and the value may have fewer heads, each shared by a run of the query's.
    */
   attention(key: Operand, value: Operand, options?: AttentionOptions): Tensor;
-  /** Does nothing unless `Tensor.training` is set. */
+  /** Does nothing outside training: the calling module's mode, or else `Tensor.training`. */
   dropout(rate: number): Tensor;
   multinomial(numSamples: number, replacement?: boolean): Tensor;
   sequential(callables: Callable[]): Tensor;

@@ -25,7 +25,7 @@ export class Tensor {
   /** Reads this tensor's `grad` and adds to its children's. */
   gradFn: Function;
   children: Tensor[];
-  /** Turns on dropout, and batch norm's batch statistics. */
+  /** Turns on dropout, and batch norm's batch statistics, wherever no module's mode is set. */
   static training: boolean;
   /** Makes `backward()` seed only its root. */
   static noGrad: boolean;

@@ -58,6 +58,7 @@ const SOUND_ARGUMENTS = [
   () => [optimizer(), () => 1],
   () => [optimizer(), [new lib.StepLR(optimizer(), 1)], []],
   () => [optimizer()],
+  () => [],
 ];
 
 function soundArgumentsFor(Class) {

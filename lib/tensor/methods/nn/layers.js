@@ -7,6 +7,7 @@ const { finiteNumber, flag, numberInRange } = require("../../../engine/checks");
 const { handleOf, inputOf } = require("../../../engine/handle");
 const { native } = require("../../../engine/native");
 const { requireOptions } = require("../../../engine/options");
+const { isTraining } = require("../../../runtime/mode");
 const { nextKey } = require("../../../runtime/random");
 
 /** @import { Callable, Tensor } from "../../../types" */
@@ -61,7 +62,7 @@ function attentionWeights(op, query, key, mask, isCausal, scale) {
  * @param {number} rate
  */
 function dropsAnything(op, tensor, rate) {
-  return rate !== 0 && handleOf(op, tensor).flavor.Tensor.training;
+  return rate !== 0 && isTraining(handleOf(op, tensor).flavor.Tensor);
 }
 
 /** @satisfies {ThisType<Tensor>} */
@@ -138,7 +139,7 @@ const layerMethods = {
     );
   },
   /**
-   * Does nothing unless `Tensor.training` is set.
+   * Does nothing outside training: the calling module's mode, or else `Tensor.training`.
    * @param {number} rate
    */
   dropout(rate) {

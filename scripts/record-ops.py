@@ -189,7 +189,77 @@ def einsums():
         yield record(code, partial(torch.einsum, equation), **operands)
 
 
+def entries():
+    for args in [[1, 1, 2], [0, -2, 2], [-1, 3, 0]]:
+        yield method("narrow", normal(2, 3), *args)
+    for args in [[0, 1], [-1, -1]]:
+        yield method("select", normal(2, 3), *args)
+    yield method("unbind", normal(2, 3), 1)
+    for shape, offset in product([[2], [2, 3]], [0, 1, -1]):
+        yield method("diag", normal(*shape), offset)
+    for args in [[2], [3, 1], [torch.tensor([2, 0, 1]), -1], [torch.tensor([2]), 0]]:
+        yield method("repeat_interleave", normal(2, 3), *args)
+    mask = torch.tensor([1, 0, 1])
+    selected = lambda x, mask: x.masked_select(mask.bool())
+    yield record("x.maskedSelect(mask)", selected, x=normal(2, 3), mask=mask)
+    for x in [[[0, nan], [-0.0, 2]], 0.0, 3.0]:
+        yield method("nonzero", torch.tensor(x))
+
+
+def statistics():
+    for x in [normal(3, 4), leaf([[2, 0, 3, -1], [0, 2, 0, 5], [2, 3, -1, 0]])]:
+        for dim in [0, 1]:
+            yield method("cumprod", x, dim)
+    for args in [[], [1], [0, True]]:
+        yield method("median", normal(3, 4), *args)
+    yield method("median", leaf([1, 2, 2, 2, 5]))
+    gappy = [[1, nan, 3], [nan, nan, 2], [4, 0, 6]]
+    for args in [[], [1]]:
+        yield method("median", torch.tensor(gappy), *args)
+    yield method("median", torch.zeros(0))
+    for args in [[], [1], [[0, 1], True]]:
+        yield method("nanmean", leaf(gappy), *args)
+    yield method("nanmean", torch.tensor([[nan, nan], [1, nan]]), 1)
+
+
+def resized(shape, **options):
+    spelled = ", ".join(f"{camel_case(key)}: {json.dumps(it)}" for key, it in options.items())
+    code = f"x.interpolate({{ {spelled} }})"
+    return record(code, partial(F.interpolate, **options), x=normal(*shape))
+
+
+def interpolations():
+    targets = [{"size": [5, 2]}, {"size": 1}, {"scale_factor": 2}, {"scale_factor": [1.7, 0.6]}]
+    for target in [*targets, {"scale_factor": [1.2, 2.1]}]:
+        yield resized([1, 1, 3, 4], **target)
+        for corners in [False, True]:
+            yield resized([1, 1, 3, 4], **target, mode="bilinear", align_corners=corners)
+    yield resized([2, 2, 3], size=7, mode="linear")
+    yield resized([1, 1, 2, 2, 2], size=[3, 1, 4], mode="trilinear")
+    # Here a product in float64 would pick another element.
+    positions = torch.arange(26.0, dtype=torch.float32).view(1, 1, -1)
+    nearest = lambda x: F.interpolate(positions, size=22).double()
+    yield record("x.interpolate({ size: 22 })", nearest, x=positions.double())
+
+
+def named_paddings():
+    for kernel, dilation, padding in [
+        ([3, 3], 1, "same"),
+        ([2, 3], 1, "same"),
+        ([4, 2], [1, 3], "same"),
+        ([2, 2], 1, "valid"),
+        ([4], 1, "same"),
+        ([3], 2, "same"),
+    ]:
+        name = f"conv{len(kernel)}d"
+        code = f'x.{name}(w, null, 1, "{padding}", {json.dumps(dilation)})'
+        convolve = partial(getattr(F, name), padding=padding, dilation=dilation)
+        yield record(code, convolve, x=normal(1, 1, *[3, 4][-len(kernel) :]), w=normal(2, 1, *kernel))
+
+
 families = [*product([likelihoods, distances, binary_losses], REDUCTIONS)]
 families += product([divergences], [*REDUCTIONS, "batchmean"])
 write_fixture("losses", [case for family, reduction in families for case in family(reduction)])
 write_fixture("ops", [*indexing(), *ordering(), *rearranging(), *norms(), *einsums()])
+write_fixture("selections", [*entries(), *statistics()])
+write_fixture("resizing", [*interpolations(), *named_paddings()])

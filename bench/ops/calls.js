@@ -70,8 +70,8 @@ function mathCalls({ rows, columns }) {
     lerp: only(x, x, x),
     where: only(mask(shape), x, x),
     maskedFill: only(x, mask(shape), -9),
-    ...each("sum mean var std max min", { all: [x], ...alongEach(x) }),
-    prod: alongEach(tensor(shape, { low: 0.99, high: 1.01 })),
+    ...each("sum mean nanmean var std max min", { all: [x], ...alongEach(x) }),
+    ...each("prod cumprod", alongEach(tensor(shape, { low: 0.99, high: 1.01 }))),
     ...each("all any", alongEach(mask(shape))),
     ...each("argmax argmin softmax softmin logSoftmax logsumexp cumsum", alongEach(x)),
     norm: { 2: [x, 2, 1], 1: [x, 1, 1], 3: [x, 3, 1] },
@@ -99,6 +99,10 @@ function shapeCalls({ rows, columns, batch, channels, side }) {
       [1, rows],
       [0, columns, 2],
     ]),
+    narrow: only(x, 1, 1, columns / 2),
+    select: only(x, 1, 1),
+    unbind: only(tensor([4, rows, columns / 4])),
+    diag: { matrix: [x], vector: [tensor([rows])] },
     chunk: only(x, 2, 1),
     split: only(x, columns / 4, 1),
     unfold: only(x, 1, 4, 2),
@@ -139,6 +143,10 @@ function indexCalls({ rows, columns }) {
       half: [tensor([rows / 4, columns]), columns / 2, 1],
     },
     topkWithIndices: only(x, 5, 1),
+    median: { all: [line], rows: [tensor([rows / 4, columns]), 1] },
+    nonzero: only(mask([rows, columns])),
+    maskedSelect: only(x, mask([rows, columns])),
+    repeatInterleave: { rows: [x, 2, 0], columns: [x, 2, 1], counts: [x, indices([rows], 3), 0] },
     multinomial: only(tensor([rows / 4, columns], { low: 0, isFixed: true }), 1),
   };
 }
@@ -203,6 +211,10 @@ function layerCalls({ rows, columns, batch, channels, side }) {
     },
     convTranspose2d: only(images, kernel(channels, 2, 2), bias, 2),
     ...each("maxPool2d avgPool2d", { "2x2": [images, 2], "3x3": [images, 3, 2, 1] }),
+    interpolate: {
+      nearest: [images, { scaleFactor: 2, mode: "nearest" }],
+      bilinear: [images, { scaleFactor: 2, mode: "bilinear" }],
+    },
     adaptiveAvgPool2d: { global: [images, 1], "3x3": [images, 3] },
   };
 }

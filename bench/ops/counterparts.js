@@ -25,7 +25,8 @@ const COUNTERPARTS = {
      bitwiseXor bitwiseLeftShift bitwiseRightShift where triu tril nanToNum allclose
      sum prod mean all any argmax argmin cumsum softmax logSoftmax
      clone detach reshape flatten transpose t permute squeeze unsqueeze chunk split flip roll
-     indexSelect gather scatter scatterAdd argsort multinomial dot mv mm bmm matmul tensordot`,
+     indexSelect gather scatter scatterAdd argsort multinomial dot mv mm bmm matmul tensordot
+     narrow select unbind diag repeatInterleave nonzero cumprod median nanmean`,
   ),
   ...namedAlike("torch.Tensor", "contiguous view expand unfold repeat maskedFill"),
   ...namedAlike(
@@ -59,6 +60,8 @@ const COUNTERPARTS = {
   topk: "lambda x, k, dim: x.topk(k, dim).values",
   topkWithIndices: "torch.topk",
   einsum: "lambda x, equation, *others: torch.einsum(equation, x, *others)",
+  maskedSelect: "lambda x, mask: x.masked_select(mask.bool())",
+  interpolate: "lambda x, it: F.interpolate(x, scale_factor=it['scaleFactor'], mode=it['mode'])",
   instanceNorm: "lambda x, weight, bias: F.instance_norm(x, weight=weight, bias=bias)",
   attention:
     "lambda q, k, v, options=None: F.scaled_dot_product_attention(q, k, v, is_causal=bool(options), enable_gqa=True)",

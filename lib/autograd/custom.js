@@ -2,7 +2,8 @@
 // Ops whose derivatives are a script's functions.
 
 const { callOn, resultLike } = require("../engine/call");
-const { requireFunction } = require("../engine/checks");
+const { isRecord, requireFunction } = require("../engine/checks");
+const { isFloat } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { SAME, blankHandle, findHandle, handleOf, inputOf } = require("../engine/handle");
 const { Link } = require("../engine/link");
@@ -135,6 +136,71 @@ function returnedTensor(op, name, value) {
 }
 
 /**
+ * @param {string} op
+ * @param {unknown} made What `forward` returned, if not a tensor.
+ * @returns {{ output: Tensor, saved?: unknown }}
+ */
+function savingResult(op, made) {
+  if (!isRecord(made) || !findHandle(made.output))
+    throw failure(
+      "TYPE",
+      op,
+      `forward must return a Tensor or { output, saved }, not ${show(made)}.`,
+    );
+  requireOptions(op, made, ["output", "saved"]);
+  return { output: made.output, saved: made.saved };
+}
+
+/**
+ * A value, or the entries of a list or a plain object, with each tensor replaced.
+ * @param {any} value
+ * @param {(tensor: Tensor) => Tensor} replace
+ */
+function mapTensors(value, replace) {
+  const mapped = (/** @type {any} */ entry) => (findHandle(entry) ? replace(entry) : entry);
+  if (Array.isArray(value)) return value.map(mapped);
+  if (value?.constructor?.name !== "Object") return mapped(value);
+  return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, mapped(entry)]));
+}
+
+/**
+ * Keeps what `forward` saved. Nothing recorded how a tensor there follows from the inputs, so a
+ * higher derivative that reaches one fails, rather than take it for a constant.
+ * @param {string} op
+ * @param {unknown} saved
+ * @param {Tensor[]} known The output and the inputs, whose derivatives are no mystery.
+ * @returns {(output: Tensor, operands: Tensor[]) => unknown}
+ */
+function saveValues(op, saved, known) {
+  const isNeeded =
+    visibleLevels().length > 0 || (isRecording() && known.some((it) => it.requiresGrad));
+  if (saved === undefined || !isNeeded) return () => undefined;
+  const refuse = () => {
+    const advice = "Compute it in backward, or save it in an integer dtype if it is a constant";
+    throw failure(
+      "GRAPH",
+      op,
+      `a saved tensor has no derivative, but a higher one needs it. ${advice}.`,
+    );
+  };
+  /** @type {Map<Tensor, (present: Tensor[]) => Tensor>} */
+  const restorers = new Map();
+  const held = mapTensors(saved, (tensor) => {
+    const position = known.lastIndexOf(tensor);
+    const restore = position < 0 ? save(op, tensor.detach()) : null;
+    restorers.set(tensor, (present) => {
+      if (!restore) return present[position];
+      const value = restore().detach();
+      if (!isFloat(value.dtype)) return value;
+      return attachRule(op, value, present.slice(1), { vjp: refuse, jvp: refuse });
+    });
+    return tensor;
+  });
+  return (output, operands) =>
+    mapTensors(held, (tensor) => restorers.get(tensor)?.([output, ...operands]) ?? tensor);
+}
+
+/**
  * Checks what a script's backward returned, and drops the entries for arguments that are no tensors.
  * @param {string} op
  * @param {unknown} returned
@@ -166,7 +232,7 @@ function gradientsOfTensors(op, returned, args) {
   });
 }
 
-/** @param {CustomOpDefinition<any[]>} definition */
+/** @param {CustomOpDefinition<any[], any>} definition */
 function customOp(definition) {
   requireOptions("customOp", definition, ["name", "forward", "backward", "jvp"]);
   const { name = "customOp", forward, backward, jvp: ownJvp } = definition;
@@ -180,16 +246,23 @@ function customOp(definition) {
     if (args.some((arg) => Array.isArray(arg) && arg.some(findHandle))) {
       throw failure("TYPE", name, "tensors in a list get no gradient. Pass each as an argument.");
     }
+    const made = withTracking(false, 0, () => forward(...args));
+    const { output: result, saved } = findHandle(made)
+      ? { output: made }
+      : savingResult(name, made);
     // A new tensor, since `forward` may return one of its inputs.
-    const out = withTracking(false, 0, () =>
-      callOn(name, native.identity, returnedTensor(name, "forward", forward(...args))),
-    );
+    const out = withTracking(false, 0, () => callOn(name, native.identity, result));
+    const tensors = args.filter(findHandle);
+    const savedFor = saveValues(name, saved, [result, ...tensors]);
     const { Tensor } = handleOf(name, out).flavor;
     /** @type {Rule["vjp"]} */
-    const vjp = (grad, _, [...operands], output) => {
-      const inputs = args.map((arg) => (findHandle(arg) ? operands.shift() : arg));
+    const vjp = (grad, _, operands, output) => {
+      const unused = [...operands];
+      const inputs = args.map((arg) => (findHandle(arg) ? unused.shift() : arg));
       const record = Boolean(Tensor.createGraph) || grad.requiresGrad;
-      const returned = withRecording(record, () => backward(grad, inputs, output));
+      const returned = withRecording(record, () =>
+        backward(grad, inputs, output, savedFor(output, operands)),
+      );
       return gradientsOfTensors(name, returned, inputs);
     };
     /** @type {Rule["jvp"]} */
@@ -197,9 +270,15 @@ function customOp(definition) {
       ownJvp &&
       (([...tangents]) => {
         const byArgument = args.map((arg) => (findHandle(arg) ? tangents.shift() : undefined));
-        return returnedTensor(name, "jvp", ownJvp(/** @type {Tensor[]} */ (byArgument), args, out));
+        const found = ownJvp(
+          /** @type {Tensor[]} */ (byArgument),
+          args,
+          out,
+          savedFor(out, tensors),
+        );
+        return returnedTensor(name, "jvp", found);
       });
-    return attachRule(name, out, args.filter(findHandle), { vjp, jvp });
+    return attachRule(name, out, tensors, { vjp, jvp });
   };
 }
 

@@ -5,12 +5,33 @@ const { inputOf } = require("./handle");
 const { checked, native } = require("./native");
 
 /** @import { Tensor } from "../types" */
+/** @import { Handle } from "./handle" */
 
 let writes = 0;
 
 /** No one knows which tensors share the storage, so whoever keeps a copy of elements checks this. */
 function writeCount() {
   return writes;
+}
+
+/**
+ * Overwrites a tensor's elements, or those that the indices name.
+ * @param {string} op
+ * @param {Handle} target
+ * @param {Handle} values
+ * @param {Handle[]} [indices]
+ * @param {unknown} [accumulate]
+ */
+function write(op, target, values, indices, accumulate) {
+  const slots = indices?.map((index) => index.slot);
+  checked(op, native.write(target.slot, values.slot, slots, accumulate));
+  writes++;
+  if (target.mirror === null) return;
+  const { source: shown, storage } = target.mirror;
+  // Only what was written, since the rest may hold more digits than the storage does.
+  const before = storage.map((_, i) => shown[i]);
+  for (let i = 0; i < storage.length; i++)
+    if (!Object.is(storage[i], before[i])) Reflect.set(shown, i, storage[i]);
 }
 
 /**
@@ -23,16 +44,8 @@ function writeCount() {
 function overwrite(op, target, source) {
   const handle = inputOf(op, target);
   if (!checked(op, native.isView(handle.slot))) return target.replace(source);
-  checked(op, native.writeThrough(handle.slot, inputOf(op, source).slot));
-  writes++;
-  if (handle.mirror !== null) {
-    const { source: shown, storage } = handle.mirror;
-    // Only what was written, since the rest may hold more digits than the storage does.
-    const before = storage.map((_, i) => shown[i]);
-    for (let i = 0; i < storage.length; i++)
-      if (!Object.is(storage[i], before[i])) Reflect.set(shown, i, storage[i]);
-  }
+  write(op, handle, inputOf(op, source));
   return target;
 }
 
-module.exports = { overwrite, writeCount };
+module.exports = { overwrite, write, writeCount };

@@ -31,13 +31,20 @@ const perAxis = (check) => (layer, name, value) => {
   for (const entry of Array.isArray(value) ? value : [value]) check(layer, name, entry);
 };
 
+/** @type {Check} */
+const padding = (layer, name, value) =>
+  typeof value === "string" && /^Conv\dd$/.test(layer)
+    ? oneOf(layer, name, value, ["same", "valid"])
+    : perAxis(atLeast(0))(layer, name, value);
+
 /** @type {[Check, string][]} */
 const KINDS = [
   [atLeast(0), "inFeatures outFeatures inChannels outChannels inputSize hiddenSize numFeatures"],
   [atLeast(0), "numChannels numEmbeddings embeddingDim embedDim"],
   [atLeast(1), "groups numGroups numHeads numLayers numParameters"],
   [atLeast(-MAX_RANK), "startDim endDim dim"],
-  [perAxis(atLeast(0)), "kernelSize padding outputPadding normalizedShape"],
+  [perAxis(atLeast(0)), "kernelSize outputPadding normalizedShape"],
+  [padding, "padding"],
   [perAxis(atLeast(1)), "dilation"],
   [optional(perAxis(atLeast(1))), "stride"],
   [flag, "bias affine elementwiseAffine trackRunningStats batchFirst bidirectional inplace"],

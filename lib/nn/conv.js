@@ -7,7 +7,7 @@ const { inputTensor, sizesPerAxis, uniformParameters } = require("./parameters")
 
 /** @import { Tensor as T } from "../types" */
 /** @import { ArgumentsOf } from "../types/layer-arguments" */
-/** @import { Pair, Single } from "../types/methods" */
+/** @import { NamedPadding, Pair, Single } from "../types/methods" */
 
 const SHARED = {
   inChannels: REQUIRED,
@@ -57,7 +57,7 @@ class Conv1d extends Module {
     this.bias = bias;
     /** @type {Single} */
     this.stride = settings.stride;
-    /** @type {Single} */
+    /** @type {Single | NamedPadding} */
     this.padding = settings.padding;
     /** @type {Single} */
     this.dilation = settings.dilation;
@@ -81,7 +81,7 @@ class Conv2d extends Module {
     this.bias = bias;
     /** @type {Pair} */
     this.stride = settings.stride;
-    /** @type {Pair} */
+    /** @type {Pair | NamedPadding} */
     this.padding = settings.padding;
     /** @type {Pair} */
     this.dilation = settings.dilation;

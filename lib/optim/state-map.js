@@ -14,11 +14,12 @@ function stateDtype({ dtype }) {
 }
 
 /**
- * A script's tensor as state, which a step can update without changing the script's.
+ * A copy of a script's tensor as state, so that neither a step nor a write changes both.
  * @param {Tensor} tensor
  */
 function stateFrom(tensor) {
-  return tensor.detach().cast(stateDtype(tensor));
+  const dtype = stateDtype(tensor);
+  return dtype === tensor.dtype ? tensor.detach().clone() : tensor.detach().cast(dtype);
 }
 
 /**

@@ -13,6 +13,7 @@ const { defaultBackends, deviceMethods } = require("./devices");
 const { formatMethods } = require("./format");
 const { applyOptions, checkOptions, creationStatics } = require("./methods/create/statics");
 const { templateMethods } = require("./methods/create/templates");
+const { inPlaceMethods } = require("./methods/index/in-place");
 const { indexingMethods } = require("./methods/index/indexing");
 const { elementwiseMethods, rowMethods } = require("./methods/math/elementwise");
 const { reductionMethods } = require("./methods/math/reductions");
@@ -63,6 +64,7 @@ const methodGroups = [
   elementwiseMethods,
   shapeMethods,
   indexingMethods,
+  inPlaceMethods,
   reductionMethods,
   productMethods,
   layerMethods,

@@ -25,15 +25,20 @@ export interface GradcheckOptions {
   raiseException?: boolean;
 }
 
-export interface CustomOpDefinition<Inputs extends unknown[]> {
+export interface CustomOpDefinition<Inputs extends unknown[], Saved = undefined> {
   /** For error messages. */
   name?: string;
-  /** Nothing that it does is recorded. */
-  forward(...inputs: Inputs): Tensor;
+  /** Nothing that it does is recorded. What it saves goes to `backward` and `jvp`. */
+  forward(...inputs: Inputs): Tensor | { output: Tensor; saved: Saved };
   /** A gradient for each input, where null means zero. One input needs no list. */
-  backward(grad: Tensor, inputs: Inputs, output: Tensor): Tensor | (Tensor | null | undefined)[];
+  backward(
+    grad: Tensor,
+    inputs: Inputs,
+    output: Tensor,
+    saved: Saved,
+  ): Tensor | (Tensor | null | undefined)[];
   /** The output's tangent. By default it is derived from `backward`. */
-  jvp?(tangents: Tensor[], inputs: Inputs, output: Tensor): Tensor;
+  jvp?(tangents: Tensor[], inputs: Inputs, output: Tensor, saved: Saved): Tensor;
 }
 
 export const autograd: {
@@ -70,8 +75,8 @@ export const autograd: {
   ): [output: Tensor, product: InKind<Inputs>];
   /** Compares gradients with central differences, in float64. */
   gradcheck(fn: Differentiable<Tensors>, inputs: Tensors, options?: GradcheckOptions): boolean;
-  customOp<Inputs extends unknown[] = Tensor[]>(
-    definition: CustomOpDefinition<Inputs>,
+  customOp<Inputs extends unknown[] = Tensor[], Saved = undefined>(
+    definition: CustomOpDefinition<Inputs, Saved>,
   ): (...inputs: Inputs) => Tensor;
 };
 

@@ -1,7 +1,7 @@
 import type { TensorMethods } from "./generated/methods";
 import type { Functions } from "./generated/ops";
 import type { Tensor } from "./index";
-import type { Operand, Shape } from "./methods";
+import type { Operand, Shape, ValuesAndIndices } from "./methods";
 
 /** A method, with its tensor as the first argument. */
 type Free<Method> = Method extends (...args: infer Rest) => infer Result
@@ -12,6 +12,8 @@ type Free<Method> = Method extends (...args: infer Rest) => infer Result
 type Sum = (a: Operand, b: Operand, alpha?: number, beta?: number) => Tensor;
 /** alpha * a, times or over b. */
 type Product = (a: Operand, b: Operand, alpha?: number) => Tensor;
+/** The list may be given whole, or spread. */
+type Listed = (input: Operand, ...list: number[] | [list: Shape]) => Tensor;
 type Join = (tensors: readonly Operand[], dim?: number) => Tensor;
 /** By default NaN becomes 0, and each infinity the dtype's nearest finite number. */
 type NanToNum = (a: Operand, nan?: number, posinf?: number, neginf?: number) => Tensor;
@@ -32,7 +34,16 @@ interface OwnForms {
   cat: Join;
   stack: Join;
   /** Tiles the input. Extra sizes add leading dimensions. */
-  repeat(input: Operand, ...sizes: number[] | [sizes: Shape]): Tensor;
+  repeat: Listed;
+  view: Listed;
+  reshape: Listed;
+  expand: Listed;
+  permute: Listed;
+  flip: Listed;
+  median: {
+    (input: Operand): Tensor;
+    (input: Operand, dim: number, keepDim?: boolean): ValuesAndIndices;
+  };
   einsum: typeof Tensor.einsum;
   nanToNum: NanToNum;
   /** Whether |a - b| <= atol + rtol * |b| everywhere. */

@@ -5,7 +5,7 @@ import type { Tensor } from "./generated/tensor";
 
 export type { dtype };
 export type { LossMethods, TemplateMethods } from "./generated/methods";
-export type { ValuesAndIndices } from "./methods";
+export type { InterpolateOptions, ValuesAndIndices } from "./methods";
 export * from "./generated/tensor";
 export * from "./losses";
 export * from "./autograd";

@@ -1,7 +1,7 @@
 // What layers' constructors take: their optional arguments in one object, or all by position.
 
 import type { dtype } from "./generated/dtypes";
-import type { Pair, Single } from "./methods";
+import type { NamedPadding, Pair, Single } from "./methods";
 
 /** Where parameters are, and their dtype. */
 export interface Placement {
@@ -18,14 +18,14 @@ export interface EmbeddingOptions extends Placement {
   paddingIdx?: number | null;
 }
 
-export interface ConvOptions<Size, Padding = Size> extends LinearOptions {
+export interface ConvOptions<Size, Padding = Size | NamedPadding> extends LinearOptions {
   stride?: Size;
   padding?: Padding;
   dilation?: Size;
   groups?: number;
 }
 
-export interface ConvTransposeOptions extends ConvOptions<Pair> {
+export interface ConvTransposeOptions extends ConvOptions<Pair, Pair> {
   outputPadding?: Pair;
 }
 
@@ -85,7 +85,7 @@ type Conv<Size> = Windowed<
   Channels,
   Size,
   ConvOptions<Size>,
-  [stride?: Size, padding?: Size, dilation?: Size, groups?: number, ...Biased]
+  [stride?: Size, padding?: Size | NamedPadding, dilation?: Size, groups?: number, ...Biased]
 >;
 type Pool = [stride?: Pair | null, padding?: Pair];
 type Affine = [eps?: number, affine?: boolean, ...Placed];

@@ -11,6 +11,8 @@ export type Shape = readonly number[];
 /** One size for both axes, or the height and then the width. */
 export type Pair = number | [number, number];
 export type Single = number | [number];
+/** "same" keeps the input's size, at a stride of 1, and "valid" is 0. */
+export type NamedPadding = "same" | "valid";
 /** `null` keeps the input's size. */
 export type AdaptiveSize = number | [number | null, number | null];
 
@@ -19,6 +21,17 @@ export type ValuesAndIndices = readonly [values: Tensor, indices: Tensor] & {
   readonly values: Tensor;
   readonly indices: Tensor;
 };
+
+/** Give `size` or `scaleFactor`: one for all the axes, or one for each. */
+export interface InterpolateOptions {
+  size?: Dims | null;
+  /** Each size is multiplied by it, and rounded down. */
+  scaleFactor?: Dims | null;
+  /** By default "nearest", which takes any number of axes. The others take one, two and three. */
+  mode?: "nearest" | "linear" | "bilinear" | "trilinear";
+  /** Lines up the centres of the corner elements, rather than their outer edges. */
+  alignCorners?: boolean | null;
+}
 
 export interface BackwardOptions {
   /** By default, the gradients that the pass reaches are cleared first. */

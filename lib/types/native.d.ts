@@ -30,7 +30,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   onRebound(listener: (...handles: Handle[]) => void): Status;
   sharesStorage(a: Slot, b: Slot): number;
   isView(slot: Slot): number;
-  writeThrough(target: Slot, source: Slot): Status;
+  write(target: Slot, values: Slot, indices?: Slot[], accumulate?: unknown): Status;
   disposeElements(slot: Slot): Status;
   dispose(slot: Slot): Status;
 

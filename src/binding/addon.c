@@ -104,8 +104,8 @@ NAPI_MODULE_INIT() {
     instance->env = env;
     cn_init_compiler(&instance->compiler);
     cn_collector_init(&instance->collector);
-    cn_host host = {cn_refresh_exposure, cn_forget_exposure, cn_hold_exposure,
-                    cn_collect_for_allocation, cn_note_rebound};
+    cn_host host = {cn_refresh_exposure, cn_forget_exposure, cn_collect_for_allocation,
+                    cn_note_rebound};
     bool is_ready = cn_ctx_init(&instance->cx, host, cn_cpu_device());
     instance->cx.tape.settle = settle_tape;
     if (is_ready && define_exports(instance, exports)) return exports;

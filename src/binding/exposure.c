@@ -72,13 +72,9 @@ cn_tensor *cn_share_array(cn_call *call, napi_value array, cn_dtype dtype, bool 
   return cn_tensor_over(call->cx, storage, dtype);
 }
 
-void cn_hold_exposure(cn_ctx *cx, cn_storage *storage) {
-  exposure *it = storage->exposure;
-  if (!it->held) it->held = napi_reference_ref(cn_instance_of(cx)->env, it->array, NULL) == napi_ok;
-}
-
 void cn_hold_array(cn_call *call, const cn_tensor *tensor) {
-  if (tensor && tensor->storage->exposure) cn_hold_exposure(call->cx, tensor->storage);
+  exposure *it = tensor ? tensor->storage->exposure : NULL;
+  if (it && !it->held) it->held = napi_reference_ref(call->env, it->array, NULL) == napi_ok;
 }
 
 void cn_update_array(cn_call *call, const cn_storage *storage) {

@@ -24,9 +24,8 @@ void cn_hold_array(cn_call *call, const cn_tensor *tensor);
 /* NULL if the storage has no array. */
 napi_value cn_exposed_array(cn_call *call, const cn_storage *storage);
 
-/* The engine's cn_host.refresh, cn_host.forget and cn_host.hold. */
+/* The engine's cn_host.refresh and cn_host.forget. */
 void cn_refresh_exposure(cn_ctx *cx, cn_storage *storage);
 void cn_forget_exposure(cn_ctx *cx, cn_storage *storage);
-void cn_hold_exposure(cn_ctx *cx, cn_storage *storage);
 
 #endif

@@ -19,8 +19,6 @@ typedef struct cn_host {
   void (*refresh)(cn_ctx *cx, cn_storage *storage);
   /* The last reference to an exposed storage is gone. */
   void (*forget)(cn_ctx *cx, cn_storage *storage);
-  /* The engine will read an exposed storage in a way that the script cannot know of. */
-  void (*hold)(cn_ctx *cx, cn_storage *storage);
   /* Memory is exhausted: release whatever tensors the script can no longer reach. */
   void (*collect)(cn_ctx *cx, bool thorough);
   /* A tensor that the script has a handle on is about to get other elements. */

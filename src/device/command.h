@@ -8,6 +8,7 @@
 #include "device/optimizer.h"
 #include "device/pooling.h"
 #include "device/random.h"
+#include "device/resampling.h"
 
 typedef enum cn_command_kind {
 #define COMMAND(KIND, kernel, dtypes, inputs, outputs, traits) CN_##KIND,
@@ -175,6 +176,7 @@ typedef union cn_attrs {
   cn_attending attention;
   cn_conv_geometry conv;
   cn_pooling pooling;
+  cn_resampling resampling;
   struct {
     cn_extent extent;
     bool backwards;

@@ -104,3 +104,56 @@ test("tensors in a list are refused, since they would get no gradient", () => {
   const first = customOp({ forward: ([x]) => x, backward: (grad) => grad });
   expect(() => first([leaf([1])])).toThrow(/tensors in a list/);
 });
+
+describe("what forward saves", () => {
+  const leaf = () => new Tensor([1, 2], { requiresGrad: true, dtype: "float64" });
+  const cube = (savedFor, slopeFrom) =>
+    autograd.customOp({
+      forward: (x) => ({ output: x.pow(3), saved: savedFor(x) }),
+      backward: (grad, inputs, output, saved) => grad.mul(slopeFrom(saved)),
+    });
+  const curvatureOf = (op) => autograd.hvp((x) => op(x).sum(), leaf(), Tensor.ones([2]))[1].val();
+
+  test.each([
+    ["alone", (slope) => slope, (saved) => saved],
+    ["in a list", (slope) => [1, slope], ([one, slope]) => slope.mul(one)],
+    ["in an object", (slope) => ({ slope, one: 1 }), ({ slope, one }) => slope.mul(one)],
+  ])("reaches backward %s, whatever is written or disposed since", (_, pack, unpack) => {
+    const [x, scratch] = [leaf(), Tensor.zeros([2])];
+    const op = cube((it) => pack(scratch.copy_(it.square().mul(3))), unpack);
+    const loss = tidy(() =>
+      op(x)
+        .add(op(x.mul(2)))
+        .sum(),
+    );
+    scratch.fill_(0).dispose();
+    loss.backward();
+    expect(x.grad.val()).toEqual([27, 108]);
+  });
+
+  test("serves forward mode, with or without a jvp", () => {
+    const forward = (x) => ({ output: x.pow(3), saved: x.square().mul(3) });
+    const backward = (grad, inputs, output, slope) => grad.mul(slope);
+    for (const jvp of [undefined, ([tangent], inputs, output, slope) => tangent.mul(slope)]) {
+      const op = autograd.customOp({ forward, backward, jvp });
+      expect(autograd.jvp(op, leaf(), Tensor.ones([2]))[1].val()).toEqual([3, 12]);
+    }
+  });
+
+  test("has higher derivatives if it is an input or a whole number, and is refused otherwise", () => {
+    const known = cube(
+      (x) => [x, new Tensor(3, { dtype: "uint8" })],
+      ([x, three]) => x.square().mul(three),
+    );
+    expect(curvatureOf(known)).toEqual([6, 12]);
+    const opaque = cube(
+      (x) => x.square(),
+      (square) => square.mul(3),
+    );
+    const refusal = failure("GRAPH", /a saved tensor has no derivative/);
+    expect(() => curvatureOf(opaque)).toThrow(refusal);
+    expect(() => opaque(leaf()).sum().backward({ createGraph: true })).not.toThrow();
+    const gradient = (x) => autograd.vjp((it) => opaque(it).sum(), x)[1];
+    expect(() => autograd.jvp(gradient, leaf(), Tensor.ones([2]))).toThrow(refusal);
+  });
+});

@@ -28,7 +28,7 @@ test.each([
   ["InstanceNorm", [4, 1e-5, 0.1], /affine .* 0.1/],
   ["GroupNorm", [2, 4, 1e-5, false, "cpu", "half"], /"half" is not a dtype/],
   ["Conv2d", [1, 2, 3, { paddingMode: "reflect" }], /"paddingMode" is not an option/],
-  ["Conv1d", [1, 2, 3, 1, "same"], /padding .* "same"/],
+  ["ConvTranspose2d", [1, 2, 3, 1, "same"], /padding .* "same"/],
   ["ConvTranspose2d", [2, 2, 3, 1, 0, 0, 1, 2], /bias .* 2/],
   ["MaxPool2d", [2, 2, 0, 1, { ceilMode: "yes" }], /ceilMode/],
   ["AvgPool2d", [2, 2, 0, false, "no"], /countIncludePad/],
@@ -149,4 +149,10 @@ describe("MultiheadAttention", () => {
         .map(([[first]]) => Number(first === 0)),
     ).toEqual(hidden);
   });
+});
+
+test('the padding "same" keeps the size of a convolution\'s input', () => {
+  expect(new nn.Conv1d(1, 2, 4, 1, "same").forward(Tensor.ones([1, 5])).shape).toEqual([2, 5]);
+  const dilated = new nn.Conv2d(1, 2, 3, { padding: "same", dilation: 2 });
+  expect(dilated.forward(Tensor.ones([1, 1, 4, 5])).shape).toEqual([1, 2, 4, 5]);
 });

@@ -15,6 +15,7 @@ const TESTED_ELSEWHERE = {
   "scripts.test.js": ["val", "replace", "isContiguous", "toString", "toJSON"],
   "bad-input.test.js": ["dispose"],
   "templates.test.js": ["newEmpty", "newZeros", "newOnes", "newRandom", "newTensor"],
+  "in-place.test.js": ["copy_", "fill_", "indexPut_"],
   "conversion.test.js": ["item", "toTypedArray"],
 };
 

@@ -388,6 +388,9 @@ const DISTURBANCES = {
   "a write through a view": (tensor) => {
     if (!tensor.strides.includes(0)) nn.init.constant(tensor.detach(), 77);
   },
+  "a write to a part"(tensor) {
+    if (tensor.numel > 0) tensor.shape.reduce((it) => it.select(0, -1), tensor.detach()).fill_(77);
+  },
   "an optimizer step"(tensor) {
     if (!tensor.requiresGrad) return;
     tensor.grad = Tensor.onesLike(tensor);

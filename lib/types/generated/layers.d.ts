@@ -22,7 +22,7 @@ import type {
   Tensor,
   dtype,
 } from "../index";
-import type { AdaptiveSize, Pair, Single } from "../methods";
+import type { AdaptiveSize, NamedPadding, Pair, Single } from "../methods";
 import type { RecurrentWeights } from "../recurrent";
 
 /** The base of layers and models. Its members are found in its properties, as any model's are. */
@@ -356,20 +356,20 @@ export class Conv1d extends Module {
   constructor(
     inChannels: number,
     outChannels: number,
-    options: ConvOptions<Single, Single> & { kernelSize: Single },
+    options: ConvOptions<Single, NamedPadding | Single> & { kernelSize: Single },
   );
   constructor(
     inChannels: number,
     outChannels: number,
     kernelSize: Single,
-    options: ConvOptions<Single, Single>,
+    options: ConvOptions<Single, NamedPadding | Single>,
   );
   constructor(
     inChannels: number,
     outChannels: number,
     kernelSize: Single,
     stride?: Single,
-    padding?: Single,
+    padding?: NamedPadding | Single,
     dilation?: Single,
     groups?: number,
     bias?: boolean,
@@ -379,7 +379,7 @@ export class Conv1d extends Module {
   weight: Tensor;
   bias?: Tensor;
   stride: Single;
-  padding: Single;
+  padding: NamedPadding | Single;
   dilation: Single;
   groups: number;
   forward(input: Tensor): Tensor;
@@ -389,20 +389,20 @@ export class Conv2d extends Module {
   constructor(
     inChannels: number,
     outChannels: number,
-    options: ConvOptions<Pair, Pair> & { kernelSize: Pair },
+    options: ConvOptions<Pair, NamedPadding | Pair> & { kernelSize: Pair },
   );
   constructor(
     inChannels: number,
     outChannels: number,
     kernelSize: Pair,
-    options: ConvOptions<Pair, Pair>,
+    options: ConvOptions<Pair, NamedPadding | Pair>,
   );
   constructor(
     inChannels: number,
     outChannels: number,
     kernelSize: Pair,
     stride?: Pair,
-    padding?: Pair,
+    padding?: NamedPadding | Pair,
     dilation?: Pair,
     groups?: number,
     bias?: boolean,
@@ -412,7 +412,7 @@ export class Conv2d extends Module {
   weight: Tensor;
   bias?: Tensor;
   stride: Pair;
-  padding: Pair;
+  padding: NamedPadding | Pair;
   dilation: Pair;
   groups: number;
   forward(input: Tensor): Tensor;

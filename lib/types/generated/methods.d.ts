@@ -8,6 +8,7 @@ import type {
   CrossEntropyOptions,
   Distribution,
   HuberLossOptions,
+  InterpolateOptions,
   KlDivOptions,
   LossOptions,
   MemoryBuffer,
@@ -23,6 +24,7 @@ import type {
   BackwardOptions,
   BinaryGradient,
   Dims,
+  NamedPadding,
   Operand,
   Pair,
   Shape,
@@ -95,6 +97,12 @@ export interface ShapeMethods {
   unsqueeze(dim?: Dims): Tensor;
   /** One `[start, end, step]` for each leading dimension; any part may be left out. */
   slice(ranges: readonly (readonly (number | undefined)[])[]): Tensor;
+  /** A view of `length` entries of one dimension. A negative start counts from the end. */
+  narrow(dim: number, start: number, length: number): Tensor;
+  /** A view of one entry of a dimension, without that dimension. */
+  select(dim: number, index: number): Tensor;
+  /** What `select` gives for each entry of a dimension. */
+  unbind(dim?: number): Tensor[];
   chunk(chunks: number, dim?: number): Tensor[];
   /** Views of one size, the last perhaps shorter, or of each of the given sizes. */
   split(sizeOrSizes: Dims, dim?: number): Tensor[];
@@ -114,6 +122,8 @@ export interface ShapeMethods {
   repeat(...sizes: number[]): Tensor;
   /** Tiles this tensor. Extra sizes add leading dimensions. */
   repeat(sizes: Shape): Tensor;
+  /** A copy of a matrix's diagonal, or the square matrix that has this vector as its diagonal. */
+  diag(diagonal?: number): Tensor;
 }
 
 /** Indices are whole numbers, of any dtype. Only `index` and `indexWithArray` take negative ones. */
@@ -136,12 +146,40 @@ export interface IndexingMethods {
   argsort(dim?: number, descending?: boolean): Tensor;
   topk(k: number, dim?: number, largest?: boolean): Tensor;
   topkWithIndices(k: number, dim?: number, largest?: boolean): ValuesAndIndices;
+  /** Of two in the middle it is the lower, and a NaN wins. With a dimension, it gives indices too. */
+  median(): Tensor;
+  /** Of two in the middle it is the lower, and a NaN wins. With a dimension, it gives indices too. */
+  median(dim: number, keepDim?: boolean): ValuesAndIndices;
+  /** int32 [count, dimensions]: the position of each element that is not 0, in row-major order. */
+  nonzero(): Tensor;
+  /** A vector of the elements where the mask is not 0. The two broadcast together. */
+  maskedSelect(mask: Operand): Tensor;
+  /**
+   * Repeats each entry of a dimension before the next. With no dimension, it flattens first.
+   * @param repeats One count for all the entries, or one for each.
+   */
+  repeatInterleave(repeats: Operand, dim?: number): Tensor;
+}
+
+/** Each returns this tensor. Values may have any dtype and device, and are broadcast. */
+export interface InPlaceMethods {
+  copy_(src: Operand): Tensor;
+  /** @param value A number, or a tensor with no dimensions. */
+  fill_(value: number | Tensor): Tensor;
+  /**
+   * With indices `[rows, columns]`, sets `this[rows[i]][columns[i]]` to `values[i]`.
+   * @param indices For the leading dimensions. They broadcast together.
+   * @param accumulate Adds instead. Without it, the last write to a place wins.
+   */
+  indexPut_(indices: readonly Operand[], values: Operand, accumulate?: boolean): Tensor;
 }
 
 export interface ReductionMethods {
   sum(dims?: Dims, keepDims?: boolean): Tensor;
   prod(dims?: Dims, keepDims?: boolean): Tensor;
   mean(dims?: Dims, keepDims?: boolean): Tensor;
+  /** The mean of the elements that are not NaN. */
+  nanmean(dims?: Dims, keepDims?: boolean): Tensor;
   max(dims?: Dims, keepDims?: boolean): Tensor;
   min(dims?: Dims, keepDims?: boolean): Tensor;
   all(dims?: Dims, keepDims?: boolean): Tensor;
@@ -160,6 +198,8 @@ export interface ReductionMethods {
   logsumexp(dim?: Dims): Tensor;
   /** Sums in float64, and gives the dtype that `sum` would. */
   cumsum(dim: number): Tensor;
+  /** Multiplies in float64, and gives the dtype that `prod` would. */
+  cumprod(dim: number): Tensor;
 }
 
 export interface ProductMethods {
@@ -206,7 +246,7 @@ export interface SpatialMethods {
     weight: Operand,
     bias?: Operand | null,
     stride?: Single,
-    padding?: Single,
+    padding?: NamedPadding | Single,
     dilation?: Single,
     groups?: number,
   ): Tensor;
@@ -214,7 +254,7 @@ export interface SpatialMethods {
     weight: Operand,
     bias?: Operand,
     stride?: Pair,
-    padding?: Pair,
+    padding?: NamedPadding | Pair,
     dilation?: Pair,
     groups?: number,
   ): Tensor;
@@ -246,6 +286,8 @@ export interface SpatialMethods {
     divisorOverride?: number | null,
   ): Tensor;
   adaptiveAvgPool2d(outputSize: AdaptiveSize): Tensor;
+  /** Resizes the axes that follow the batch and the channels, to a `size` or by a `scaleFactor`. */
+  interpolate(options: InterpolateOptions): Tensor;
 }
 
 export interface LossMethods {
@@ -323,6 +365,7 @@ export interface TensorMethods
     ElementwiseMethods,
     ShapeMethods,
     IndexingMethods,
+    InPlaceMethods,
     ReductionMethods,
     ProductMethods,
     LayerMethods,

@@ -121,6 +121,7 @@ export type Functions = {
   sum: "sum";
   prod: "prod";
   mean: "mean";
+  nanmean: "nanmean";
   max: "max";
   min: "min";
   all: "all";
@@ -135,6 +136,7 @@ export type Functions = {
   logSoftmax: "logSoftmax";
   logsumexp: "logsumexp";
   cumsum: "cumsum";
+  cumprod: "cumprod";
   addMultiplyScalar: "addMultiplyScalar";
   powerScalar: "powerScalar";
   hardSigmoid: "hardSigmoid";
@@ -157,6 +159,9 @@ export type Functions = {
   squeeze: "squeeze";
   unsqueeze: "unsqueeze";
   slice: "slice";
+  narrow: "narrow";
+  select: "select";
+  unbind: "unbind";
   chunk: "chunk";
   split: "split";
   unfold: "unfold";
@@ -166,6 +171,7 @@ export type Functions = {
   flip: "flip";
   roll: "roll";
   repeat: "repeat";
+  diag: "diag";
   index: "index";
   indexWithArray: "indexWithArray";
   indexSelect: "indexSelect";
@@ -177,6 +183,10 @@ export type Functions = {
   argsort: "argsort";
   topk: "topk";
   topkWithIndices: "topkWithIndices";
+  median: "median";
+  nonzero: "nonzero";
+  maskedSelect: "maskedSelect";
+  repeatInterleave: "repeatInterleave";
   dot: "dot";
   mv: "mv";
   mm: "mm";
@@ -199,6 +209,7 @@ export type Functions = {
   maxPool2d: "maxPool2d";
   avgPool2d: "avgPool2d";
   adaptiveAvgPool2d: "adaptiveAvgPool2d";
+  interpolate: "interpolate";
   crossEntropy: "crossEntropy";
   nllLoss: "nllLoss";
   mseLoss: "mseLoss";
@@ -375,9 +386,11 @@ export type OpName =
   | "cosh"
   | "crossEntropy"
   | "cube"
+  | "cumprod"
   | "cumsum"
   | "deg2rad"
   | "detach"
+  | "diag"
   | "div"
   | "dot"
   | "downloadStorage"
@@ -420,6 +433,7 @@ export type OpName =
   | "index"
   | "indexSelect"
   | "instanceNorm"
+  | "interpolate"
   | "isClose"
   | "isFinite"
   | "isNaN"
@@ -450,11 +464,14 @@ export type OpName =
   | "lstmMemory"
   | "lt"
   | "maskedFill"
+  | "maskedSelect"
   | "matmul"
   | "max"
   | "maxPool2d"
   | "maximum"
   | "mean"
+  | "median"
+  | "medianIndices"
   | "min"
   | "minimum"
   | "mish"
@@ -464,9 +481,12 @@ export type OpName =
   | "mul"
   | "multinomial"
   | "mv"
+  | "nanmean"
+  | "narrow"
   | "ne"
   | "neg"
   | "nllLoss"
+  | "nonzero"
   | "norm"
   | "normal"
   | "normalCdf"
@@ -485,6 +505,7 @@ export type OpName =
   | "relu"
   | "remainder"
   | "repeat"
+  | "repeatInterleave"
   | "replaceNonFinite"
   | "reshape"
   | "rmsNorm"
@@ -498,6 +519,7 @@ export type OpName =
   | "scaledSquare"
   | "scatter"
   | "scatterAdd"
+  | "select"
   | "selu"
   | "sequence"
   | "shareArray"

@@ -108,20 +108,6 @@ static napi_value is_view(cn_call *call) {
   return cn_js_number(call, x && x->is_view);
 }
 
-/* (target, source) */
-static napi_value write_through(cn_call *call) {
-  cn_tensor *x = CN_TENSOR_ARG(0), *source = CN_TENSOR_ARG(1);
-  if (cn_failed(call->cx)) return NULL;
-  if (!cn_same_shape(x, source) || x->storage == source->storage) {
-    return cn_fail(call->cx, CN_ERR_SHAPE,
-                   "cannot write values of shape %s over a view of shape %s.", CN_SHAPE(source),
-                   CN_SHAPE(x));
-  }
-  cn_write(call->cx, x, source);
-  cn_update_array(call, x->storage);
-  return NULL;
-}
-
 static napi_value shares_storage(cn_call *call) {
   const cn_tensor *a = CN_TENSOR_ARG(0), *b = CN_TENSOR_ARG(1);
   return cn_js_number(call, a && b && a->storage == b->storage);
@@ -151,7 +137,6 @@ const cn_export cn_data_exports[] = {
     {"onRebound", .function = on_rebound},
     {"sharesStorage", .function = shares_storage},
     {"isView", .function = is_view},
-    {"writeThrough", .function = write_through},
     {"disposeElements", .function = dispose_elements},
     {"dispose", .function = dispose},
     {NULL},

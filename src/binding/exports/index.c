@@ -1,5 +1,6 @@
 /* The ops that pick or place elements. */
 #include "binding/exports/macros.h"
+#include "binding/exposure.h"
 #include "ops/ops.h"
 
 OP(take) {
@@ -34,6 +35,37 @@ OP(topk_indices) {
                          CN_FLAG_ARG(3, "largest"));
 }
 
+OP(median) {
+  return cn_median(CX, X);
+}
+OP(median_indices) {
+  return cn_median_indices(CX, X, CN_INTEGER_ARG(1, "dim"));
+}
+
+OP(nonzero) {
+  return cn_nonzero(CX, X);
+}
+OP(masked_select) {
+  return cn_masked_select(CX, X, CN_TENSOR_ARG(1));
+}
+
+/* (target, values, and for indexPut_ the list of indices and whether to add) */
+static napi_value write_in_place(cn_call *call) {
+  cn_tensor *target = X, *values = CN_TENSOR_ARG(1);
+  /* Even a write of nothing ends by showing the storage in its array, so that is read first. */
+  if (target && target->storage->exposure) cn_data(CX, target);
+  if (cn_is_missing(call, call->args[2])) {
+    cn_write(CX, target, values);
+  } else {
+    int count;
+    cn_tensor **indices = cn_tensor_list_arg(call, 2, &count);
+    cn_write_at(CX, target, indices, count, values, CN_FLAG_ARG(3, "accumulate"));
+    free(indices);
+  }
+  if (target) cn_update_array(call, target->storage);
+  return NULL;
+}
+
 const cn_export cn_index_exports[] = {
     {"index", take},
     {"gather", gather},
@@ -45,5 +77,10 @@ const cn_export cn_index_exports[] = {
     {"argsort", argsort},
     {"topk", topk},
     {"topkIndices", topk_indices, .profiled_as = "topkWithIndices"},
+    {"median", median},
+    {"medianIndices", median_indices, .profiled_as = "median"},
+    {"nonzero", nonzero},
+    {"maskedSelect", masked_select},
+    {"write", .function = write_in_place, .profiled_as = "(in place)"},
     {NULL},
 };

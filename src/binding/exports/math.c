@@ -48,6 +48,7 @@ OP(triangle) {
 
 OP_OVER_DIMS(reduce, cn_reduce(CX, (cn_reduction)call->variant, x, dims, KEEP))
 OP_OVER_DIMS(mean, cn_mean(CX, x, dims, KEEP))
+OP_OVER_DIMS(nanmean, cn_nanmean(CX, x, dims, KEEP))
 OP_OVER_DIMS(variance, cn_variance(CX, x, dims, KEEP))
 OP_OVER_DIMS(deviation, cn_std(CX, x, dims, KEEP))
 OP_OVER_DIMS(all, cn_all(CX, x, dims, KEEP))
@@ -67,6 +68,9 @@ OP(arg_reduce) {
 OP(cumsum) {
   return cn_cumsum(CX, X, CN_INTEGER_ARG(1, "dim"));
 }
+OP(cumprod) {
+  return cn_cumprod(CX, X, CN_INTEGER_ARG(1, "dim"));
+}
 
 /* clang-format off */
 const cn_export cn_math_exports[] = {
@@ -83,6 +87,7 @@ const cn_export cn_math_exports[] = {
     {"softmax", softmax, .variant = CN_SOFTMAX_PLAIN},
     {"logSoftmax", softmax, .variant = CN_SOFTMAX_LOG},
     {"softmin", softmin}, {"logsumexp", logsumexp}, {"norm", vector_norm}, {"cumsum", cumsum},
+    {"cumprod", cumprod}, {"nanmean", nanmean},
     {NULL},
 };
 /* clang-format on */

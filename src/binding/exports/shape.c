@@ -47,6 +47,17 @@ OP(unfold) {
                    CN_INTEGER_ARG(3, "step"));
 }
 
+OP(narrow) {
+  return cn_checked_narrow(CX, X, CN_INTEGER_ARG(1, "dim"), CN_INTEGER_ARG(2, "start"),
+                           CN_INTEGER_ARG(3, "length"));
+}
+OP(slice_at) {
+  return cn_slice_at(CX, X, CN_INTEGER_ARG(1, "dim"), CN_INTEGER_ARG(2, "index"));
+}
+OP(diag) {
+  return cn_diag(CX, X, CN_INTEGER_ARG(1, "the diagonal"));
+}
+
 OP(transpose_matrix) {
   cn_tensor *x = X;
   return cn_require_rank(CX, x, "the tensor", 2, 2) ? cn_transpose(CX, x, 0, 1) : NULL;
@@ -101,6 +112,16 @@ OP(repeat) {
   return cn_repeat(CX, X, CN_DIMS_ARG(1, "sizes"));
 }
 
+/* (tensor, the counts or else 0, dim?, one count for all) */
+OP(repeat_interleave) {
+  cn_tensor *x = X, *counts = OPTIONAL_ARG(1);
+  bool has_dim = !cn_is_missing(call, call->args[2]);
+  int dim = has_dim ? cn_dim(CX, x, CN_INTEGER_ARG(2, "dim")) : 0;
+  if (x && (!has_dim || x->rank == 0)) x = cn_reshape(CX, x, CN_DIMS(-1));
+  return counts ? cn_repeat_interleave(CX, x, counts, dim)
+                : cn_repeat_each(CX, x, dim, CN_INTEGER_ARG(3, "repeats"));
+}
+
 enum { WITH_VALUE, WITH_EDGES };
 
 /* (tensor, amounts, and the value, or whether to reflect the edges) */
@@ -121,8 +142,9 @@ const cn_export cn_shape_exports[] = {
     {"view", view}, {"reshape", reshape}, {"expand", expand}, {"flatten", flatten},
     {"permute", permute}, {"transpose", transpose}, {"t", transpose_matrix},
     {"squeeze", squeeze}, {"unsqueeze", unsqueeze}, {"slice", slice}, {"unfold", unfold},
+    {"narrow", narrow}, {"select", slice_at}, {"diag", diag},
     {"cat", join, .variant = CAT}, {"stack", join, .variant = STACK},
-    {"flip", flip}, {"roll", roll}, {"repeat", repeat},
+    {"flip", flip}, {"roll", roll}, {"repeat", repeat}, {"repeatInterleave", repeat_interleave},
     {"pad", pad, .variant = WITH_VALUE},
     {"padEdges", pad, .variant = WITH_EDGES, .profiled_as = "pad"},
     {NULL},

@@ -45,7 +45,8 @@ static napi_value set_tangent(cn_call *call) {
                    "a tangent of shape %s does not fit a tensor of shape %s.", CN_SHAPE(tangent),
                    CN_SHAPE(x));
   }
-  cn_set_tangent(call->cx, x, level_arg(call, 2), tangent);
+  /* A copy, since the script may write to its own. */
+  cn_set_tangent(call->cx, x, level_arg(call, 2), cn_clone(call->cx, tangent));
   return NULL;
 }
 

@@ -79,13 +79,6 @@ static int64_t inferred_class_count(cn_ctx *cx, cn_tensor *indices) {
   return (int64_t)fmin(fmax(cn_read_extreme(cx, CN_MAX, indices), 0) + 1, INT32_MAX);
 }
 
-/* Storing only moves bits, so int32 can pass for the float32 that the kernels take. */
-static cn_tensor *as_floats(cn_ctx *cx, const cn_tensor *x) {
-  cn_tensor *view = cn_failed(cx) ? NULL : cn_alias(cx, x, x->rank, x->shape, NULL, 0);
-  if (view) view->dtype = CN_FLOAT32;
-  return view;
-}
-
 cn_tensor *cn_one_hot(cn_ctx *cx, cn_tensor *indices, int64_t classes) {
   if (cn_failed(cx)) return NULL;
   if (classes == -1) classes = inferred_class_count(cx, indices);
@@ -98,8 +91,7 @@ cn_tensor *cn_one_hot(cn_ctx *cx, cn_tensor *indices, int64_t classes) {
   cn_tensor *ones = cn_full(cx, plan, 1);
   plan.shape.at[plan.shape.count++] = classes;
   cn_tensor *out = cn_full(cx, plan, 0);
-  cn_run(cx,
-         &(cn_launch){CN_PUT_ADD, .in = {as_floats(cx, ones), chosen}, .out = {as_floats(cx, out)},
-                      .attrs.take = {{indices->numel, classes, 1}, 1, true, true}});
+  cn_run(cx, &(cn_launch){CN_PUT_ADD, .in = {ones, chosen}, .out = {out},
+                          .attrs.take = {{indices->numel, classes, 1}, 1, true, true}});
   return cn_failed(cx) ? NULL : out;
 }

@@ -29,12 +29,11 @@ static cn_tensor *take(cn_ctx *cx, cn_tensor *x, cn_tensor *indices, take_attrs 
   return cn_record(cx, out, &take_rule, CN_INPUTS(x, indices), CN_ATTRS(attrs));
 }
 
-/* A copy of `base` with the values added or stored, in the dtype that the kernel works in. */
+/* A copy of `base` with the values added or stored, in the dtype of their arithmetic. */
 static cn_tensor *put(cn_ctx *cx, cn_tensor *base, cn_tensor *values, cn_tensor *indices,
                       take_attrs attrs) {
   if (cn_failed(cx)) return NULL;
-  cn_dtype dtype =
-      cn_kernel_dtype(values->pool, CN_PUT_ADD, cn_promote(base->dtype, values->dtype));
+  cn_dtype dtype = cn_compute_dtype(cn_promote(base->dtype, values->dtype));
   cn_tensor *copy =
       cn_copy_into(cx, cn_empty(cx, values->pool, dtype, base->rank, base->shape), base);
   cn_tensor *out = run_indexed(cx, CN_PUT_ADD, copy, values, indices, attrs);
@@ -83,7 +82,7 @@ static bool give_rows(cn_ctx *cx, const cn_vjp_call *vjp, cn_tensor *indices, ta
   const cn_tensor *table = cn_input(vjp, VALUES);
   if (cn_failed(cx) || cn_is_tracking(cx) || !takes_few_rows(table, attrs) ||
       vjp->grad->pool != table->pool || vjp->grad->dtype != table->dtype ||
-      cn_kernel_dtype(table->pool, CN_PUT_ADD, table->dtype) != table->dtype)
+      cn_compute_dtype(table->dtype) != table->dtype)
     return false;
   cn_tensor *earlier = cn_accumulator(cx, vjp, VALUES, table->dtype);
   if (vjp->sums[VALUES]->total && !cn_is_sparse(earlier)) return false;
@@ -102,8 +101,7 @@ static void take_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   const take_attrs *attrs = vjp->node->attrs;
   cn_tensor *grad = vjp->grad, *indices = cn_saved_input(cx, vjp, INDICES);
   if (give_rows(cx, vjp, indices, *attrs)) return;
-  cn_tensor *sum =
-      cn_accumulator(cx, vjp, VALUES, cn_kernel_dtype(grad->pool, CN_PUT_ADD, grad->dtype));
+  cn_tensor *sum = cn_accumulator(cx, vjp, VALUES, cn_compute_dtype(grad->dtype));
   if (sum) {
     run_indexed(cx, CN_PUT_ADD, sum, grad, indices, *attrs);
   } else {
@@ -161,8 +159,8 @@ cn_tensor *cn_checked_indices(cn_ctx *cx, cn_tensor *indices, int64_t size, bool
 }
 
 /* A GPU reports a bad index late and uses 0 meanwhile, so there must be an entry 0. */
-static cn_tensor *indices_into(cn_ctx *cx, const cn_tensor *x, int dim, cn_tensor *indices,
-                               bool from_end) {
+cn_tensor *cn_positions_in(cn_ctx *cx, const cn_tensor *x, int dim, cn_tensor *indices,
+                           bool from_end) {
   if (cn_failed(cx)) return NULL;
   if (x->shape[dim] == 0 && indices->numel > 0) {
     return cn_fail(cx, CN_ERR_INDEX, "shape %s has no entries along dimension %d.", CN_SHAPE(x),
@@ -171,13 +169,16 @@ static cn_tensor *indices_into(cn_ctx *cx, const cn_tensor *x, int dim, cn_tenso
   return cn_transfer(cx, cn_checked_indices(cx, indices, x->shape[dim], from_end), x->pool);
 }
 
-cn_tensor *cn_take_slices(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices, bool from_end) {
-  if (cn_failed(cx) || !cn_require_room(cx, indices->rank + x->rank - 1)) return NULL;
+cn_tensor *cn_take_at(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *positions) {
+  if (cn_failed(cx) || !cn_require_room(cx, positions->rank + x->rank - 1)) return NULL;
   cn_dims shape = cn_dims_from(x->shape, dim);
-  for (int i = 0; i < indices->rank; i++) shape.at[shape.count++] = indices->shape[i];
+  for (int i = 0; i < positions->rank; i++) shape.at[shape.count++] = positions->shape[i];
   for (int i = dim + 1; i < x->rank; i++) shape.at[shape.count++] = x->shape[i];
-  return take(cx, x, indices_into(cx, x, dim, indices, from_end),
-              (take_attrs){cn_extent_around(x, dim), indices->numel}, shape);
+  return take(cx, x, positions, (take_attrs){cn_extent_around(x, dim), positions->numel}, shape);
+}
+
+cn_tensor *cn_take_slices(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices, bool from_end) {
+  return cn_take_at(cx, x, dim, cn_positions_in(cx, x, dim, indices, from_end));
 }
 
 cn_tensor *cn_index(cn_ctx *cx, cn_tensor *x, cn_tensor *indices) {
@@ -198,7 +199,7 @@ static cn_tensor *unexpanded(cn_ctx *cx, cn_tensor *indices, int dim) {
 
 cn_tensor *cn_take_elements(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices) {
   cn_tensor *distinct = unexpanded(cx, indices, dim);
-  cn_tensor *checked = indices_into(cx, x, dim, distinct, false);
+  cn_tensor *checked = cn_positions_in(cx, x, dim, distinct, false);
   if (!checked) return NULL;
   take_attrs attrs = {cn_extent_around(x, dim), indices->shape[dim], distinct == indices};
   return take(cx, x, checked, attrs, cn_shape_of(indices));
@@ -208,7 +209,7 @@ cn_tensor *cn_put_elements(cn_ctx *cx, cn_tensor *x, int dim, cn_tensor *indices
                            bool overwrite) {
   /* The derivative of overwriting needs an index for each value. */
   cn_tensor *distinct = overwrite ? indices : unexpanded(cx, indices, dim);
-  cn_tensor *checked = indices_into(cx, x, dim, distinct, false);
+  cn_tensor *checked = cn_positions_in(cx, x, dim, distinct, false);
   if (!checked) return NULL;
   take_attrs attrs = {cn_extent_around(x, dim), indices->shape[dim], distinct == indices,
                       overwrite};

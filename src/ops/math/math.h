@@ -51,6 +51,7 @@ cn_tensor *cn_reduce(cn_ctx *cx, cn_reduction kind, cn_tensor *x, cn_dim_set dim
  */
 void cn_check_sums(cn_ctx *cx, cn_tensor *sums, cn_dtype dtype, int64_t terms);
 cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
+cn_tensor *cn_nanmean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
 /* Of a float32 or float64 tensor, over a divisor. */
 cn_tensor *cn_sum_of_squares(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep, double divisor);
 cn_tensor *cn_variance(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep);
@@ -69,6 +70,7 @@ cn_tensor *cn_vector_norm(cn_ctx *cx, cn_tensor *x, double p, cn_dim_set dims, b
 /* ---- scan.c */
 
 cn_tensor *cn_cumsum(cn_ctx *cx, cn_tensor *x, int64_t dim);
+cn_tensor *cn_cumprod(cn_ctx *cx, cn_tensor *x, int64_t dim);
 
 /* ---- softmax.c */
 

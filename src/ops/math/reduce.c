@@ -200,6 +200,14 @@ cn_tensor *cn_mean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
   return reduce(cx, x, attrs, keep, cn_real_dtype(x->dtype));
 }
 
+cn_tensor *cn_nanmean(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep) {
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(x->dtype)), *values = cn_detach(cx, wide);
+  cn_tensor *is_number = CN_F2(cx, eq, values, values);
+  cn_tensor *sum = cn_sum(cx, cn_select(cx, is_number, wide, cn_number(cx, wide, 0)), dims, keep);
+  return cn_cast(cx, cn_div(cx, sum, cn_sum(cx, is_number, dims, keep)), cn_real_dtype(x->dtype));
+}
+
 cn_tensor *cn_sum_of_squares(cn_ctx *cx, cn_tensor *x, cn_dim_set dims, bool keep, double divisor) {
   if (cn_failed(cx)) return NULL;
   if (x->rank == 0) return cn_with_number(cx, CN_MAP_div, CN_F(cx, square, x), divisor);

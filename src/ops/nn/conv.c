@@ -207,6 +207,24 @@ cn_tensor *cn_conv2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bia
   return convolve(cx, x, weight, bias, geometry, 2);
 }
 
+cn_tensor *cn_pad_same(cn_ctx *cx, cn_tensor *x, const cn_tensor *weight, int axes,
+                       const int64_t *stride, const int64_t *dilation, int64_t *padding) {
+  /* What does not fit is left for the convolution to report. */
+  if (cn_failed(cx) || weight->rank != axes + 2 || x->rank <= axes) return x;
+  int64_t extra[4] = {0};
+  for (int axis = 0; axis < axes; axis++) {
+    if (stride[axis] != 1) {
+      return cn_fail(cx, CN_ERR_VALUE, "padding \"same\" needs a stride of 1, not %s.",
+                     cn_list_text(stride, axes).text);
+    }
+    double gaps = (double)dilation[axis] * (double)(weight->shape[2 + axis] - 1);
+    int64_t total = (int64_t)fmax(0, fmin(gaps, (double)CN_MAX_ELEMENTS));
+    padding[axis] = total / 2;
+    extra[2 * (axes - axis) - 1] = total % 2;
+  }
+  return extra[1] || extra[3] ? cn_pad(cx, x, extra, 2 * axes, 0) : x;
+}
+
 /* The height or width of a transposed convolution's result. */
 static int64_t transposed_size(cn_ctx *cx, const cn_tensor *x, const cn_tensor *weight,
                                const cn_conv_geometry *g, const int64_t extra[2], int axis) {

@@ -1,4 +1,4 @@
-/* Convolutions, pooling and edge padding, under the conventions of ops.h. */
+/* Convolutions, pooling and interpolation, under the conventions of ops.h. */
 #ifndef CN_OPS_SPATIAL_H
 #define CN_OPS_SPATIAL_H
 
@@ -16,6 +16,18 @@ cn_tensor *cn_conv2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bia
                      cn_conv_geometry geometry);
 cn_tensor *cn_conv_transpose2d(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
                                cn_conv_geometry geometry, const int64_t output_padding[2]);
+
+/* Sets the padding that keeps the size of each of x's last `axes`, and returns the input to use
+ * with it. That is x, unless the far end needs one more than the near end. */
+cn_tensor *cn_pad_same(cn_ctx *cx, cn_tensor *x, const cn_tensor *weight, int axes,
+                       const int64_t *stride, const int64_t *dilation, int64_t *padding);
+
+/* ---- interpolate.c */
+
+/* Resizes each axis after the first two. A factor above 0 says how far apart that axis's results
+ * lie, in place of the ratio of the sizes. */
+cn_tensor *cn_interpolate(cn_ctx *cx, cn_tensor *x, cn_dims sizes, const double *factors,
+                          cn_resampling_kind kind);
 
 /* ---- pooling.c. The batch dimension may be left out. */
 

@@ -103,8 +103,6 @@ void cn_set_tangent(cn_ctx *cx, cn_tensor *primal, int level, cn_tensor *tangent
   if (is_zero) return;
   tangent = cn_cast(cx, cn_transfer(cx, tangent, primal->pool), primal->dtype);
   tangent = cn_broadcast_to(cx, tangent, cn_shape_of(primal));
-  if (tangent && tangent->storage && tangent->storage->exposure)
-    cx->host.hold(cx, tangent->storage);
   cn_add_dual(cx, primal, level, tangent);
 }
 

@@ -5,18 +5,6 @@ cn_tensor *cn_copy_into(cn_ctx *cx, cn_tensor *out, cn_tensor *x) {
   return cn_run(cx, &(cn_launch){CN_COPY, .in = {x}, .out = {out}});
 }
 
-void cn_write(cn_ctx *cx, cn_tensor *target, cn_tensor *x) {
-  for (int dim = 0; dim < target->rank && target->numel > 0; dim++) {
-    if (target->shape[dim] > 1 && target->strides[dim] == 0) {
-      cn_report(cx, CN_ERR_SHAPE,
-                "a view of shape %s repeats its elements along dimension %d, so they cannot be "
-                "set apart. Use clone() first.",
-                CN_SHAPE(target), dim);
-    }
-  }
-  if (cn_prepare_to_write(cx, target->storage)) cn_copy_into(cx, target, x);
-}
-
 static cn_tensor *copy_as(cn_ctx *cx, cn_tensor *x, cn_dtype dtype) {
   cn_tensor *out = cn_copy_into(cx, cn_empty(cx, x->pool, dtype, x->rank, x->shape), x);
   return cn_record(cx, out, &cn_identity_rule, CN_INPUTS(x), CN_NO_ATTRS);

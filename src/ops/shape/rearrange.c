@@ -41,14 +41,30 @@ cn_tensor *cn_roll(cn_ctx *cx, cn_tensor *x, cn_dims shifts, cn_dims dims) {
   return x;
 }
 
+/* Makes a dimension `times` as long, by repeating each of `blocks` equal runs of the elements. */
+static cn_tensor *repeat_blocks(cn_ctx *cx, cn_tensor *x, int dim, int64_t blocks, int64_t times) {
+  cn_tensor *runs = cn_reshape(cx, x, CN_DIMS(blocks, 1, x->numel / cn_max(blocks, 1)));
+  cn_dims shape = cn_shape_of(x);
+  shape.at[dim] *= times;
+  return cn_reshape(cx, cn_clone(cx, cn_expand(cx, runs, CN_DIMS(-1, times, -1))), shape);
+}
+
 /* One dimension at a time, so that no step needs more than three. */
 static cn_tensor *repeat_along(cn_ctx *cx, cn_tensor *x, int dim, int64_t times) {
   if (cn_failed(cx) || times == 1) return x;
-  cn_extent extent = cn_extent_around(x, dim);
-  cn_tensor *blocks = cn_reshape(cx, x, CN_DIMS(extent.outer, 1, extent.size * extent.inner));
-  cn_dims shape = cn_shape_of(x);
-  shape.at[dim] *= times;
-  return cn_reshape(cx, cn_clone(cx, cn_expand(cx, blocks, CN_DIMS(-1, times, -1))), shape);
+  return repeat_blocks(cx, x, dim, cn_product(x->shape, dim), times);
+}
+
+cn_tensor *cn_repeat_each(cn_ctx *cx, cn_tensor *x, int dim, int64_t times) {
+  if (cn_failed(cx)) return NULL;
+  if (times < 0 || (double)cn_max(x->numel, x->shape[dim]) * (double)times > CN_MAX_ELEMENTS) {
+    return cn_fail(cx, CN_ERR_SIZE,
+                   "repeats is %" PRId64
+                   ", but must be at least 0 and keep shape %s within 2^48 "
+                   "elements.",
+                   times, CN_SHAPE(x));
+  }
+  return repeat_blocks(cx, x, dim, cn_product(x->shape, dim + 1), times);
 }
 
 cn_tensor *cn_repeat(cn_ctx *cx, cn_tensor *x, cn_dims times) {

@@ -8,8 +8,6 @@
 
 /* Writes into a tensor that nothing else has seen yet. Not recorded. */
 cn_tensor *cn_copy_into(cn_ctx *cx, cn_tensor *out, cn_tensor *x);
-/* Overwrites elements that other tensors may show. No earlier gradient changes. Not recorded. */
-void cn_write(cn_ctx *cx, cn_tensor *target, cn_tensor *x);
 cn_tensor *cn_clone(cn_ctx *cx, cn_tensor *x);
 cn_tensor *cn_cast(cn_ctx *cx, cn_tensor *x, cn_dtype dtype);
 /* Dense and of this dtype, as most kernels need. NULL stays NULL. */
@@ -38,6 +36,8 @@ cn_tensor *cn_expand(cn_ctx *cx, cn_tensor *x, cn_dims shape);
 cn_tensor *cn_broadcast_to(cn_ctx *cx, cn_tensor *x, cn_dims shape);
 /* NULL means every dimension of size 1. */
 cn_tensor *cn_squeeze(cn_ctx *cx, cn_tensor *x, const cn_dims *dims);
+/* The view at one position of a dimension, which it lacks. A negative one counts from the end. */
+cn_tensor *cn_slice_at(cn_ctx *cx, cn_tensor *x, int64_t dim, int64_t index);
 /* The dimensions are positions in the result. */
 cn_tensor *cn_unsqueeze(cn_ctx *cx, cn_tensor *x, cn_dims dims);
 /* The order that moves these dimensions to the end, and the order that undoes an order. */
@@ -55,6 +55,10 @@ typedef struct cn_range {
 cn_tensor *cn_slice(cn_ctx *cx, cn_tensor *x, const cn_range *ranges, int count);
 /* `count` elements, `step` apart, along one dimension. The caller keeps them in range. */
 cn_tensor *cn_narrow(cn_ctx *cx, cn_tensor *x, int dim, int64_t start, int64_t count, int64_t step);
+/* The same with a step of 1, as a script gives it: `start` may count from the end. */
+cn_tensor *cn_checked_narrow(cn_ctx *cx, cn_tensor *x, int64_t dim, int64_t start, int64_t count);
+/* Its adjoint: zeros that are `size` long, with x at those places. */
+cn_tensor *cn_widen(cn_ctx *cx, cn_tensor *x, int dim, int64_t start, int64_t size, int64_t step);
 /* Amounts come in pairs, last dimension first; a negative one crops. */
 cn_tensor *cn_pad(cn_ctx *cx, cn_tensor *x, const int64_t *amounts, int count, double value);
 cn_tensor *cn_unfold(cn_ctx *cx, cn_tensor *x, int64_t dim, int64_t size, int64_t step);
@@ -71,6 +75,17 @@ cn_tensor *cn_flip(cn_ctx *cx, cn_tensor *x, cn_dims dims);
 /* With no dimensions, one shift moves the elements in row-major order. */
 cn_tensor *cn_roll(cn_ctx *cx, cn_tensor *x, cn_dims shifts, cn_dims dims);
 cn_tensor *cn_repeat(cn_ctx *cx, cn_tensor *x, cn_dims times);
+/* Repeats each entry of a dimension, before the next. */
+cn_tensor *cn_repeat_each(cn_ctx *cx, cn_tensor *x, int dim, int64_t times);
+
+/* ---- diagonal.c. An offset above 0 is above the main diagonal. */
+
+/* Of each matrix. It may be a view. */
+cn_tensor *cn_diagonal(cn_ctx *cx, cn_tensor *matrices, int64_t offset);
+/* A square matrix for each vector along the last dimension. */
+cn_tensor *cn_diagonal_matrices(cn_ctx *cx, cn_tensor *vectors, int64_t offset);
+/* The first for a matrix, as a copy, and the second for a vector. */
+cn_tensor *cn_diag(cn_ctx *cx, cn_tensor *x, int64_t offset);
 
 /* ---- pad_edges.c */
 

@@ -182,6 +182,26 @@ cn_tensor *cn_squeeze(cn_ctx *cx, cn_tensor *x, const cn_dims *dims) {
   return regrouped(cx, shape.count == 0 ? cn_clone(cx, x) : x, &shape, strides);
 }
 
+cn_tensor *cn_slice_at(cn_ctx *cx, cn_tensor *x, int64_t dim, int64_t index) {
+  int along = cn_dim(cx, x, dim);
+  if (!cn_require_rank(cx, x, "the tensor", 1, CN_MAX_RANK)) return NULL;
+  int64_t size = x->shape[along];
+  if (index < -size || index >= size) {
+    return cn_fail(cx, CN_ERR_INDEX,
+                   "index %" PRId64 " is out of range for dimension %d of shape %s.", index, along,
+                   CN_SHAPE(x));
+  }
+  cn_dims shape = {0};
+  int64_t strides[CN_MAX_RANK];
+  for (int other = 0; other < x->rank; other++) {
+    if (other == along) continue;
+    strides[shape.count] = x->strides[other];
+    shape.at[shape.count++] = x->shape[other];
+  }
+  return regrouped(cx, cn_narrow(cx, x, along, index < 0 ? index + size : index, 1, 1), &shape,
+                   strides);
+}
+
 cn_tensor *cn_unsqueeze(cn_ctx *cx, cn_tensor *x, cn_dims dims) {
   if (cn_failed(cx) || !cn_require_room(cx, x->rank + dims.count)) return NULL;
   cn_dims shape = {.count = x->rank + dims.count};

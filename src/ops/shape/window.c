@@ -112,6 +112,29 @@ cn_tensor *cn_narrow(cn_ctx *cx, cn_tensor *x, int dim, int64_t start, int64_t c
   return cut(cx, x, shape.at, at);
 }
 
+cn_tensor *cn_checked_narrow(cn_ctx *cx, cn_tensor *x, int64_t dim, int64_t start, int64_t count) {
+  int along = cn_dim(cx, x, dim);
+  if (!cn_require_rank(cx, x, "the tensor", 1, CN_MAX_RANK)) return NULL;
+  int64_t first = start < 0 ? start + x->shape[along] : start;
+  if (first < 0 || count < 0 || first + count > x->shape[along]) {
+    return cn_fail(cx, CN_ERR_INDEX,
+                   "start %" PRId64 " and length %" PRId64
+                   " do not lie within dimension %d of shape %s.",
+                   start, count, along, CN_SHAPE(x));
+  }
+  return cn_narrow(cx, x, along, first, count, 1);
+}
+
+cn_tensor *cn_widen(cn_ctx *cx, cn_tensor *x, int dim, int64_t start, int64_t size, int64_t step) {
+  if (cn_failed(cx)) return NULL;
+  cn_dims shape = cn_shape_of(x);
+  placement at[CN_MAX_RANK];
+  place_at_origin(at);
+  shape.at[dim] = size;
+  at[dim] = (placement){start, step};
+  return embed(cx, x, shape, at, 0);
+}
+
 cn_tensor *cn_pad(cn_ctx *cx, cn_tensor *x, const int64_t *amounts, int count, double value) {
   if (cn_failed(cx)) return NULL;
   cn_dims shape = cn_shape_of(x);

@@ -12,6 +12,7 @@ const groups = [
   ...require("./recurrence"),
   ...require("./spatial"),
   ...require("./indexing"),
+  ...require("./resizing"),
   ...require("./generated"),
 ];
 

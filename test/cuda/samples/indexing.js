@@ -55,6 +55,23 @@ const selections = [
   }),
 ];
 
+const writes = [false, true].map((accumulate) =>
+  sample(
+    `indexPut_ ${accumulate}`,
+    [
+      [9, 50, 4],
+      [300, 4],
+    ],
+    (x, values) => {
+      const places = [9, 50].map((size) => Tensor.randint([300], -size, size));
+      x.narrow(1, 3, 7).copy_(values.select(0, 0).to("cpu"));
+      x.permute(2, 1, 0).indexPut_([[1, 1]], 3, accumulate);
+      return x.indexPut_(places, values, accumulate);
+    },
+    { dtypes: ALL_DTYPES, exact: true, grad: false },
+  ),
+);
+
 // Rounding makes ties, and the gradient shows where each of them went.
 const sorts = [
   ...[[1], [300, 2], [50, 37], [3, 1024], [3, 1025], [2, 20_011], [140, 600]].map((shape) =>
@@ -85,7 +102,7 @@ const sorts = [
 module.exports = [
   {
     commands: ["CHECK_INDICES", "TAKE", "PUT_ADD"],
-    samples: [...gathers, ...selections, ...scatters],
+    samples: [...gathers, ...selections, ...scatters, ...writes],
   },
   { commands: ["SORT"], samples: sorts },
 ];

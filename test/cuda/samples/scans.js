@@ -12,4 +12,18 @@ const scans = [
   sample("cumsum of special values", [[9, 40]], (x) => withSpecialValues(x).cumsum(1)),
 ];
 
-module.exports = [{ commands: ["CUMSUM"], samples: scans }];
+const products = [
+  ...[
+    [3, 33],
+    [5, 31],
+    [2, 1025],
+  ].map((shape) => sample("cumprod", [shape], (x) => x.cumprod(-1), { range: [0.98, 1.02] })),
+  sample("cumprod with zeros", [[70, 9]], (x) => x.maskedFill(x.gt(1.09), 0).cumprod(0), {
+    range: [0.9, 1.1],
+  }),
+];
+
+module.exports = [
+  { commands: ["CUMSUM"], samples: scans },
+  { commands: ["LINEAR_SCAN"], samples: products },
+];

@@ -2,10 +2,12 @@
 // Methods that pick or place elements by their positions, or find those positions.
 
 const { callOn, callWith, loadBeside, operand } = require("../../../engine/call");
+const { flag } = require("../../../engine/checks");
 const { isNarrowFloat } = require("../../../engine/dtype");
 const { findHandle, inputOf } = require("../../../engine/handle");
 const { loadData } = require("../../../engine/input");
 const { native } = require("../../../engine/native");
+const { namedList } = require("../../../engine/results");
 
 /** @import { Tensor, ValuesAndIndices } from "../../../types" */
 /** @import { Operand } from "../../../types/methods" */
@@ -47,6 +49,21 @@ function put(op, tensor, dim, index, src) {
   const isStored = !findHandle(src) && isNarrowFloat(tensor.dtype);
   const values = isStored ? loadBeside(op, self, src, tensor.dtype) : operand(op, self, src);
   return callWith(op, native[op], [self, indexOperand(op, self, index), values], dim);
+}
+
+/**
+ * @this {Tensor}
+ * @param {number} [dim]
+ */
+function median(dim, keepDim = false) {
+  const op = "median";
+  const keeps = flag(op, "keepDim", keepDim);
+  if (dim == null) return callOn(op, native.median, this);
+  const positions = callOn(op, native.medianIndices, this, dim);
+  const [values, indices] = [take(op, native.gather, this, positions, dim), positions].map((it) =>
+    keeps ? it : callOn(op, native.squeeze, it, dim),
+  );
+  return namedList({ values, indices });
 }
 
 /**
@@ -121,10 +138,39 @@ const indexingMethods = {
   topkWithIndices(k, dim = -1, largest = true) {
     const op = "topkWithIndices";
     const indices = callOn(op, native.topkIndices, this, k, dim, largest);
-    const values = take(op, native.gather, this, indices, dim);
-    const names = { values: { value: values }, indices: { value: indices } };
-    return /** @type {any} */ (Object.defineProperties([values, indices], names));
+    return namedList({ values: take(op, native.gather, this, indices, dim), indices });
+  },
+  /**
+   * Of two in the middle it is the lower, and a NaN wins. With a dimension, it gives indices too.
+   * @type {{ (): Tensor, (dim: number, keepDim?: boolean): ValuesAndIndices }}
+   */
+  median: /** @type {any} */ (median),
+  /** int32 [count, dimensions]: the position of each element that is not 0, in row-major order. */
+  nonzero() {
+    return callOn("nonzero", native.nonzero, this);
+  },
+  /**
+   * A vector of the elements where the mask is not 0. The two broadcast together.
+   * @param {Operand} mask
+   */
+  maskedSelect(mask) {
+    const self = inputOf("maskedSelect", this);
+    const marks = findHandle(mask)
+      ? operand("maskedSelect", self, mask)
+      : loadBeside("maskedSelect", self, mask, "float64");
+    return callWith("maskedSelect", native.maskedSelect, [self, marks]);
+  },
+  /**
+   * Repeats each entry of a dimension before the next. With no dimension, it flattens first.
+   * @param {Operand} repeats One count for all the entries, or one for each.
+   * @param {number} [dim]
+   */
+  repeatInterleave(repeats, dim) {
+    const op = "repeatInterleave";
+    const self = inputOf(op, this);
+    const counts = typeof repeats === "number" ? null : indexOperand(op, self, repeats);
+    return callWith(op, native.repeatInterleave, [self, counts], dim, repeats);
   },
 };
 
-module.exports = { indexingMethods };
+module.exports = { indexOperand, indexingMethods };

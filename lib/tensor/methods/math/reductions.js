@@ -1,5 +1,5 @@
 "use strict";
-// Methods that work along dimensions: reductions, softmaxes and running sums.
+// Methods that work along dimensions: reductions, softmaxes and scans.
 
 const { isTakenOver, runOnBackend } = require("../../../compat/dispatch");
 const { callOn } = require("../../../engine/call");
@@ -47,6 +47,8 @@ const reductionMethods = {
   sum: reduction("sum"),
   prod: reduction("prod"),
   mean: reduction("mean"),
+  /** The mean of the elements that are not NaN. */
+  nanmean: reduction("nanmean"),
   max: reduction("max"),
   min: reduction("min"),
   all: reduction("all"),
@@ -75,6 +77,13 @@ const reductionMethods = {
    */
   cumsum(dim) {
     return callOn("cumsum", native.cumsum, this, dim);
+  },
+  /**
+   * Multiplies in float64, and gives the dtype that `prod` would.
+   * @param {number} dim
+   */
+  cumprod(dim) {
+    return callOn("cumprod", native.cumprod, this, dim);
   },
 };
 

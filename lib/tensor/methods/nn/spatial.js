@@ -1,12 +1,14 @@
 "use strict";
-// Convolutions and pooling.
+// Convolutions, pooling and interpolation.
 
 const { callOn, callWith, operand, optionalOperand } = require("../../../engine/call");
+const { oneOf } = require("../../../engine/checks");
 const { inputOf } = require("../../../engine/handle");
 const { native } = require("../../../engine/native");
+const { interpolation } = require("./interpolation");
 
 /** @import { Tensor } from "../../../types" */
-/** @import { AdaptiveSize, Operand, Pair, Single } from "../../../types/methods" */
+/** @import { AdaptiveSize, InterpolateOptions, NamedPadding, Operand, Pair, Single } from "../../../types/methods" */
 
 /**
  * @param {"conv1d" | "conv2d" | "convTranspose2d"} op
@@ -26,8 +28,21 @@ function convolve(op, tensor, weight, bias, geometry) {
 }
 
 /**
+ * A convolution's last arguments, as the engine takes them.
+ * @param {string} op
+ * @param {unknown} stride
+ * @param {unknown} padding
+ * @param {unknown} dilation
+ * @param {number} groups
+ */
+function geometryOf(op, stride, padding, dilation, groups) {
+  if (typeof padding !== "string") return [stride, padding, dilation, groups];
+  return [stride, 0, dilation, groups, oneOf(op, "padding", padding, ["same", "valid"]) === "same"];
+}
+
+/**
  * A size for one axis may come in a list, as it does for two.
- * @param {number | [number]} size
+ * @param {unknown} size
  */
 function single(size) {
   return Array.isArray(size) && size.length === 1 ? size[0] : size;
@@ -43,22 +58,29 @@ const spatialMethods = {
    * @param {Operand} weight
    * @param {Operand | null} [bias]
    * @param {Single} stride
-   * @param {Single} padding
+   * @param {Single | NamedPadding} padding
    * @param {Single} dilation
    */
   conv1d(weight, bias, stride = 1, padding = 0, dilation = 1, groups = 1) {
-    const geometry = [single(stride), single(padding), single(dilation), groups];
+    const geometry = geometryOf(
+      "conv1d",
+      single(stride),
+      single(padding),
+      single(dilation),
+      groups,
+    );
     return convolve("conv1d", this, weight, bias, geometry);
   },
   /**
    * @param {Operand} weight
    * @param {Operand} [bias]
    * @param {Pair} stride
-   * @param {Pair} padding
+   * @param {Pair | NamedPadding} padding
    * @param {Pair} dilation
    */
   conv2d(weight, bias, stride = 1, padding = 0, dilation = 1, groups = 1) {
-    return convolve("conv2d", this, weight, bias, [stride, padding, dilation, groups]);
+    const geometry = geometryOf("conv2d", stride, padding, dilation, groups);
+    return convolve("conv2d", this, weight, bias, geometry);
   },
 
   /**
@@ -129,6 +151,15 @@ const spatialMethods = {
         ? outputSize.map((size, axis) => (size === null ? (shape.at(axis - 2) ?? 1) : size))
         : outputSize;
     return callOn(op, native.adaptiveAvgPool2d, this, sizes);
+  },
+  /**
+   * Resizes the axes that follow the batch and the channels, to a `size` or by a `scaleFactor`.
+   * @param {InterpolateOptions} options
+   */
+  interpolate(options) {
+    const op = "interpolate";
+    const { shape } = inputOf(op, this).layout(op);
+    return callOn(op, native.interpolate, this, ...interpolation(op, shape, options));
   },
 };
 

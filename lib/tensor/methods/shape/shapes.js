@@ -147,6 +147,29 @@ const shapeMethods = {
   slice(ranges) {
     return callOn("slice", native.slice, this, ranges);
   },
+  /**
+   * A view of `length` entries of one dimension. A negative start counts from the end.
+   * @param {number} dim
+   * @param {number} start
+   * @param {number} length
+   */
+  narrow(dim, start, length) {
+    return callOn("narrow", native.narrow, this, dim, start, length);
+  },
+  /**
+   * A view of one entry of a dimension, without that dimension.
+   * @param {number} dim
+   * @param {number} index
+   */
+  select(dim, index) {
+    return callOn("select", native.select, this, dim, index);
+  },
+  /** What `select` gives for each entry of a dimension. */
+  unbind(dim = 0) {
+    const { shape } = handleOf("unbind", this).layout("unbind");
+    const pieces = equalLengths("unbind", shape[normalizeDim("unbind", dim, shape.length)], 1);
+    return pieces.map((_, index) => callOn("unbind", native.select, this, dim, index));
+  },
   /** @param {number} chunks */
   chunk(chunks, dim = 0) {
     return cut("chunk", this, dim, (total) =>
@@ -207,6 +230,10 @@ const shapeMethods = {
    */
   repeat(...sizes) {
     return callOn("repeat", native.repeat, this, listIn(sizes));
+  },
+  /** A copy of a matrix's diagonal, or the square matrix that has this vector as its diagonal. */
+  diag(diagonal = 0) {
+    return callOn("diag", native.diag, this, diagonal);
   },
 };
 

@@ -1,11 +1,14 @@
-/* Convolutions and pools. */
+/* Convolutions, pools and interpolation. */
 #include "binding/exports/macros.h"
 #include "ops/ops.h"
 
+/* For these two, a last argument says whether the padding is "same" instead. */
 OP(conv1d) {
   cn_tensor *x = X, *weight = CN_TENSOR_ARG(1), *bias = OPTIONAL_ARG(2);
   cn_conv1d_geometry line = {CN_INTEGER_ARG(3, "stride"), CN_INTEGER_ARG(4, "padding"),
                              CN_INTEGER_ARG(5, "dilation"), CN_INTEGER_ARG(6, "groups")};
+  if (CN_FLAG_ARG(7, "the padding"))
+    x = cn_pad_same(CX, x, weight, 1, &line.stride, &line.dilation, &line.padding);
   return cn_conv1d(CX, x, weight, bias, line);
 }
 
@@ -15,6 +18,8 @@ OP(conv2d) {
   cn_read_pair(call, call->args[3], "stride", geometry.stride);
   cn_read_pair(call, call->args[4], "padding", geometry.padding);
   cn_read_pair(call, call->args[5], "dilation", geometry.dilation);
+  if (CN_FLAG_ARG(7, "the padding"))
+    x = cn_pad_same(CX, x, weight, 2, geometry.stride, geometry.dilation, geometry.padding);
   return cn_conv2d(CX, x, weight, bias, geometry);
 }
 
@@ -63,6 +68,18 @@ OP(adaptive_avg_pool2d) {
   return cn_adaptive_avg_pool2d(CX, x, size);
 }
 
+/* (tensor, sizes, factors, whether it is linear, alignCorners) */
+OP(interpolate) {
+  cn_tensor *x = X;
+  cn_dims sizes = CN_DIMS_ARG(1, "size");
+  double factors[CN_MAX_RANK] = {0};
+  for (uint32_t i = 0, count = cn_read_length(call, call->args[2], "scaleFactor", CN_MAX_RANK);
+       i < count; i++)
+    factors[i] = cn_read_number(call, cn_read_element(call, call->args[2], i), "scaleFactor");
+  cn_resampling_kind linear = CN_FLAG_ARG(4, "alignCorners") ? CN_LINEAR_CORNERS : CN_LINEAR;
+  return cn_interpolate(CX, x, sizes, factors, CN_FLAG_ARG(3, "the mode") ? linear : CN_NEAREST);
+}
+
 const cn_export cn_spatial_exports[] = {
     {"conv1d", conv1d},
     {"conv2d", conv2d},
@@ -70,5 +87,6 @@ const cn_export cn_spatial_exports[] = {
     {"maxPool2d", max_pool2d},
     {"avgPool2d", avg_pool2d},
     {"adaptiveAvgPool2d", adaptive_avg_pool2d},
+    {"interpolate", interpolate},
     {NULL},
 };

@@ -81,7 +81,48 @@ static void put_ranges(const void *job_address, int64_t begin, int64_t end, int 
   }
 }
 
+/* clang-format off */
+static void add_run(cn_dtype dtype, void *sums, const void *terms, int64_t count) {
+  switch (dtype) {
+#define DTYPE(ID, name, type, load, store, class, rank, arithmetic)                        \
+    case CN_##ID:                                                                          \
+      for (int64_t i = 0; i < count; i++) {                                                \
+        double sum = (double)load(((type *)sums)[i]) + (double)load(((const type *)terms)[i]); \
+        ((type *)sums)[i] = store(sum);                                                    \
+      }                                                                                    \
+      break;
+#include "device/dtypes.def"
+    default: break;
+  }
+}
+/* clang-format on */
+
+/* For the dtypes that are not reals, a run of values at a time. */
+static void put_runs(const cn_command *command) {
+  cn_extent extent = command->attrs.take.extent;
+  cn_dtype dtype = command->out[0].dtype;
+  const int64_t *indices = command->in[1].data;
+  bool per_element = command->attrs.take.per_element;
+  int64_t count = command->attrs.take.count, run = per_element ? 1 : extent.inner;
+  int64_t element = (int64_t)cn_dtype_size(dtype);
+  for (int64_t at = 0; at < command->in[0].numel; at += run) {
+    int64_t line = at / extent.inner, index = indices[per_element ? at : line % count];
+    int64_t place = (line / count * extent.size + index) * extent.inner + at % extent.inner;
+    char *to = (char *)command->out[0].data + place * element;
+    const char *from = (const char *)command->in[0].data + at * element;
+    if (command->attrs.take.overwrite) {
+      memcpy(to, from, (size_t)(run * element));
+    } else {
+      add_run(dtype, to, from, run);
+    }
+  }
+}
+
 void VARIANT(put_add)(const cn_command *command, cn_workspace *workspace) {
+  if (command->out[0].dtype != REAL_DTYPE) {
+    put_runs(command);
+    return;
+  }
   cn_extent extent = command->attrs.take.extent;
   int64_t elements = command->attrs.take.count * extent.inner;
   put_job job = {command, 1};

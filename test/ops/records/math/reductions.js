@@ -125,6 +125,9 @@ module.exports = [
   },
   reduction("sum", sum, { domain: { low: -1, high: 3, wraps: true }, dtypeFor: totalDtype }),
   reduction("mean", mean, { domain: { wraps: true }, dtypeFor: real }),
+  reduction("nanmean", (values) => mean(values.filter((it) => !Number.isNaN(it))), {
+    dtypeFor: real,
+  }),
   reduction("prod", product, {
     dtypeFor: totalDtype,
     domain: { low: -1.4, high: 1.4 },

@@ -179,6 +179,8 @@ module.exports = [
       ["SHAPE", (t) => t(1, 1, 2, 2).conv2d(t(1, 1, 3, 3)), /\[1, 1, 3, 3\].* \[1, 1, 2, 2\]/],
       ["SHAPE", (t) => t(1, 1, 2, 2).conv2d(t(2, 1, 1, 1), t(3)), /bias \[3\]/],
       ["VALUE", (t) => t(1, 1, 2, 2).conv2d(t(1, 1, 1, 1), null, 0), /stride \[0, 0\]/],
+      ["VALUE", (t) => t(1, 1, 2, 2).conv2d(t(1, 1, 1, 1), null, 2, "same"), /"same" .* \[2, 2\]/],
+      ["VALUE", (t) => t(1, 1, 2, 2).conv2d(t(1, 1, 1, 1), null, 1, "full"), /not "full"/],
     ],
   },
   {

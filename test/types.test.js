@@ -50,7 +50,16 @@ negate(subtract(flip(repeat(repeat(loss, 2, 3), [1, 1]), [0]), 1, 2, 3)).view(3,
 const lstm = new nn.LSTM(2, 3, { numLayers: 2 });
 const [, [hidden]] = lstm.forward(lstm.weightIHL1);
 for (const [rows] of new data.DataLoader([hidden] as const)) rows.isNaN();
-export { agrees, backend, saved, share };
+async function readsLazily() {
+  const [photos] = data.randomSplit(data.imageFolder("photos", { size: 32 }), [0.9, 0.1]);
+  for await (const [x, y] of new data.DataLoader(photos)) data.randomFlip(x).add(y.sum());
+  const texts = { length: 1, get: async (i: number) => ({ ids: [i], text: photos.dataset.classes[i] }) };
+  for await (const { ids, text } of new data.DataLoader(texts)) ids.add(text[0].length);
+  const padded = new data.DataLoader(texts, { collate: (all) => data.padSequence(all.map((it) => it.ids)) });
+  // @ts-expect-error: the batch is what collate returns
+  for await (const batch of padded) batch.ids;
+}
+export { readsLazily, agrees, backend, saved, share };
 
 // @ts-expect-error: not a dtype
 loss.cast("complex");

@@ -1,129 +1,126 @@
 "use strict";
-// Batches of rows, in an order that depends only on a seed and the epoch.
+// Batches of samples, in an order that depends only on a seed and the epoch.
 
 const collectives = require("../distributed/collectives");
-const { requireDeviceName, requireSeed, wholeNumber } = require("../engine/checks");
-const { failure, show, showShape } = require("../engine/errors");
+const {
+  requireDeviceName,
+  requireFunction,
+  requireSeed,
+  wholeNumber,
+} = require("../engine/checks");
+const { failure, show } = require("../engine/errors");
 const { findHandle, handleOf } = require("../engine/handle");
 const { hooks } = require("../engine/hooks");
-const { native } = require("../engine/native");
 const { requireOptions } = require("../engine/options");
+const { randomState, restoreRandomState } = require("../runtime/random");
 const { world } = require("../runtime/world");
 const { Tensor } = require("../tensor");
-const { createIn } = require("../tensor/methods/create/statics");
+const { countSamples, drawSeed, isLazy, permutation, shuffledIndices } = require("./datasets");
+const { mapTensors } = require("./tensors");
 
-/** @import { DataLoaderOptions, DataLoaderState, Dataset, Tensor as PublicTensor } from "../types" */
+/** @import { BatchOf, DataLoaderOptions, DataLoaderState, Dataset, LazyDataset, SampleOf, Tensor as PublicTensor } from "../types" */
+
+/**
+ * This rank's part of one batch.
+ * @typedef {object} Step
+ * @property {number} first Its place in the epoch's order. Places past the end wrap around.
+ * @property {number} count
+ * @property {number} end The position once it is handed out.
+ */
+
+/**
+ * One loop.
+ * @typedef {object} Epoch
+ * @property {{ epoch: number, position: number }} progress
+ * @property {number} samples
+ * @property {[seed: number, epoch: number]} key
+ * @property {Generator<Step, void>} steps
+ */
 
 const OP = "DataLoader";
+// prettier-ignore
+const OPTIONS = [
+  "batchSize", "shuffle", "seed", "dropLast", "device", "shard", "collate", "prefetch",
+];
 
-/**
- * A dataset's tensors, each under the name that a message would give it.
- * @param {unknown} dataset
- * @returns {[name: string, tensor: unknown][]}
- */
-function membersOf(dataset) {
-  if (findHandle(dataset)) return [["the tensor", dataset]];
-  if (typeof dataset !== "object" || dataset === null || ArrayBuffer.isView(dataset)) {
-    throw failure(
-      "TYPE",
-      OP,
-      `expected a Tensor, or an array or object of them, not ${show(dataset)}.`,
-    );
-  }
-  return Object.entries(dataset).map(([key, member]) => [`tensors[${show(key)}]`, member]);
-}
-
-/** @param {unknown} dataset */
-function countSamples(dataset) {
-  const sizes = membersOf(dataset).map(([name, member]) => {
-    const handle = findHandle(member);
-    if (!handle) throw failure("TYPE", OP, `${name} must be a Tensor, not ${show(member)}.`);
-    const { shape } = handle.layout(OP);
-    if (shape.length === 0) throw failure("SHAPE", OP, `${name} is a scalar, so it has no rows.`);
-    return { rows: shape[0], text: `${name} has shape ${showShape(shape)}` };
-  });
-  if (sizes.length === 0) throw failure("VALUE", OP, "expected at least one tensor.");
-  const odd = sizes.find(({ rows }) => rows !== sizes[0].rows);
-  if (odd) throw failure("SHAPE", OP, `first sizes differ: ${sizes[0].text}, but ${odd.text}.`);
-  return sizes[0].rows;
+/** A loader that does not shuffle takes nothing from the script's random numbers. */
+function borrowSeed() {
+  const state = randomState();
+  const seed = drawSeed();
+  restoreRandomState(state);
+  return seed;
 }
 
 /**
- * A dataset of the same form, with `convert` applied to each tensor.
- * @template {Dataset} Form
- * @param {Form} dataset
- * @param {(tensor: PublicTensor) => PublicTensor} convert
- * @returns {Form}
- */
-function mapDataset(dataset, convert) {
-  const given = /** @type {any} */ (dataset);
-  if (findHandle(given)) return /** @type {any} */ (convert(given));
-  if (Array.isArray(given)) return /** @type {any} */ (given.map((tensor) => convert(tensor)));
-  const entries = Object.entries(given).map(([name, tensor]) => [name, convert(tensor)]);
-  return Object.fromEntries(entries);
-}
-
-function drawSeed() {
-  const drawn = Tensor.randint([], 0, Number.MAX_SAFE_INTEGER, { dtype: "float64" });
-  return /** @type {number} */ (drawn.val());
-}
-
-/**
- * @param {number} length
- * @param {number} seed
- * @param {number} epoch
- */
-function permutation(length, seed, epoch) {
-  const { flavor } = handleOf(OP, Tensor.empty([0]));
-  return createIn(flavor, OP, native.randperm, [length], { dtype: "int32" }, [seed, epoch]);
-}
-
-/**
- * Each loop over it is one epoch. A batch has the form that the tensors were given in.
- * @template {Dataset} [Form=Dataset]
+ * Each loop over it is one epoch. A batch has the form of the tensors, or of the samples.
+ * @template {Dataset | LazyDataset} [Source=Dataset]
+ * @template [Batch=BatchOf<Source>]
  */
 class DataLoader {
   #batchSize;
   #dropLast;
   #device;
   #shard;
-  #samples;
-  /** @type {number | null} Null when the rows are not shuffled. */
-  #seed = null;
+  #firstCount;
+  #shuffle;
+  #collate;
+  #prefetch;
+  /** Whether batches are joined from samples, and not gathered from tensors. */
+  #readsSamples;
+  /** For the order, and for the random numbers that samples draw. */
+  #seed = 0;
   /** A drawn seed differs from rank to rank until they have agreed on one. */
   #seedIsPrivate = false;
   /** Each loop has its own, and this is the newest. The position counts all ranks' samples. */
   #progress = { epoch: 0, position: 0, started: false };
 
   /**
-   * @param {Form} tensors
-   * @param {DataLoaderOptions} [options]
+   * @param {Source} dataset
+   * @param {DataLoaderOptions<SampleOf<Source>, Batch>} [options]
    */
-  constructor(tensors, options = {}) {
-    this.#samples = countSamples(tensors);
+  constructor(dataset, options = {}) {
+    this.#firstCount = countSamples(OP, dataset);
     if (findHandle(options))
       throw failure("TYPE", OP, "several tensors go in one array: new DataLoader([x, y]).");
-    requireOptions(OP, options, ["batchSize", "shuffle", "seed", "dropLast", "device", "shard"]);
+    requireOptions(OP, options, OPTIONS);
     const { batchSize = 1, shuffle = false, dropLast = false, shard = true } = options;
-    const { seed, device } = options;
+    const { seed, device, collate, prefetch = 2 } = options;
     for (const [name, flag] of Object.entries({ shuffle, dropLast, shard })) {
       if (typeof flag !== "boolean")
         throw failure("TYPE", OP, `${name} must be true or false, not ${show(flag)}.`);
     }
     if (device !== undefined) requireDeviceName(OP, device);
     if (seed !== undefined) requireSeed(OP, seed);
+    if (collate !== undefined) requireFunction(OP, "collate", collate);
 
     // A plain property, so that a tidy() which returns the loader spares its tensors.
-    /** @readonly */
-    this.tensors = mapDataset(tensors, (tensor) => tensor);
+    /**
+     * @readonly
+     * @type {Source}
+     */
+    this.dataset = isLazy(dataset) ? dataset : mapTensors(dataset, (tensor) => tensor);
     this.#batchSize = wholeNumber(OP, "batchSize", batchSize, 1);
+    this.#prefetch = wholeNumber(OP, "prefetch", prefetch, 0);
     this.#dropLast = dropLast;
     this.#device = device;
     this.#shard = shard;
-    if (shuffle) {
-      this.#seed = seed ?? drawSeed();
+    this.#shuffle = shuffle;
+    this.#collate = collate;
+    this.#readsSamples = isLazy(dataset) || collate !== undefined;
+    if (shuffle || this.#readsSamples) {
+      this.#seed = seed ?? (shuffle ? drawSeed() : borrowSeed());
       this.#seedIsPrivate = seed === undefined;
     }
+  }
+
+  /** Another name for `dataset`. */
+  get tensors() {
+    return this.dataset;
+  }
+
+  /** A lazy dataset may grow from one epoch to the next. */
+  get #samples() {
+    return isLazy(this.dataset) ? countSamples(OP, this.dataset) : this.#firstCount;
   }
 
   /** The number of batches in a whole epoch. */
@@ -140,7 +137,15 @@ class DataLoader {
   /** @returns {DataLoaderState} */
   stateDict() {
     const { epoch, position } = this.#progress;
-    return { samples: this.#samples, seed: this.#seed, epoch, position };
+    const [samples, seed] = [this.#samples, this.#seed];
+    if (this.#shuffle) return { samples, seed, epoch, position };
+    return {
+      samples,
+      seed: null,
+      epoch,
+      position,
+      ...(this.#readsSamples && { sampleSeed: seed }),
+    };
   }
 
   /**
@@ -154,53 +159,43 @@ class DataLoader {
     const [samples, epoch, position] = /** @type {const} */ (["samples", "epoch", "position"]).map(
       (name) => wholeNumber(op, name, state[name], 0),
     );
-    const { seed } = state;
-    if (seed !== null) requireSeed(op, seed);
+    const { seed, sampleSeed = this.#seed } = state;
+    requireSeed(op, seed === null ? sampleSeed : seed);
     if (samples !== this.#samples) {
       throw failure("VALUE", op, `the state is for ${samples} samples, not ${this.#samples}.`);
     }
     if (position > samples)
       throw failure("VALUE", op, `position ${position} is past the ${samples} samples.`);
-    if ((seed === null) !== (this.#seed === null))
+    if ((seed !== null) !== this.#shuffle)
       throw failure("VALUE", op, `the state is for a loader with shuffle: ${seed !== null}.`);
-    this.#seed = seed;
+    this.#seed = seed ?? sampleSeed;
     this.#progress = { epoch, position, started: false };
   }
 
-  /** @returns {Generator<Form, void>} */
+  /** @returns {Generator<Batch, void>} */
   *[Symbol.iterator]() {
-    const { rank, size } = this.#replicas();
-    const progress = this.#startEpoch(size);
-    const samples = this.#samples;
-    const step = this.#batchSize * size;
+    const epoch = this.#startEpoch();
+    const batches = this.#readsSamples ? this.#readNow(epoch) : this.#gather(epoch);
+    for (const [step, batch] of batches) yield this.#handOut(epoch, step, batch);
+    this.#endEpoch(epoch);
+  }
 
-    /** @type {PublicTensor[]} What this epoch needs until its end, past any tidy(). */
-    const held = [];
-    const hold = (/** @type {PublicTensor} */ tensor) => {
-      handleOf(OP, tensor).kept = true;
-      held.push(tensor);
-      return tensor;
-    };
-    try {
-      // Gathering from a strided tensor would copy all of it for each batch.
-      const source = mapDataset(this.tensors, (tensor) => {
-        const dense = tensor.contiguous();
-        return dense === tensor ? tensor : hold(dense);
-      });
-      const order =
-        this.#seed === null ? null : hold(permutation(samples, this.#seed, progress.epoch));
-      while (samples - progress.position >= (this.#dropLast ? step : 1)) {
-        const taken = Math.min(step, samples - progress.position);
-        const share = Math.ceil(taken / size);
-        const batch = this.#gather(source, order, progress.position + rank * share, share);
-        progress.position += taken;
-        yield batch;
-      }
-    } finally {
-      for (const tensor of held) tensor.dispose();
-    }
-    if (this.#progress === progress)
-      this.#progress = { epoch: progress.epoch + 1, position: 0, started: false };
+  /**
+   * Waits for `get` and `collate`, and reads ahead.
+   * @returns {AsyncGenerator<Batch, void>}
+   */
+  async *[Symbol.asyncIterator]() {
+    if (!this.#readsSamples) return yield* this[Symbol.iterator]();
+    const { readAhead } = require("./read-ahead");
+    const epoch = this.#startEpoch();
+    const { reader, indicesOf } = this.#openSamples(epoch);
+    const batches = readAhead(
+      epoch.steps,
+      (step, reads) => reader.read(indicesOf(step), reads),
+      this.#prefetch,
+    );
+    for await (const [step, batch] of batches) yield this.#handOut(epoch, step, batch);
+    this.#endEpoch(epoch);
   }
 
   #replicas() {
@@ -210,34 +205,110 @@ class DataLoader {
     return world;
   }
 
-  /** @param {number} ranks */
-  #startEpoch(ranks) {
-    if (this.#seedIsPrivate && ranks > 1) {
-      const seed = /** @type {number} */ (this.#seed);
-      this.#seed = collectives.broadcastNumber(OP, "a DataLoader's first epoch", seed);
+  /** @returns {Epoch} */
+  #startEpoch() {
+    const { rank, size } = this.#replicas();
+    if (this.#seedIsPrivate && size > 1) {
+      this.#seed = collectives.broadcastNumber(OP, "a DataLoader's first epoch", this.#seed);
       this.#seedIsPrivate = false;
     }
+    const samples = this.#samples;
     const { epoch, position, started } = this.#progress;
-    return (this.#progress = started
+    const progress = (this.#progress = started
       ? { epoch: epoch + 1, position: 0, started }
       : { epoch, position, started: true });
+    const steps = this.#steps(progress.position, samples, rank, size);
+    return { progress, samples, key: [this.#seed, progress.epoch], steps };
   }
 
   /**
-   * The rows at some places in the epoch's order. Places past its end wrap around.
-   * @param {Form} source
-   * @param {PublicTensor | null} order
-   * @param {number} first
-   * @param {number} count
+   * @param {number} start
+   * @param {number} samples
+   * @param {number} rank
+   * @param {number} ranks
+   * @returns {Generator<Step, void>}
    */
-  #gather(source, order, first, count) {
-    let places = Tensor.arange(first, first + count, 1, { dtype: "float64" });
-    if (first + count > this.#samples) places = places.remainder(this.#samples);
-    const rows = order ? order.index(places) : places;
-    return mapDataset(source, (tensor) => {
-      const batch = tensor.index(rows);
-      return this.#device === undefined ? batch : batch.to(this.#device);
-    });
+  *#steps(start, samples, rank, ranks) {
+    const stride = this.#batchSize * ranks;
+    for (let position = start; samples - position >= (this.#dropLast ? stride : 1);) {
+      const end = Math.min(position + stride, samples);
+      const count = Math.ceil((end - position) / ranks);
+      yield { first: position + rank * count, count, end };
+      position = end;
+    }
+  }
+
+  /**
+   * Only this moves the position, so a batch that was read ahead is not yet in the state.
+   * @param {Epoch} epoch
+   * @param {Step} step
+   * @param {any} batch
+   * @returns {Batch}
+   */
+  #handOut({ progress }, step, batch) {
+    const device = this.#device;
+    const placed =
+      device === undefined ? batch : require("./collate").mapBatch(batch, (it) => it.to(device));
+    progress.position = step.end;
+    return placed;
+  }
+
+  /** @param {Epoch} epoch */
+  #endEpoch({ progress }) {
+    if (this.#progress === progress)
+      this.#progress = { epoch: progress.epoch + 1, position: 0, started: false };
+  }
+
+  /**
+   * @param {Epoch} epoch
+   * @returns {Generator<[Step, unknown], void>}
+   */
+  *#gather({ samples, key, steps }) {
+    /** @type {PublicTensor[]} What this epoch needs until its end, past any tidy(). */
+    const held = [];
+    const hold = (/** @type {PublicTensor} */ tensor) => {
+      handleOf(OP, tensor).kept = true;
+      held.push(tensor);
+      return tensor;
+    };
+    try {
+      // Gathering from a strided tensor would copy all of it for each batch.
+      const source = mapTensors(this.dataset, (tensor) => {
+        const dense = tensor.contiguous();
+        return dense === tensor ? tensor : hold(dense);
+      });
+      const order = this.#shuffle ? hold(permutation(OP, samples, key)) : null;
+      for (const step of steps) {
+        const { first, count } = step;
+        let places = Tensor.arange(first, first + count, 1, { dtype: "float64" });
+        if (first + count > samples) places = places.remainder(samples);
+        const rows = order ? order.index(places) : places;
+        yield [step, mapTensors(source, (tensor) => tensor.index(rows))];
+      }
+    } finally {
+      for (const tensor of held) tensor.dispose();
+    }
+  }
+
+  /**
+   * @param {Epoch} epoch
+   * @returns {Generator<[Step, unknown], void>}
+   */
+  *#readNow(epoch) {
+    const { reader, indicesOf } = this.#openSamples(epoch);
+    for (const step of epoch.steps) yield [step, reader.readNow(indicesOf(step))];
+  }
+
+  /** @param {Epoch} epoch */
+  #openSamples({ samples, key }) {
+    const { SampleReader } = require("./samples");
+    const order = this.#shuffle ? shuffledIndices(OP, samples, key) : null;
+    const indicesOf = (/** @type {Step} */ { first, count }) =>
+      Array.from({ length: count }, (_, i) => {
+        const place = (first + i) % samples;
+        return order ? order[place] : place;
+      });
+    return { reader: new SampleReader(this.dataset, this.#collate, key), indicesOf };
   }
 }
 

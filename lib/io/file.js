@@ -266,4 +266,4 @@ function writeAtomically(op, path, produce) {
   }
 }
 
-module.exports = { InputFile, readFrom, writeAtomically };
+module.exports = { InputFile, explained, pathText, readFrom, writeAtomically };

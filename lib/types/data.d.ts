@@ -1,5 +1,5 @@
 import type { DataLoader } from "./generated/loader";
-import type { dtype, Tensor } from "./index";
+import type { dtype, MemoryBuffer, Tensor } from "./index";
 import type { FilePath, LoadOptions } from "./io";
 
 export type { DataLoader };
@@ -7,7 +7,67 @@ export type { DataLoader };
 /** Tensors whose first sizes agree. Row `i` of each belongs to sample `i`. */
 export type Dataset = Tensor | readonly Tensor[] | { readonly [name: string]: Tensor };
 
-export interface DataLoaderOptions {
+/** Samples that are read one at a time. A `get` that returns a promise needs `for await`. */
+export interface LazyDataset<Sample = any> {
+  readonly length: number;
+  get(index: number): Sample | PromiseLike<Sample>;
+}
+
+export type SampleOf<Source> = Source extends { get(index: number): infer Sample }
+  ? Awaited<Sample>
+  : Source;
+
+type Numbers = Tensor | MemoryBuffer | number | readonly Numbers[];
+type Fields<Sample> = { -readonly [Key in keyof Sample]: Field<Sample[Key]> };
+type Field<Value> = [Value] extends [string]
+  ? string[]
+  : [Value] extends [readonly Tensor[]]
+    ? Fields<Value>
+    : [Value] extends [Numbers | boolean]
+      ? Tensor
+      : Fields<Value>;
+
+/** What the default `collate` makes of such samples. */
+export type Collated<Sample> = 0 extends 1 & Sample
+  ? any
+  : [Sample] extends [readonly unknown[]]
+    ? Fields<Sample>
+    : Field<Sample>;
+
+export type BatchOf<Source> = Source extends LazyDataset ? Collated<SampleOf<Source>> : Source;
+
+/** Sample `i` of it is sample `indices[i]` of `dataset`. */
+export interface Subset<Source extends LazyDataset> {
+  readonly dataset: Source;
+  readonly indices: Int32Array;
+  readonly length: number;
+  get(index: number): ReturnType<Source["get"]>;
+}
+
+export interface PadSequenceOptions {
+  /** Gives `[batch, longest, ...]`. The default is `[longest, batch, ...]`. */
+  batchFirst?: boolean;
+  /** The default is 0. */
+  paddingValue?: number;
+  /** The default is `"right"`. */
+  paddingSide?: "left" | "right";
+}
+
+/** A square's side, or a height and a width. */
+export type ImageSize = number | readonly [height: number, width: number];
+
+export interface ImageFolder {
+  /** The subfolders' names, sorted. A label is a place in this list. */
+  readonly classes: string[];
+  /** Each sample's path. */
+  readonly files: string[];
+  readonly labels: number[];
+  readonly length: number;
+  /** The image is float32 RGB from 0 to 1, of shape `[3, height, width]`. */
+  get(index: number): Promise<[image: Tensor, label: number]>;
+}
+
+export interface DataLoaderOptions<Sample = any, Batch = any> {
   /** For each rank. The default is 1. */
   batchSize?: number;
   shuffle?: boolean;
@@ -19,6 +79,10 @@ export interface DataLoaderOptions {
   device?: string;
   /** Set this to false to give every rank of a distributed job all the samples. */
   shard?: boolean;
+  /** Joins samples into a batch. The default is `data.collate`. */
+  collate?: (samples: Sample[]) => Batch | PromiseLike<Batch>;
+  /** How many batches `for await` has started to read when a step begins. The default is 2. */
+  prefetch?: number;
 }
 
 export interface DataLoaderState {
@@ -28,6 +92,8 @@ export interface DataLoaderState {
   epoch: number;
   /** How many of the epoch's samples have been handed out, over all ranks. */
   position: number;
+  /** Seeds the random ops in `get` and `collate`, if `seed` is null. */
+  sampleSeed?: number;
 }
 
 export interface CsvOptions {
@@ -65,6 +131,32 @@ export interface CsvTable {
 
 export const data: {
   DataLoader: typeof DataLoader;
+  /** Stacks samples field by field. */
+  collate<Sample>(samples: readonly Sample[]): Collated<Sample>;
+  /** Pads sequences along their first dimension to the longest, and stacks them. */
+  padSequence(sequences: readonly Exclude<Numbers, number>[], options?: PadSequenceOptions): Tensor;
+  /** Deals the samples into parts. `lengths` are counts, or fractions that add up to 1. */
+  randomSplit<Source extends Dataset | LazyDataset>(
+    dataset: Source,
+    lengths: readonly number[],
+    options?: { seed?: number },
+  ): (Source extends LazyDataset ? Subset<Source> : Source)[];
+  /**
+   * The images in a folder that has a subfolder for each class. Each is scaled to cover `size`,
+   * and cut to it about its centre. It needs the package `sharp`.
+   */
+  imageFolder(folder: FilePath, options?: { size?: ImageSize }): ImageFolder;
+  /** Cuts each image at a place of its own, after adding `padding` zeros on every side. */
+  randomCrop(images: Tensor, size: ImageSize, options?: { padding?: number }): Tensor;
+  centerCrop(images: Tensor, size: ImageSize): Tensor;
+  /** Mirrors each image from left to right with this probability, 0.5 by default. */
+  randomFlip(images: Tensor, probability?: number): Tensor;
+  /** `(images - mean) / std`, with one number or one for each channel. */
+  normalize(
+    images: Tensor,
+    mean: number | readonly number[],
+    std: number | readonly number[],
+  ): Tensor;
   /** Reads a table of numbers, text, truth values and dates. */
   readCsv(path: FilePath, options?: CsvOptions): CsvTable;
   /** Reads an IDX file, plain or gzip, in the file's own dtype. */

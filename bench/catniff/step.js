@@ -2,7 +2,7 @@
 
 // Turns a model's task into the step that is timed. As in any catniff script, nothing is disposed.
 
-const { Tensor, nn, noGrad } = require("catniff-native");
+const { Tensor, clipGradNorm, nn, noGrad } = require("catniff-native");
 const { seedWeights } = require("./seeded");
 
 /**
@@ -12,20 +12,27 @@ const { seedWeights } = require("./seeded");
  * @property {(...batch: Tensor[]) => Tensor} forward gives the loss, or else an inference's result
  * @property {new (parameters: Tensor[]) => { step(): void, zeroGrad(): void }} [Optimizer] none
  *   for inference
+ * @property {number} [maxGradNorm] gradients are clipped to it
  */
 
 /**
  * @param {Task} task
+ * @param {{ prepare?: (model: object) => void }} [options] `prepare` puts the weights on the device
  * @returns {() => Tensor} takes one full step, and returns what `forward` gave
  */
-function stepOf({ model, nextBatch, forward, Optimizer }) {
-  seedWeights(model);
+function stepOf(
+  { model, nextBatch, forward, Optimizer, maxGradNorm },
+  { prepare = seedWeights } = {},
+) {
+  prepare(model);
   Tensor.training = Optimizer !== undefined;
   if (!Optimizer) return () => noGrad(() => forward(...nextBatch()));
-  const optimizer = new Optimizer(nn.state.getParameters(model));
+  const parameters = nn.state.getParameters(model);
+  const optimizer = new Optimizer(parameters);
   return () => {
     const loss = forward(...nextBatch());
     loss.backward();
+    if (maxGradNorm) clipGradNorm(parameters, maxGradNorm);
     optimizer.step();
     optimizer.zeroGrad();
     return loss;

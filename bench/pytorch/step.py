@@ -14,10 +14,11 @@ class Task(NamedTuple):
     forward: Callable[..., torch.Tensor]
     # None for inference.
     optimizer_class: Optional[type] = None
+    max_grad_norm: Optional[float] = None
 
 
 def step_of(task, compiled):
-    model, batches, forward, optimizer_class = task
+    model, batches, forward, optimizer_class, max_grad_norm = task
     seed_weights(model)
     # oneDNN takes channels-last images as they are, and reorders any others on every call.
     model.to(memory_format=torch.channels_last)
@@ -29,11 +30,14 @@ def step_of(task, compiled):
 
     if compiled:
         forward = torch.compile(forward)
-    optimizer = optimizer_class(model.parameters(), fused=True)
+    parameters = list(model.parameters())
+    optimizer = optimizer_class(parameters, fused=True)
 
     def step():
         loss = forward(*next(batches))
         loss.backward()
+        if max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(parameters, max_grad_norm)
         optimizer.step()
         optimizer.zero_grad()
         return loss

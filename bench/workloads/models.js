@@ -79,9 +79,39 @@ function neuralField(config) {
   return model(`neural field ${layers}x${width}, ${points} points`, "neuralField", config);
 }
 
+/** @param {import("./training").GptConfig} config */
+function gpt2(config) {
+  const { layers, width, context, batch } = config;
+  return model(`gpt-2 ${layers}x${width}, ${context} tokens, batch ${batch}`, "gpt2", config);
+}
+
+/**
+ * Each stage has twice the channels of the one before, on half the side.
+ * @param {{ batch: number, side: number, stem: number, depths: number[], classes: number }} sizes
+ */
+function bottleneckResnet({ batch, side, stem, depths, classes }) {
+  const widths = depths.flatMap((depth, stage) => Array(depth).fill(4 * stem * 2 ** stage));
+  const blocks = widths.map((outputs, i) => {
+    const inputs = widths[i - 1] ?? stem;
+    return { inputs, outputs, stride: i > 0 && inputs !== outputs ? 2 : 1 };
+  });
+  const name = `resnet-${3 * blocks.length + 2} ${side}x${side}, batch ${batch}`;
+  const config = { batch, side, colours: COLOURS, blocks, classes };
+  return { ...model(name, "bottleneckResnet", config), tolerance: SIGN_FLIP_TOLERANCE };
+}
+
+// prettier-ignore
+const GPT2_SMALL = gpt2({ layers: 12, width: 768, heads: 12, vocabSize: 50257, context: 1024, batch: 8 });
+// prettier-ignore
+const RESNET_50 = bottleneckResnet({ side: 224, stem: 64, depths: [3, 4, 6, 3], classes: 1000, batch: 64 });
+
 module.exports = {
+  GPT2_SMALL,
+  RESNET_50,
   bert,
+  bottleneckResnet,
   decoding,
+  gpt2,
   graphNet,
   llama,
   mobilenet,

@@ -6,9 +6,11 @@
 /** @type {Record<string, (config: any) => import("../step").Task>} */
 module.exports = {
   bert: require("./bert").bert,
+  bottleneckResnet: require("./bottleneck-resnet").bottleneckResnet,
   cnn: require("./cnn").cnn,
   decoding: require("./decoding").decoding,
   gpt: require("./gpt").gpt,
+  gpt2: require("./gpt2").gpt2,
   graphNet: require("./graph-net").graphNet,
   llama: require("./llama").llama,
   lstmCell: require("./lstm-cell").lstmCell,

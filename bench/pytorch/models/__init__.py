@@ -1,13 +1,15 @@
 """The twins of ../../catniff/models, with the same parameter names, by their workloads' `kind`."""
 
-from . import bert, cnn, decoding, gpt, graph_net, llama, lstm_cell, mlp, mobilenet
-from . import neural_field, pinn, recommender, recurrent, resnet, unet, xor
+from . import bert, bottleneck_resnet, cnn, decoding, gpt, gpt2, graph_net, llama, lstm_cell
+from . import mlp, mobilenet, neural_field, pinn, recommender, recurrent, resnet, unet, xor
 
 TASKS = {
     "bert": bert.task,
+    "bottleneckResnet": bottleneck_resnet.task,
     "cnn": cnn.task,
     "decoding": decoding.task,
     "gpt": gpt.task,
+    "gpt2": gpt2.task,
     "graphNet": graph_net.task,
     "llama": llama.task,
     "lstmCell": lstm_cell.task,

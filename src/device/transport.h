@@ -34,6 +34,10 @@ typedef struct cn_transport {
   void (*all_gather)(const void *mine, void *all, size_t bytes, cn_error *error);
   /* Sends part N to rank N. */
   void (*all_to_all)(const void *all_sent, void *all_received, size_t bytes, cn_error *error);
+  /* Whether every rank is willing, and has said so within `patience` seconds of each other. All get
+   * the same answer, and one that is not willing does not wait. Ranks make the same number of these
+   * calls, but need not keep them in order with the others. */
+  bool (*meet)(bool is_willing, double patience, cn_error *error);
   /* Says how the process is about to exit. With status 0 it then waits for the other ranks to exit
    * too. With any other, or with no such notice, it ends the job. */
   void (*expect_exit)(int status);

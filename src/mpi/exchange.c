@@ -31,19 +31,25 @@ static void idle(double waited) {
   }
 }
 
-void cn_mpi_share_intents(const cn_intent *mine, cn_intent *all, cn_error *error) {
-  MPI_Request request;
+bool cn_mpi_wait(MPI_Request *request, double patience, cn_error *error) {
   double start = MPI_Wtime();
   int done = 0;
+  while (cn_mpi_check(MPI_Test(request, &done, MPI_STATUS_IGNORE), "waiting for the other ranks",
+                      error) &&
+         !done && MPI_Wtime() - start < patience)
+    idle(MPI_Wtime() - start);
+  return done;
+}
+
+void cn_mpi_share_intents(const cn_intent *mine, cn_intent *all, cn_error *error) {
+  MPI_Request request;
   int status = MPI_Iallgather(mine, sizeof *mine, MPI_BYTE, all, sizeof *mine, MPI_BYTE,
                               MPI_COMM_WORLD, &request);
-  while (status == MPI_SUCCESS && !done) {
-    status = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    if (!done) idle(MPI_Wtime() - start);
-  }
-  /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test has completed the request. */
-  cn_mpi_check(status, "waiting for the other ranks", error);
+  /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test completes the request. */
+  if (cn_mpi_check(status, "waiting for the other ranks", error))
+    cn_mpi_wait(&request, INFINITY, error);
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 /* A number of bytes as MPI takes it. Its counts are ints, so a large message is one item of a type
  * made for it. That starts well short of the limit, at a size that everyday tests can reach. */

@@ -58,6 +58,7 @@ static void leave(void) {
   } else if (!all_are_exiting()) {
     end_job(EXIT_FAILURE, GRACE_AFTER_EARLY_EXIT);
   } else {
+    cn_mpi_close_meetings();
     MPI_Finalize();
   }
 }
@@ -88,7 +89,8 @@ static bool start(double patience, cn_error *error) {
 }
 
 static void join(cn_place *place, double patience, cn_error *error) {
-  if (!has_started && start(patience, error)) cn_mpi_find_place(&own_place, error);
+  if (!has_started && start(patience, error) && cn_mpi_open_meetings(error))
+    cn_mpi_find_place(&own_place, error);
   *place = own_place;
 }
 
@@ -117,6 +119,7 @@ __attribute__((visibility("default"))) const cn_transport *catniff_transport(voi
       .broadcast = cn_mpi_broadcast,
       .all_gather = cn_mpi_all_gather,
       .all_to_all = cn_mpi_all_to_all,
+      .meet = cn_mpi_meet,
       .expect_exit = expect_exit,
   };
   return &transport;

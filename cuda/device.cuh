@@ -21,6 +21,11 @@ inline bool enter(Instance &device, cn_error *error) {
 void *allocate(const cn_device *device, size_t bytes);
 void release(const cn_device *device, void *data, size_t bytes);
 void synchronize(const cn_device *device, cn_error *error);
+/* Until the instance's stream is idle. */
+bool wait_for(Instance &device, cn_error *error);
+
+/* upload.cu */
+void close_staging(Instance &device, cn_error *error);
 
 /* dispatch.cu */
 bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype);

@@ -11,10 +11,27 @@ static const char *remedy_for(cudaError_t status) {
     case cudaErrorUnsupportedPtxVersion:
       return " The driver is older than the toolkit that built the library. Update the driver, or "
              "build for this GPU's own architecture.";
+    case cudaErrorDevicesUnavailable:
+      return " Another process may have the GPU to itself; \"nvidia-smi -q -d COMPUTE\" shows its "
+             "compute mode. Choose another with CUDA_VISIBLE_DEVICES.";
+    case cudaErrorSystemNotReady:
+      return " On a machine with NVSwitch, start the nvidia-fabricmanager service, in the same "
+             "version as the driver.";
+    case cudaErrorSystemDriverMismatch:
+      return " libcuda.so.1 and the kernel's driver differ in version. Reboot if the driver was "
+             "just updated, and take any other libcuda.so.1 out of LD_LIBRARY_PATH.";
+    case cudaErrorCompatNotSupportedOnDevice:
+      return " This GPU cannot use the forward-compatibility driver. Take its \"compat\" folder "
+             "off "
+             "the library path, and update the driver if it is then too old.";
     /* These are sticky: every later call in the process returns them too. */
     case cudaErrorIllegalAddress:
     case cudaErrorIllegalInstruction:
     case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorHardwareStackError:
+    case cudaErrorAssert:
     case cudaErrorLaunchFailure:
     case cudaErrorLaunchTimeout:
     case cudaErrorECCUncorrectable:

@@ -25,10 +25,12 @@ struct Instance : cn_device {
   char label[24];
   char model[256];
   int multiprocessors;
+  bool shares_host_memory;
   int64_t workspace_bytes; /* Convolution and attention work in pieces of about this size. */
   cudaStream_t stream;
   cublasHandle_t blas;
-  struct ncclComm *communicator; /* NULL unless the device is linked to those of other ranks. */
+  struct Staging *staging; /* See upload.cu. NULL until the first upload. */
+  struct Links *links;     /* See nccl.cu. NULL unless it is linked to the GPUs of other ranks. */
   bool allow_tf32;
   IndexFault *index_fault; /* Device memory. */
   bool may_have_bad_index; /* Whether indices were checked since index_fault was last read. */
@@ -81,6 +83,15 @@ struct Call {
     return static_cast<T *>(workspace->borrow(workspace, cn_max(count, 1) * sizeof(T)));
   }
 
+  /* For CUDA or one of its libraries, when it has found no memory: gives the driver what the pool
+   * holds unused. Returns whether to try again. */
+  bool reclaim() const {
+    if (!workspace->reclaim) return false;
+    (void)cudaGetLastError();
+    workspace->reclaim(workspace);
+    return true;
+  }
+
   /* The grid may be smaller than asked, so every kernel loops over its work in steps of the grid.
    * That is also what lets sizes pass 2^31. */
   template <class... Parameters, class... Arguments>
@@ -93,8 +104,11 @@ struct Call {
     config.gridDim = {(unsigned)cn_min(blocks, limit), 1, 1};
     config.blockDim = {BLOCK, 1, 1};
     config.stream = device.stream;
-    check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel",
-          workspace->error);
+    cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
+    /* A kernel's first launch loads its code, which takes memory. */
+    if (status == cudaErrorMemoryAllocation && reclaim())
+      status = cudaLaunchKernelEx(&config, kernel, arguments...);
+    check(status, "launching a kernel", workspace->error);
   }
 
   /* For a kernel that gives each of `count` items to one thread, with FOR_EACH_ITEM. */

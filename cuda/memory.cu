@@ -1,18 +1,31 @@
-/* Allocation, transfers and waiting. The engine does the caching. */
+/* Allocation, downloads and waiting. The engine does the caching. */
 #include "device.cuh"
 #include "kernels.cuh"
+#include "nccl.cuh"
 
+/* Left to CUDA and its libraries, which allocate for themselves as they load kernels. */
+static size_t reserve_of(size_t total_bytes) {
+  constexpr int64_t MOST_RESERVE = 512 << 20;
+  return (size_t)cn_min((int64_t)(total_bytes / 32), MOST_RESERVE);
+}
+
+/* NULL is no error yet: the engine collects garbage and tries again. */
 void *allocate(const cn_device *handle, size_t bytes) {
   Instance &device = instance_of(handle);
-  if (!check(cudaSetDevice(device.index), "selecting the device", &device.unreported))
+  cn_error *error = &device.unreported;
+  size_t free_bytes, total_bytes;
+  if (!check(cudaSetDevice(device.index), "selecting the device", error) ||
+      !check(cudaMemGetInfo(&free_bytes, &total_bytes), "allocating memory", error))
     return nullptr;
+  /* Where the GPU shares the host's memory, the free bytes leave out caches that can be dropped. */
+  if (!device.shares_host_memory && bytes + reserve_of(total_bytes) > free_bytes) return nullptr;
   void *data = nullptr;
   cudaError_t status = cudaMalloc(&data, bytes ? bytes : 1);
   if (status == cudaErrorMemoryAllocation) {
-    (void)cudaGetLastError(); /* The engine collects garbage and tries again. */
+    (void)cudaGetLastError();
     return nullptr;
   }
-  return check(status, "allocating memory", &device.unreported) ? data : nullptr;
+  return check(status, "allocating memory", error) ? data : nullptr;
 }
 
 void release(const cn_device *handle, void *data, size_t bytes) {
@@ -20,24 +33,23 @@ void release(const cn_device *handle, void *data, size_t bytes) {
   cn_error *error = &device.unreported;
   if (!check(cudaSetDevice(device.index), "selecting the device", error)) return;
   /* Queued kernels may still use the block, and cudaFree does not promise to wait for them. */
-  check(cudaStreamSynchronize(device.stream), "waiting for the device", error);
+  wait_for(device, error);
   check(cudaFree(data), "freeing memory", error);
 }
 
-void run_upload(const Call &call) {
-  size_t bytes = cn_view_bytes(&call.command.out[0]);
-  if (bytes == 0) return;
-  /* The source is pageable, so the driver has staged all of it by the time that this returns. */
-  check(cudaMemcpyAsync(call.out<char>(0), call.in<char>(0), bytes, cudaMemcpyHostToDevice,
-                        call.device.stream),
-        "copying to the device", call.workspace->error);
+bool wait_for(Instance &device, cn_error *error) {
+  if (device.links) return wait_with_links(device, error);
+  return check(cudaStreamSynchronize(device.stream), "waiting for the device", error);
 }
 
 bool read_back(Instance &device, void *host, const void *from, size_t bytes, cn_error *error) {
-  if (bytes > 0 && !check(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, device.stream),
-                          "copying from the device", error))
+  /* A copy to pageable memory waits inside the driver, where no fault of the links would end it. */
+  if (bytes > 0 &&
+      ((device.links && !wait_for(device, error)) ||
+       !check(cudaMemcpyAsync(host, from, bytes, cudaMemcpyDeviceToHost, device.stream),
+              "copying from the device", error)))
     return false;
-  return check(cudaStreamSynchronize(device.stream), "waiting for the device", error);
+  return wait_for(device, error);
 }
 
 static void report_bad_index(Instance &device, cn_error *error) {

@@ -3,15 +3,17 @@
 #include "nccl.cuh"
 
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <type_traits>
 
 #include "device.cuh"
 #include "kernels.cuh"
 
-enum NcclStatus : int { NCCL_SUCCESS = 0 };
+enum NcclStatus : int { NCCL_SUCCESS = 0, NCCL_IN_PROGRESS = 7 };
 enum NcclType : int { NCCL_UINT8 = 1, NCCL_FLOAT32 = 7, NCCL_FLOAT64 = 8 };
 enum NcclReduction : int { NCCL_SUM = 0 };
+struct ncclComm;
 static_assert(sizeof(cn_invitation) == 128, "it stands for ncclUniqueId");
 
 struct Nccl {
@@ -23,7 +25,19 @@ struct Nccl {
   NcclStatus (*all_gather)(const void *, void *, size_t, NcclType, ncclComm *, cudaStream_t);
   NcclStatus (*all_reduce)(const void *, void *, size_t, NcclType, NcclReduction, ncclComm *,
                            cudaStream_t);
+  NcclStatus (*async_status)(ncclComm *, NcclStatus *);
+  NcclStatus (*abort)(ncclComm *);
   bool loaded;
+};
+
+/* They last as long as the process. Destroying a communicator may wait for the other ranks, and a
+ * rank that is failing must not. */
+struct Links {
+  ncclComm *others;        /* NULL once it has been aborted. */
+  cudaStream_t background; /* For collectives that run beside the instance's own stream. */
+  cudaEvent_t handover;
+  bool needs_join; /* Whether the instance's stream has yet to follow the background's work. */
+  cn_error fault;  /* Why it was aborted. Results since then are garbage, so this stays. */
 };
 
 static Nccl open_library() {
@@ -33,10 +47,12 @@ static Nccl open_library() {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(handle, name));
     return function != nullptr;
   };
-  found.loaded = handle && find("ncclGetErrorString", found.status_text) &&
-                 find("ncclGetUniqueId", found.make_id) && find("ncclCommInitRank", found.join) &&
-                 find("ncclBroadcast", found.broadcast) &&
-                 find("ncclAllGather", found.all_gather) && find("ncclAllReduce", found.all_reduce);
+  found.loaded =
+      handle && find("ncclGetErrorString", found.status_text) &&
+      find("ncclGetUniqueId", found.make_id) && find("ncclCommInitRank", found.join) &&
+      find("ncclBroadcast", found.broadcast) && find("ncclAllGather", found.all_gather) &&
+      find("ncclAllReduce", found.all_reduce) &&
+      find("ncclCommGetAsyncError", found.async_status) && find("ncclCommAbort", found.abort);
   return found;
 }
 
@@ -66,21 +82,79 @@ static void invite(const cn_device *handle, cn_invitation *invitation, cn_error 
   if (enter(instance_of(handle), error)) check_nccl(nccl().make_id(invitation), "starting", error);
 }
 
-/* The communicator lasts as long as the process. Destroying it may wait for the other ranks, and a
- * rank that is failing must not. */
 static void link_to_others(const cn_device *handle, const cn_invitation *invitation, int rank,
                            int size, cn_error *error) {
   Instance &device = instance_of(handle);
-  if (!enter(device, error)) return;
-  check_nccl(nccl().join(&device.communicator, size, *invitation, rank), "connecting the GPUs",
-             error);
+  Links links = {};
+  int least, greatest;
+  /* The highest priority lets a collective start between the blocks of a long kernel. */
+  if (!enter(device, error) ||
+      !check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "creating a stream", error) ||
+      !check(cudaStreamCreateWithPriority(&links.background, cudaStreamNonBlocking, greatest),
+             "creating a stream", error) ||
+      !check(cudaEventCreateWithFlags(&links.handover, cudaEventDisableTiming), "creating an event",
+             error))
+    return;
+  check_nccl(nccl().join(&links.others, size, *invitation, rank), "connecting the GPUs", error);
+  if (error->code == CN_OK) device.links = new Links(links);
+}
+
+static bool is_sound(const Links &links, cn_error *error) {
+  if (!links.others) cn_error_set(error, links.fault.code, "%s", links.fault.message);
+  return links.others != nullptr;
+}
+
+/* After a fault in the network, a collective's kernel spins until its communicator is aborted. */
+static void look_for_fault(Links &links) {
+  NcclStatus found = NCCL_SUCCESS;
+  NcclStatus status = nccl().async_status(links.others, &found);
+  if (status == NCCL_SUCCESS) status = found;
+  if (status == NCCL_SUCCESS || status == NCCL_IN_PROGRESS) return;
+  check_nccl(status, "exchanging data with the other ranks", &links.fault);
+  nccl().abort(links.others);
+  links.others = nullptr;
+}
+
+bool wait_with_links(Instance &device, cn_error *error) {
+  while (is_sound(*device.links, error)) {
+    cudaError_t status = cudaStreamQuery(device.stream);
+    look_for_fault(*device.links);
+    if (status != cudaErrorNotReady)
+      return check(status, "waiting for the device", error) && is_sound(*device.links, error);
+    (void)cudaGetLastError();
+    sched_yield();
+  }
+  return false;
+}
+
+/* Makes later work in `follower` wait for what `leader` has been given so far. */
+static bool follow(Links &links, cudaStream_t follower, cudaStream_t leader, cn_error *error) {
+  return check(cudaEventRecord(links.handover, leader), "ordering two streams", error) &&
+         check(cudaStreamWaitEvent(follower, links.handover, 0), "ordering two streams", error);
+}
+
+static void join_background(const cn_device *handle, cn_error *error) {
+  Instance &device = instance_of(handle);
+  Links &links = *device.links;
+  if (links.needs_join && enter(device, error))
+    links.needs_join = !follow(links, device.stream, links.background, error);
 }
 
 void run_collective(const Call &call) {
   const cn_view &in = call.command.in[0], &out = call.command.out[0];
-  ncclComm *others = call.device.communicator;
+  Links &links = *call.device.links;
+  ncclComm *others = links.others;
   cudaStream_t stream = call.device.stream;
   cn_error *error = call.workspace->error;
+  if (!is_sound(links, error)) return;
+  /* A communicator does one thing at a time. */
+  if (!call.command.attrs.collective.in_background) {
+    join_background(&call.device, error);
+  } else if (follow(links, links.background, stream, error)) {
+    stream = links.background;
+    links.needs_join = true;
+  }
+  if (call.failed()) return;
   switch (call.command.kind) {
     case CN_BROADCAST:
       return check_nccl(nccl().broadcast(out.data, out.data, cn_view_bytes(&out), NCCL_UINT8,
@@ -101,4 +175,4 @@ void run_collective(const Call &call) {
   }
 }
 
-const cn_links nccl_links = {identify, invite, link_to_others};
+const cn_links nccl_links = {identify, invite, link_to_others, join_background};

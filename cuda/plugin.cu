@@ -52,12 +52,22 @@ static bool read_workspace_setting(Instance &device, cn_error *error) {
   return false;
 }
 
+/* Without segments every tensor is an allocation of its own, so a checker can see its bounds. */
+static bool read_segments_setting(Instance &device, cn_error *error) {
+  const char *wanted = getenv("CATNIFF_CUDA_SEGMENTS");
+  device.wants_segments = !wanted || !*wanted || strcmp(wanted, "1") == 0;
+  if (device.wants_segments || strcmp(wanted, "0") == 0) return true;
+  cn_error_set(error, CN_ERR_VALUE, "CATNIFF_CUDA_SEGMENTS is \"%.64s\"; use 0 or 1.", wanted);
+  return false;
+}
+
 static bool read_properties(Instance &device, cn_error *error) {
   cudaDeviceProp properties;
   if (!check(cudaGetDeviceProperties(&properties, device.index), "describing the device", error))
     return false;
   snprintf(device.model, sizeof device.model, "%s", properties.name);
   device.multiprocessors = properties.multiProcessorCount;
+  device.shares_host_memory = properties.integrated;
   return true;
 }
 
@@ -83,7 +93,8 @@ static void close_device(const cn_device *handle) {
   Instance &device = instance_of(handle);
   cn_error *ignored = &device.unreported;
   if (check(cudaSetDevice(device.index), "selecting the device", ignored) && device.stream) {
-    check(cudaStreamSynchronize(device.stream), "waiting for the device", ignored);
+    wait_for(device, ignored);
+    close_staging(device, ignored);
     close_blas(device, ignored);
     check(cudaFree(device.index_fault), "freeing memory", ignored);
     check(cudaStreamDestroy(device.stream), "destroying a stream", ignored);
@@ -114,8 +125,8 @@ static const cn_device *open_device(int index, cn_error *error) {
   device->supports = supports;
   device->run = run;
 
-  if (read_workspace_setting(*device, error) && enter(*device, error) &&
-      read_properties(*device, error) &&
+  if (read_workspace_setting(*device, error) && read_segments_setting(*device, error) &&
+      enter(*device, error) && read_properties(*device, error) &&
       check(cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking), "creating a stream",
             error) &&
       prepare_index_fault(*device, error) && open_blas(*device, error))

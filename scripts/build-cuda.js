@@ -18,7 +18,7 @@ const LIBRARY = path.join(ROOT, "build-cuda", "libcatniff_cuda.so");
 const STAMP = path.join(ROOT, "build-cuda", "sources.hash");
 const OLDEST_TOOLKIT = 12;
 // Code for x.0 also runs on x.y, so one entry covers a generation.
-const DEFAULT_ARCHITECTURES = [70, 75, 80, 90, 100, 120];
+const DEFAULT_ARCHITECTURES = [70, 75, 80, 90, 100, 110, 120];
 
 /** A failure that the user can act on, and that needs no stack trace. */
 class BuildError extends Error {}

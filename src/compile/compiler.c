@@ -154,7 +154,7 @@ void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler) {
   cn_retire_plans(cx, compiler);
   cn_skip_if_unwanted(&compiler->queue);
   cn_retire_plans(cx, compiler);
-  cn_pool_shrink(cx->cpu, 0);
+  cn_pool_empty(cx->cpu);
 }
 
 static bool run_through(cn_ctx *cx, cn_compiler *compiler, uint64_t number) {

@@ -10,7 +10,7 @@ bool cn_ctx_init(cn_ctx *cx, cn_host host, const cn_device *cpu) {
 
 void cn_ctx_destroy(cn_ctx *cx) {
   for (int i = 0; i < cx->pool_count; i++) {
-    cn_pool_shrink(cx->pools[i], 0);
+    cn_pool_empty(cx->pools[i]);
     free(cx->pools[i]);
   }
   cn_free_spare_blocks(&cx->blocks);

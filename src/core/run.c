@@ -18,12 +18,16 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   return block && cn_storage_allocate(from->cx, block->storage) ? block->storage->data : NULL;
 }
 
+static void reclaim(cn_workspace *workspace) {
+  cn_pool_empty(((lender *)workspace)->pool);
+}
+
 static void submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
   if (cn_failed(cx)) return;
   cn_scope scope = cn_scope_open(cx);
   cn_text paths;
   paths.text[0] = '\0';
-  lender from = {{&cx->error, borrow, cx->log.is_on ? &paths : NULL}, cx, pool};
+  lender from = {{&cx->error, borrow, cx->log.is_on ? &paths : NULL, .reclaim = reclaim}, cx, pool};
   pool->device->run(pool->device, command, &from.workspace);
   if (cx->scoped_count > scope) cn_scope_close(cx, scope, NULL);
   if (cx->log.is_on) cn_log_command(cx, pool, command, paths.text);

@@ -84,8 +84,9 @@ static void free_stalest(cn_pool *pool, int first_class, size_t bytes) {
   }
 }
 
-void cn_pool_shrink(cn_pool *pool, size_t bytes) {
-  free_stalest(pool, 0, bytes);
+void cn_pool_empty(cn_pool *pool) {
+  free_stalest(pool, 0, 0);
+  cn_free_unused_segments(&pool->segments, pool->device);
 }
 
 void cn_pool_drop_idle(cn_pool *pool) {
@@ -106,7 +107,7 @@ static void make_room(cn_pool *pool, size_t bytes) {
   size_t peak = pool->recent_peak > pool->earlier_peak ? pool->recent_peak : pool->earlier_peak;
   size_t spare = peak > taken ? peak - taken : 0;
   if (pool->device->is_host) free_stalest(pool, class_of(HUGE_BLOCK), spare + POOL_SLACK);
-  cn_pool_shrink(pool, spare + peak / 2 + POOL_SLACK);
+  free_stalest(pool, 0, spare + peak / 2 + POOL_SLACK);
 }
 
 static cn_storage *take_block(cn_pool *pool, int size_class) {
@@ -127,16 +128,52 @@ static cn_storage *take_block(cn_pool *pool, int size_class) {
   return block;
 }
 
-static cn_storage *with_memory(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+static cn_storage *from_lists(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   int size_class = class_of(bytes);
-  cn_storage *storage = NULL;
-  if (size_class < CN_SIZE_CLASSES && !cn_fault_is_due(cx)) {
+  cn_storage *storage = take_block(pool, size_class);
+  for (int attempt = 0; !storage && attempt < 2; attempt++) {
+    cx->host.collect(cx, attempt > 0);
+    if (!pool->lists[size_class].top) cn_pool_empty(pool);
     storage = take_block(pool, size_class);
-    for (int attempt = 0; !storage && attempt < 2; attempt++) {
-      cx->host.collect(cx, attempt > 0);
-      if (!pool->lists[size_class].top) cn_pool_shrink(pool, 0);
-      storage = take_block(pool, size_class);
-    }
+  }
+  if (!storage) return NULL;
+  pool->taken_bytes += class_bytes(size_class);
+  if (pool->taken_bytes > pool->recent_peak) pool->recent_peak = pool->taken_bytes;
+  return storage;
+}
+
+static cn_parcel *take_or_grow(cn_pool *pool, size_t bytes) {
+  cn_parcel *parcel = cn_take_parcel(&pool->segments, bytes);
+  if (parcel || !cn_add_segment(&pool->segments, pool->device, bytes)) return parcel;
+  return cn_take_parcel(&pool->segments, bytes);
+}
+
+static cn_storage *from_segments(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  cn_storage *storage = malloc(sizeof *storage);
+  if (!storage) return NULL;
+  cn_parcel *parcel = take_or_grow(pool, bytes);
+  for (int attempt = 0; !parcel && attempt < 2; attempt++) {
+    cx->host.collect(cx, attempt > 0);
+    parcel = cn_take_parcel(&pool->segments, bytes);
+  }
+  if (!parcel) {
+    cn_pool_empty(pool);
+    parcel = take_or_grow(pool, bytes);
+  }
+  if (!parcel) {
+    free(storage);
+    return NULL;
+  }
+  *storage = (cn_storage){
+      .pool = pool, .data = parcel->data, .size_class = CN_IN_SEGMENT, .parcel = parcel};
+  return storage;
+}
+
+static cn_storage *with_memory(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  cn_storage *storage = NULL;
+  if (class_of(bytes) < CN_SIZE_CLASSES && !cn_fault_is_due(cx)) {
+    storage =
+        pool->device->wants_segments ? from_segments(cx, pool, bytes) : from_lists(cx, pool, bytes);
   }
   if (!storage) {
     /* A device that has faulted cannot allocate either, and its own error says more. */
@@ -149,8 +186,6 @@ static cn_storage *with_memory(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   storage->refs = 1;
   storage->last_use = storage->last_write = 0;
   storage->bytes = bytes;
-  pool->taken_bytes += class_bytes(size_class);
-  if (pool->taken_bytes > pool->recent_peak) pool->recent_peak = pool->taken_bytes;
   count_live(pool, bytes);
   return storage;
 }
@@ -167,6 +202,7 @@ cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
 void cn_storage_hand_over(cn_storage *from, cn_storage *to) {
   to->data = from->data;
   to->size_class = from->size_class;
+  to->parcel = from->parcel;
   from->data = NULL;
   from->size_class = CN_PENDING;
 }
@@ -212,6 +248,8 @@ void cn_storage_link_copy(cn_storage *original, cn_storage *copy) {
 static void free_storage(cn_storage *storage) {
   if (storage->original) cn_storage_link_copy(storage->original, NULL);
   if (!cn_is_pending(storage)) storage->pool->live_bytes -= storage->bytes;
+  if (storage->size_class == CN_IN_SEGMENT)
+    cn_return_parcel(&storage->pool->segments, storage->parcel);
   if (storage->size_class < 0) {
     free(storage);
   } else {

@@ -2,7 +2,7 @@
 #ifndef CN_CORE_STORAGE_H
 #define CN_CORE_STORAGE_H
 
-#include "device/device.h"
+#include "core/segments.h"
 
 typedef struct cn_ctx cn_ctx;
 typedef struct cn_pool cn_pool;
@@ -12,7 +12,8 @@ typedef struct cn_storage {
   cn_pool *pool;
   void *data;
   size_t bytes;
-  int size_class; /* Of the pooled block at `data`; CN_UNPOOLED if the memory is the host's. */
+  int size_class;    /* Of the pooled block at `data`; CN_UNPOOLED if the memory is the host's. */
+  cn_parcel *parcel; /* That block, if the size class is CN_IN_SEGMENT. */
   /* Set once a script can see this memory. It is then never reused for a result, and the host
    * refreshes `data` before each use. */
   void *exposure;
@@ -29,7 +30,7 @@ typedef struct cn_storage {
   uint64_t last_use, last_write; /* The numbers of plans that another thread may be running. */
 } cn_storage;
 
-enum { CN_UNPOOLED = -1, CN_PENDING = -2, CN_SIZE_CLASSES = 8 * 48 };
+enum { CN_UNPOOLED = -1, CN_PENDING = -2, CN_IN_SEGMENT = -3, CN_SIZE_CLASSES = 8 * 48 };
 
 typedef struct cn_free_list {
   cn_storage *top; /* Last in, first out: the newest block is the likeliest to be in cache. */
@@ -46,6 +47,7 @@ struct cn_pool {
   size_t taken_bytes, recent_peak, earlier_peak;
   uint64_t takes;
   cn_free_list lists[CN_SIZE_CLASSES];
+  cn_segments segments; /* In place of the lists, for a device that wants them. */
 };
 
 static inline bool cn_is_pending(const cn_storage *storage) {
@@ -69,9 +71,10 @@ void cn_storage_release(cn_ctx *cx, cn_storage *storage);
 /* Ends one of its `holds`. */
 void cn_storage_let_go(cn_ctx *cx, cn_storage *storage);
 
-/* Frees pooled blocks, least recently used sizes first, until at most `bytes` remain. */
-void cn_pool_shrink(cn_pool *pool, size_t bytes);
-/* Frees the blocks that went unused since the last call. */
+/* Frees all that it can of the memory that no tensor holds. */
+void cn_pool_empty(cn_pool *pool);
+/* Frees the blocks that went unused since the last call. Segments stay, since freeing one waits for
+ * the device. */
 void cn_pool_drop_idle(cn_pool *pool);
 
 #endif

@@ -214,6 +214,9 @@ typedef union cn_attrs {
   struct {
     const struct cn_transport *transport;
     int root;
+    /* Links only. Later commands may run beside it, so the engine keeps its operands, and leaves
+     * them alone, until cn_links.join. */
+    bool in_background;
   } collective;
 } cn_attrs;
 

@@ -16,6 +16,9 @@ typedef struct cn_workspace {
   /* NULL, or as `borrow`, for the command's second input in a packed `form`. It sets `is_packed` if
    * the memory holds that already, from an earlier command. */
   void *(*keep)(struct cn_workspace *workspace, const void *form, size_t bytes, bool *is_packed);
+  /* Frees the memory that the pool holds unused, for a library that has found none. It may wait for
+   * the device. Only a plugin's devices are given it. */
+  void (*reclaim)(struct cn_workspace *workspace);
 } cn_workspace;
 
 /* Functions that take a cn_error report failure there. Work may be asynchronous, but it takes
@@ -25,6 +28,8 @@ struct cn_device {
   const char *name;
   bool is_host;              /* Its memory can be dereferenced. */
   bool takes_narrow_weights; /* A float32 CN_MATMUL may leave its b in a narrower float. */
+  /* `alloc` and `free` are slow, so the engine asks for large segments and divides them itself. */
+  bool wants_segments;
   /* 64-byte aligned; NULL when memory is exhausted. */
   void *(*alloc)(const cn_device *device, size_t bytes);
   void (*free)(const cn_device *device, void *data, size_t bytes);

@@ -22,6 +22,9 @@ typedef struct cn_links {
   /* Every rank calls this once, each with a processor of its own. */
   void (*connect)(const cn_device *device, const cn_invitation *invitation, int rank, int size,
                   cn_error *error);
+  /* Makes all later work follow the collectives that were sent `in_background`. The host does not
+   * wait. */
+  void (*join)(const cn_device *device, cn_error *error);
 } cn_links;
 
 typedef struct cn_plugin {

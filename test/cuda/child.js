@@ -31,11 +31,11 @@ function runChild(env, action, ...args) {
 }
 
 /** The emulation's log of a child, as [event, number] pairs. */
-function emulatedEvents(action, ...args) {
+function emulatedEvents(env, action, ...args) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-cuda-"));
   const log = path.join(folder, "log");
   try {
-    inChild({ CATNIFF_EMULATED_LOG: log }, action, ...args);
+    inChild({ ...env, CATNIFF_EMULATED_LOG: log }, action, ...args);
     const lines = fs.readFileSync(log, "utf8").trimEnd().split("\n");
     return lines.map((line) => line.split(" ")).map(([event, number]) => [event, Number(number)]);
   } finally {

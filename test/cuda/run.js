@@ -23,6 +23,11 @@ const ROOT = path.join(__dirname, "..", "..");
 const COMPILER = process.env.CXX || "g++";
 // So small that modest convolutions and attention are split into pieces.
 const WORKSPACE_BYTES = 256 * 1024;
+// The emulation stands between the plugin and these.
+const WRAPPED = [
+  "dlopen",
+  ...["pow", "exp2", "log2", "log10"].flatMap((name) => [name, `${name}f`]),
+];
 
 const args = process.argv.slice(2);
 const emulated = args.includes("--emulated");
@@ -52,7 +57,10 @@ function buildEmulation(library) {
     launcher: isInstalled("ccache") ? "ccache" : undefined,
     folders: ["cuda", "test/cuda/emulation"],
     compileFlags: (source) => [...flags, ...(source.endsWith(".cu") ? pluginFlags : ["-O3"])],
-    linkFlags: [...sanitizer, "-ldl", "-pthread", "-Wl,--wrap=dlopen,-z,nodelete,-Bsymbolic"],
+    linkFlags: [
+      ...[...sanitizer, "-ldl", "-pthread", "-Wl,-z,nodelete,-Bsymbolic"],
+      ...WRAPPED.map((name) => `-Wl,--wrap=${name}`),
+    ],
     library,
   });
 }
@@ -110,6 +118,8 @@ async function main() {
     ...(sanitize ? sanitizerEnvironment() : {}),
     CATNIFF_CUDA_LIBRARY: await prepareLibrary(),
     CATNIFF_CUDA_WORKSPACE: String(WORKSPACE_BYTES),
+    // The emulation checks addresses against allocations, so each tensor gets one.
+    ...(emulated && { CATNIFF_CUDA_SEGMENTS: "0" }),
   };
   const config = path.join(__dirname, mpi ? "../mpi/cuda" : "", "jest.config.js");
   process.exitCode =

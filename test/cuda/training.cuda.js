@@ -41,7 +41,7 @@ test("a step reads nothing back until its loss is read", () => {
 
 if (cuda.isEmulated()) {
   test("steps neither download nor wait", () => {
-    const events = emulatedEvents(({ Tensor }) => {
+    const events = emulatedEvents({}, ({ Tensor }) => {
       const mark = (event) =>
         require("node:fs").appendFileSync(process.env.CATNIFF_EMULATED_LOG, `${event} 0\n`);
       Tensor.empty([1], { device: "cuda" });
@@ -53,6 +53,8 @@ if (cuda.isEmulated()) {
       loss.val();
     });
     const kinds = events.map(([event]) => event).join(" ");
-    expect(kinds).toMatch(/opened trained .*download/);
+    const [, training, reading] = kinds.split(/opened|trained/);
+    expect(training).not.toMatch(/download|wait/);
+    expect(reading).toMatch(/download.*wait/);
   });
 }

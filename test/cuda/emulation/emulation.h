@@ -2,10 +2,16 @@
  *
  *   CATNIFF_EMULATED_FAULT    no-driver, old-driver, no-device, no-cublas, no-nccl,
  *                             no-kernel-image, or crash, which makes the first matrix product raise
- *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`
+ *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`;
+ *                             no-pinning; large-kernels, which cannot load while half the memory is
+ *                             taken; low-powers (see math.cc); or network, which stalls NCCL
+ *   CATNIFF_EMULATED_STATUS   an error code for CUDA to give as it starts
  *   CATNIFF_EMULATED_DEVICES  how many there are; 2 by default
  *   CATNIFF_EMULATED_MEMORY   each one's bytes; 1 GB by default
- *   CATNIFF_EMULATED_LOG      a file that gets a line for each download, wait and NCCL call
+ *   CATNIFF_EMULATED_LOG      a file that gets a line for each command, launch, allocation, free,
+ *                             download, wait and NCCL call
+ *   CATNIFF_EMULATED_COUNTING 1 runs no work at all, so that the log of a large model takes no
+ *                             time. Downloads give zeros, and the device has an H100's sizes.
  */
 #ifndef CN_EMULATION_H
 #define CN_EMULATION_H
@@ -20,6 +26,7 @@ namespace emulation {
 bool has_fault(const char *name);
 /* `value`, or something else under the fault wrong-NAME. A fast path's results pass through it. */
 double spoiled(const char *name, double value);
+bool only_counts();
 int device_count();
 size_t device_bytes();
 void log_event(const char *event, long number = 0);
@@ -30,16 +37,29 @@ void log_event(const char *event, long number = 0);
 /* runtime.cc */
 /* One thread at a time uses the emulation. */
 std::unique_lock<std::recursive_mutex> lock();
-/* The work runs only when something waits for the stream, as late as a device might run it. */
-cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
 int current_device();
-void raise_sticky_error(cudaError_t status);
 /* Must lie within one allocation of the current device. */
 void require_device_range(const void *data, size_t bytes, const char *what);
 
+/* streams.cc */
+/* The work runs only when something waits for the stream, as late as a device might run it. Each
+ * call counts as one launch. */
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
+/* Runs what is queued, as a device may at any time. It does not count as a wait. */
+cudaError_t catch_up(cudaStream_t stream);
+/* The stream stops here until `resume`, and a wait for it would never end. */
+void stall(cudaStream_t stream);
+void resume(cudaStream_t stream);
+/* 0 for the first that this process made, and so on. */
+int number_of(cudaStream_t stream);
+void raise_sticky_error(cudaError_t status);
+cudaError_t sticky_error();
+
 /* memory.cc */
 void *allocate(int device, size_t bytes);
-void release(void *data);
+/* Returns the block's size. */
+size_t release(void *data);
+size_t allocated_bytes(int device);
 bool owns(int device, const void *data, size_t bytes);
 /* Device memory is open only while queued work runs, so the host faults if it touches it. */
 void set_accessible(int device, bool accessible);

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include <utility>
+
 #include "device/plugin.h"
 #include "emulation.h"
 
@@ -18,10 +20,26 @@ extern "C" void *__wrap_dlopen(const char *name, int flags) {
   return __real_dlopen(self.dli_fname, flags);
 }
 
+static decltype(cn_device::run) plugin_run;
+
+static void run_and_log(const cn_device *device, const cn_command *command,
+                        cn_workspace *workspace) {
+  emulation::log_event(cn_info_of(command->kind)->name);
+  plugin_run(device, command, workspace);
+}
+
+static const cn_device *open_with_log(int index, cn_error *error) {
+  auto *device = const_cast<cn_device *>(wrapped_plugin()->open(index, error));
+  auto held = emulation::lock();
+  if (device) plugin_run = std::exchange(device->run, run_and_log);
+  return device;
+}
+
 extern "C" __attribute__((visibility("default"))) const cn_plugin *catniff_plugin(void) {
   static const cn_plugin plugin = [] {
     cn_plugin wrapper = *wrapped_plugin();
     wrapper.emulated = true;
+    wrapper.open = open_with_log;
     return wrapper;
   }();
   return &plugin;

@@ -16,6 +16,7 @@ constexpr int POISON = 0xff;      /* NaN in every float type. */
 
 struct Arena {
   char *base = nullptr;
+  size_t allocated_bytes = 0;
   size_t used_bytes = 0;           /* The furthest that a block has ever reached. */
   std::map<char *, size_t> blocks; /* Their sizes, by address. */
   std::map<char *, size_t> fresh;  /* Those that get their poison when the memory next opens. */
@@ -61,6 +62,7 @@ void *allocate(int device, size_t bytes) {
   if (!data) data = find_room(arena, arena.base + GAP, bytes);
   if (!data) return nullptr;
   arena.blocks[data] = arena.fresh[data] = bytes;
+  arena.allocated_bytes += bytes;
   arena.search_from = data + footprint(bytes);
   arena.used_bytes = std::max(arena.used_bytes, (size_t)(arena.search_from - arena.base));
 
@@ -69,17 +71,22 @@ void *allocate(int device, size_t bytes) {
   return data;
 }
 
-void release(void *data) {
+size_t release(void *data) {
   for (auto &[device, arena] : arenas) {
     auto block = arena.blocks.find(static_cast<char *>(data));
     if (block == arena.blocks.end()) continue;
     ASAN_POISON_MEMORY_REGION(data, block->second);
     arena.search_from = std::min(arena.search_from, block->first);
     arena.fresh.erase(block->first);
-    arena.blocks.erase(block);
-    return;
+    size_t bytes = arena.blocks.extract(block).mapped();
+    arena.allocated_bytes -= bytes;
+    return bytes;
   }
   misuse("cudaFree of %p, which is not allocated", data);
+}
+
+size_t allocated_bytes(int device) {
+  return arenas[device].allocated_bytes;
 }
 
 bool owns(int device, const void *data, size_t bytes) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,7 +16,12 @@
 
 using namespace emulation;
 
-enum ncclResult_t { ncclSuccess = 0, ncclSystemError = 2, ncclInvalidUsage = 5 };
+enum ncclResult_t {
+  ncclSuccess = 0,
+  ncclSystemError = 2,
+  ncclInvalidUsage = 5,
+  ncclRemoteError = 6
+};
 enum ncclDataType_t { ncclUint8 = 1, ncclFloat32 = 7, ncclFloat64 = 8 };
 enum ncclRedOp_t { ncclSum = 0 };
 
@@ -27,6 +33,7 @@ struct ncclComm {
   std::string folder;
   int rank, size, device;
   long turn;
+  cudaStream_t stalled;
 };
 
 using Parts = std::vector<std::string>;
@@ -61,10 +68,17 @@ static ncclResult_t collective(const char *name, ncclComm *comm, cudaStream_t st
   if (comm->device != current_device()) misuse("the communicator belongs to another device");
   require_device_range(from, bytes, "what NCCL sends");
   require_device_range(to, result_bytes, "what NCCL receives");
-  log_event(name, (long)bytes);
-  enqueue(stream, [=] { combine(exchange(*comm, from, bytes)); });
-  /* A GPU would start on it by itself, and the other ranks may be waiting for that. */
-  return cudaStreamSynchronize(stream) == cudaSuccess ? ncclSuccess : ncclSystemError;
+  log_event(name, number_of(stream));
+  if (has_fault("network")) {
+    stall(comm->stalled = stream);
+    return ncclSuccess;
+  }
+  /* A GPU would send by itself, and the other ranks may be waiting for that. The result still comes
+   * as late as it can. */
+  auto parts = std::make_shared<Parts>();
+  enqueue(stream, [=] { *parts = exchange(*comm, from, bytes); });
+  if (catch_up(stream) != cudaSuccess) return ncclSystemError;
+  return enqueue(stream, [=] { combine(*parts); }) == cudaSuccess ? ncclSuccess : ncclSystemError;
 }
 
 template <class Real>
@@ -92,10 +106,21 @@ EXPORT ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
 }
 
 EXPORT ncclResult_t ncclCommInitRank(ncclComm **comm, int size, ncclUniqueId id, int rank) {
-  *comm = new ncclComm{id.internal, rank, size, current_device(), 0};
+  *comm = new ncclComm{id.internal, rank, size, current_device(), 0, nullptr};
   Parts devices = exchange(**comm, &(*comm)->device, sizeof(int));
   bool is_shared = std::set(devices.begin(), devices.end()).size() < devices.size();
   return is_shared ? ncclInvalidUsage : ncclSuccess;
+}
+
+EXPORT ncclResult_t ncclCommGetAsyncError(ncclComm *comm, ncclResult_t *found) {
+  *found = comm->stalled ? ncclRemoteError : ncclSuccess;
+  return ncclSuccess;
+}
+
+EXPORT ncclResult_t ncclCommAbort(ncclComm *comm) {
+  if (comm->stalled) resume(comm->stalled);
+  delete comm;
+  return ncclSuccess;
 }
 
 EXPORT ncclResult_t ncclBroadcast(const void *from, void *to, size_t count, ncclDataType_t type,

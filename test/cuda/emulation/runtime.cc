@@ -1,22 +1,17 @@
-/* The CUDA runtime's functions: devices, streams, copies and launches. */
+/* The CUDA runtime's functions: devices, memory, copies and launches. */
+#include <stdlib.h>
 #include <string.h>
 
-#include <vector>
+#include <map>
 
 #include "emulation.h"
 
-struct EmulatedStream {
-  int device;
-  std::vector<std::function<void()>> queue;
-};
-
 namespace emulation {
-
-constexpr size_t QUEUE_LIMIT = 1024;
 
 /* Unlike CUDA's, it has no default, so that a forgotten cudaSetDevice shows. */
 static thread_local int selected_device = -1;
-static cudaError_t sticky_error = cudaSuccess;
+/* The sizes of page-locked blocks, by address. Never destroyed, as with the device's. */
+static auto &pinned = *new std::map<const char *, size_t>;
 
 std::unique_lock<std::recursive_mutex> lock() {
   static auto &mutex = *new std::recursive_mutex;
@@ -28,9 +23,11 @@ int current_device() {
   return selected_device;
 }
 
-static void require_current(cudaStream_t stream) {
-  if (!stream) misuse("work was given to the default stream");
-  if (stream->device != current_device()) misuse("the stream belongs to another device");
+static bool is_pinned(const void *data, size_t bytes) {
+  const char *start = static_cast<const char *>(data);
+  auto next = pinned.upper_bound(start);
+  return next != pinned.begin() &&
+         start + bytes <= std::prev(next)->first + std::prev(next)->second;
 }
 
 void require_device_range(const void *data, size_t bytes, const char *what) {
@@ -43,28 +40,6 @@ void require_device_pointer(const void *pointer) {
   if (pointer) require_device_range(pointer, 0, "a kernel's argument");
 }
 
-void raise_sticky_error(cudaError_t status) {
-  sticky_error = status;
-}
-
-static cudaError_t drain(cudaStream_t stream) {
-  if (stream->queue.empty()) return sticky_error;
-  set_accessible(stream->device, true);
-  for (const auto &work : stream->queue) {
-    if (sticky_error == cudaSuccess) work();
-  }
-  stream->queue.clear();
-  set_accessible(stream->device, false);
-  return sticky_error;
-}
-
-cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
-  auto held = lock();
-  require_current(stream);
-  stream->queue.push_back(std::move(work));
-  return stream->queue.size() < QUEUE_LIMIT ? sticky_error : drain(stream);
-}
-
 cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> thread_body) {
   dim3 grid = config.gridDim, block = config.blockDim;
   if (grid.x < 1 || grid.x > INT32_MAX || block.x < 1 || block.x > 1024)
@@ -72,6 +47,8 @@ cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> threa
   if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1 || config.dynamicSmemBytes != 0)
     misuse("only one-dimensional launches with static shared memory are emulated");
   if (has_fault("no-kernel-image")) return cudaErrorNoKernelImageForDevice;
+  if (has_fault("large-kernels") && allocated_bytes(current_device()) > device_bytes() / 2)
+    return cudaErrorMemoryAllocation;
   return enqueue(config.stream,
                  [grid, block, body = std::move(thread_body)] { run_grid(grid, block, body); });
 }
@@ -88,13 +65,14 @@ cudaError_t cudaDriverGetVersion(int *version) {
 cudaError_t cudaGetDeviceCount(int *count) {
   if (has_fault("no-driver") || has_fault("old-driver")) return cudaErrorInsufficientDriver;
   if (has_fault("no-device")) return cudaErrorNoDevice;
+  if (const char *status = getenv("CATNIFF_EMULATED_STATUS")) return (cudaError_t)atoi(status);
   *count = device_count();
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
   /* So few multiprocessors that kernels loop over their grids at modest sizes. */
-  *properties = {"CPU emulation, not a GPU", {{(char)device}}, 2};
+  *properties = {"CPU emulation, not a GPU", {{(char)device}}, only_counts() ? 132 : 2};
   return cudaSuccess;
 }
 
@@ -106,59 +84,64 @@ cudaError_t cudaSetDevice(int device) {
 
 /* Every call here returns its own status, so only a sticky error lingers. */
 cudaError_t cudaGetLastError() {
-  auto held = lock();
-  return sticky_error;
+  return sticky_error();
 }
 
 const char *cudaGetErrorString(cudaError_t status) {
   return "an emulated error";
 }
 
+cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
+  auto held = lock();
+  *total_bytes = device_bytes();
+  *free_bytes = device_bytes() - allocated_bytes(current_device());
+  return sticky_error();
+}
+
 cudaError_t cudaMalloc(void **data, size_t bytes) {
   auto held = lock();
-  if (sticky_error != cudaSuccess) return sticky_error;
+  if (sticky_error() != cudaSuccess) return sticky_error();
   *data = allocate(current_device(), bytes);
+  log_event("allocate", *data ? (long)bytes : 0);
   return *data ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaFree(void *data) {
   auto held = lock();
-  if (data) release(data);
-  return sticky_error;
+  if (data) log_event("free", (long)release(data));
+  return sticky_error();
+}
+
+cudaError_t cudaHostAlloc(void **data, size_t bytes, unsigned flags) {
+  auto held = lock();
+  *data = has_fault("no-pinning") ? nullptr : malloc(bytes);
+  if (!*data) return cudaErrorMemoryAllocation;
+  log_event("pin", (long)bytes);
+  pinned[static_cast<char *>(*data)] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeHost(void *data) {
+  auto held = lock();
+  if (!pinned.erase(static_cast<char *>(data))) misuse("cudaFreeHost of memory that is not pinned");
+  free(data);
+  return sticky_error();
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
+  auto held = lock();
   if (kind != cudaMemcpyHostToDevice) require_device_range(from, bytes, "a copy's source");
   if (kind != cudaMemcpyDeviceToHost) require_device_range(to, bytes, "a copy's destination");
   if (kind == cudaMemcpyDeviceToHost) log_event("download", (long)bytes);
-  if (kind != cudaMemcpyHostToDevice) return enqueue(stream, [=] { memcpy(to, from, bytes); });
-  /* The driver stages pageable memory before it returns. */
-  const char *host = static_cast<const char *>(from);
-  return enqueue(stream, [to, staged = std::vector<char>(host, host + bytes)] {
-    memcpy(to, staged.data(), staged.size());
-  });
+  if (kind == cudaMemcpyDeviceToHost && only_counts()) memset(to, 0, bytes);
+  cudaError_t status = enqueue(stream, [=] { memcpy(to, from, bytes); });
+  /* The driver is free to wait for the stream before it reads pageable memory. */
+  bool waits = kind == cudaMemcpyHostToDevice && !is_pinned(from, bytes);
+  return waits ? cudaStreamSynchronize(stream) : status;
 }
 
 cudaError_t cudaMemsetAsync(void *data, int byte, size_t bytes, cudaStream_t stream) {
   require_device_range(data, bytes, "memory to fill");
   return enqueue(stream, [=] { memset(data, byte, bytes); });
-}
-
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-  *stream = new EmulatedStream{current_device(), {}};
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  auto held = lock();
-  require_current(stream);
-  log_event("wait");
-  return drain(stream);
-}
-
-cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  cudaError_t status = cudaStreamSynchronize(stream);
-  delete stream;
-  return status;
 }

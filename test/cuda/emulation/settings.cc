@@ -23,13 +23,19 @@ double spoiled(const char *name, double value) {
   return is_wrong ? 0.75 * value : value;
 }
 
+bool only_counts() {
+  static const bool is_set = number_or("CATNIFF_EMULATED_COUNTING", 0);
+  return is_set;
+}
+
 int device_count() {
   static const int count = (int)number_or("CATNIFF_EMULATED_DEVICES", 2);
   return count;
 }
 
 size_t device_bytes() {
-  static const size_t bytes = (size_t)number_or("CATNIFF_EMULATED_MEMORY", 1 << 30);
+  static const size_t bytes =
+      (size_t)number_or("CATNIFF_EMULATED_MEMORY", (only_counts() ? 80LL : 1) << 30);
   return bytes;
 }
 

@@ -7,13 +7,20 @@ const { failure } = require("../engine/errors");
 const { checked, native } = require("../engine/native");
 
 const OP = "compile";
-const REPORTED_NUMBERS = 7;
+const REPORTED_NUMBERS = 10;
+const [PLANS, HITS] = [0, 7];
 
 let isRecording = false;
 /** @type {Promise<unknown> | null} The latest asynchronous call's work, until it ends. */
 let latestWork = null;
 
-/** @typedef {{ numbers: Float64Array, fused: string | null }} Report */
+/**
+ * @typedef {object} Report
+ * @property {Float64Array} numbers Of the last call.
+ * @property {string | null} fused
+ * @property {number} plans Of all calls.
+ * @property {number} hits
+ */
 
 /**
  * Also after a throw, what was queued takes effect, as it would have in the plain function.
@@ -33,6 +40,8 @@ function record(call, report, onQueued) {
     isRecording = false;
     const plan = checked(OP, native.closeTape());
     report.fused = native.planReport(report.numbers);
+    report.plans += report.numbers[PLANS];
+    report.hits += report.numbers[HITS];
     onQueued?.(plan);
   }
 }
@@ -55,9 +64,10 @@ function runInBackground(plan) {
 }
 
 /** @param {Report} report */
-function explanation({ numbers, fused }) {
+function explanation({ numbers, fused, ...totals }) {
   if (fused === null) return "Not called yet.";
-  const [plans, queued, dead, copies, inPlace, steps, arenaBytes] = numbers;
+  const [plans, queued, dead, copies, inPlace, steps, arenaBytes, , channelsLast, recomputed] =
+    numbers;
   /** @type {Map<string, number>} */
   const counts = new Map();
   for (const line of fused.split("\n").slice(0, -1)) counts.set(line, (counts.get(line) ?? 0) + 1);
@@ -66,7 +76,10 @@ function explanation({ numbers, fused }) {
     `commands: ${queued} before, ${steps} after`,
     `removed: ${dead} dead, ${copies} copies`,
     `in place: ${inPlace - copies}`,
+    `channels last: ${channelsLast}`,
+    `recomputed: ${recomputed}`,
     `arena: ${arenaBytes} bytes`,
+    `cache hits: ${totals.hits} of ${totals.plans} plans so far`,
     `fused:${counts.size > 0 ? "" : " nothing"}`,
     ...Array.from(counts, ([line, count]) => `  ${count} x${line}`),
   ].join("\n");
@@ -81,7 +94,7 @@ function explanation({ numbers, fused }) {
 function compile(fn) {
   requireFunction(OP, "fn", fn);
   /** @type {Report} */
-  const report = { numbers: new Float64Array(REPORTED_NUMBERS), fused: null };
+  const report = { numbers: new Float64Array(REPORTED_NUMBERS), fused: null, plans: 0, hits: 0 };
 
   /**
    * @this {unknown}

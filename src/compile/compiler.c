@@ -2,17 +2,13 @@
 
 #include "compile/executor.h"
 #include "compile/report.h"
+#include "core/entry.h"
 #include "core/log.h"
 
 /* Results of less than this are not worth a scavenge to learn which of them the script dropped. */
 enum { WORTH_COLLECTING_BYTES = 1 << 20 };
 /* Marks in a storage's `buffer`, while the commands for one storage are chosen. */
 enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
-
-static void clear_marks(cn_entry *const *entries, size_t count) {
-  for (size_t at = 0; at < count; at++)
-    CN_FOR_EACH_STORAGE (it, i, entries[at]) it->buffer = UNTOUCHED;
-}
 
 /* Chooses the commands that must run before the storage is touched: those that write what a chosen
  * one touches, or touch what it writes. They move to the tape's front, in order. */
@@ -36,41 +32,10 @@ static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
     CN_FOR_EACH_STORAGE (it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
   }
   for (size_t i = 0; i < count; i++) tape->entries[i] = chosen[count - 1 - i];
-  clear_marks(chosen, count);
+  cn_forget_buffers(cx, count);
   storage->buffer = UNTOUCHED;
   free(chosen);
   return count;
-}
-
-static void list_buffers(cn_plan *plan) {
-  for (int32_t at = 0; at < plan->node_count; at++) {
-    CN_FOR_EACH_STORAGE (it, i, plan->nodes[at].entry) {
-      if (it->buffer >= plan->buffer_count || plan->buffers[it->buffer].storage != it) {
-        it->buffer = plan->buffer_count++;
-        plan->buffers[it->buffer] = (cn_buffer){it};
-      }
-      plan->buffers[it->buffer].uses++;
-    }
-  }
-}
-
-/* Returns the bytes that the results need. */
-static size_t find_results(cn_plan *plan) {
-  size_t bytes = 0;
-  for (cn_buffer *it = plan->buffers; it < plan->buffers + plan->buffer_count; it++) {
-    it->outlives = it->storage->refs > 0 || it->storage->queued_uses > it->uses;
-    if (it->outlives && cn_is_pending(it->storage)) bytes += it->storage->bytes;
-  }
-  return bytes;
-}
-
-static void free_plan(cn_ctx *cx, cn_plan *plan) {
-  cn_storage_release(cx, plan->arena);
-  if (plan->owns_progress) cn_free_progress(plan->progress);
-  free(plan->nodes);
-  free(plan->steps);
-  free(plan->buffers);
-  free(plan);
 }
 
 static void retire(cn_ctx *cx, cn_plan *plan) {
@@ -79,7 +44,7 @@ static void retire(cn_ctx *cx, cn_plan *plan) {
     if (cx->log.is_on && !node->is_skipped) cn_log_command(cx, cx->cpu, &node->entry->command, "");
     cn_free_entry(cx, node->entry);
   }
-  free_plan(cx, plan);
+  cn_free_plan(cx, plan);
 }
 
 void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler) {
@@ -92,47 +57,63 @@ static void leave_tape(cn_ctx *cx, const cn_plan *plan, size_t count) {
   for (int32_t at = 0; at < plan->node_count; at++) plan->nodes[at].entry->is_planned = true;
   for (size_t at = 0; at < count; at++) {
     cn_entry *entry = tape->entries[at];
-    CN_FOR_EACH_STORAGE (it, i, entry) {
-      it->queued_uses--;
-      it->queued_writes -= cn_is_output(entry, i);
-    }
+    cn_unqueue(entry);
     if (!entry->is_planned) cn_free_entry(cx, entry);
   }
   tape->count -= count;
   memmove(tape->entries, tape->entries + count, tape->count * sizeof(cn_entry *));
 }
 
+/* The passes need to know which results the script has dropped. */
+static void find_garbage(cn_ctx *cx, size_t count) {
+  size_t bytes = 0;
+  for (size_t at = 0; at < count && cx->tape.pending_bytes >= WORTH_COLLECTING_BYTES; at++) {
+    const cn_entry *entry = cx->tape.entries[at];
+    CN_FOR_EACH_STORAGE (it, i, entry)
+      bytes += cn_is_output(entry, i) && cn_is_pending(it) && it->refs > 0 ? it->bytes : 0;
+  }
+  if (bytes >= WORTH_COLLECTING_BYTES) cx->host.collect(cx, false);
+}
+
+/* Returns how many commands the tape's first `count` have become. Without memory, they stay slower.
+ */
+static size_t rewrite_front(cn_ctx *cx, cn_plan_report *report, size_t count) {
+  cn_tape *tape = &cx->tape;
+  if (count == 0 || tape->pending_bytes < CN_LARGE_BYTES || cn_failed(cx)) return count;
+  size_t rest = tape->count - count;
+  cn_split_norms(cx, count);
+  cn_plan *plan = cn_failed(cx) ? NULL : cn_new_plan(cx, tape->count - rest);
+  if (plan) {
+    report->channels_last += cn_put_channels_last(plan);
+    report->recomputed += cn_recompute(cx, plan);
+    cn_forget_buffers(cx, tape->count - rest);
+    cn_free_plan(cx, plan);
+  }
+  cx->error.code = CN_OK;
+  return tape->count - rest;
+}
+
 /* Plans the tape's first commands. After a failure they stay there, and it returns NULL. */
 static cn_plan *plan_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
-  size_t operands = 0;
-  for (size_t at = 0; at < count; at++) operands += (size_t)cx->tape.entries[at]->operands;
-  cn_plan *plan = cn_malloc(cx, sizeof *plan);
+  cn_plan *plan = cn_new_plan(cx, count);
   if (!plan) return NULL;
-  *plan = (cn_plan){.nodes = cn_malloc(cx, count * sizeof(cn_plan_node)),
-                    .buffers = cn_malloc(cx, operands * sizeof(cn_buffer))};
-  if (!cn_failed(cx)) {
-    for (size_t at = 0; at < count; at++)
-      plan->nodes[plan->node_count++].entry = cx->tape.entries[at];
-    list_buffers(plan);
-    if (find_results(plan) >= WORTH_COLLECTING_BYTES) {
-      cx->host.collect(cx, false);
-      find_results(plan);
-    }
+  bool is_cached = cn_recall_plan(cx, &compiler->cache, plan);
+  if (!is_cached) {
     cn_remove_dead_code(plan);
-    cn_fuse(cx, plan);
-  }
-  if (!cn_failed(cx)) {
+    cn_fuse(plan);
     cn_reuse_in_place(plan);
     cn_pack_lifetimes(cx, plan);
-    const cn_plan *ahead = is_async ? compiler->queue.newest : NULL;
-    cn_bind_memory(cx, plan, ahead ? ahead->arena : NULL);
+    if (!cn_failed(cx)) cn_remember_plan(&compiler->cache, plan);
   }
-  clear_marks(cx->tape.entries, count);
+  cn_share_packed_weights(plan);
+  const cn_plan *ahead = is_async ? compiler->queue.newest : NULL;
+  cn_bind_memory(cx, plan, ahead ? ahead->arena : NULL);
+  cn_forget_buffers(cx, count);
   if (cn_failed(cx)) {
-    free_plan(cx, plan);
+    cn_free_plan(cx, plan);
     return NULL;
   }
-  cn_report_plan(&compiler->report, plan, count);
+  cn_report_plan(&compiler->report, plan, count, is_cached);
   leave_tape(cx, plan, count);
   return plan;
 }
@@ -219,6 +200,9 @@ static void run_in_pieces(cn_ctx *cx, cn_compiler *compiler, size_t count, bool 
 
 void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
   size_t count = storage ? choose_for(cx, storage, writes) : cx->tape.count;
+  find_garbage(cx, count);
+  compiler->report.queued += (int64_t)count;
+  count = rewrite_front(cx, &compiler->report, count);
   run_in_pieces(cx, compiler, count, !storage && cx->tape.is_async);
   if (storage && !cn_failed(cx)) wait_for(cx, compiler, storage, writes);
   cn_retire_plans(cx, compiler);
@@ -230,6 +214,7 @@ void cn_init_compiler(cn_compiler *compiler) {
 }
 
 void cn_trim_compiler(cn_compiler *compiler) {
+  cn_clear_cache(&compiler->cache);
   cn_free_progress(compiler->spare);
   compiler->spare = NULL;
   if (compiler->queue.oldest) return;

@@ -2,12 +2,14 @@
 #ifndef CN_COMPILE_COMPILER_H
 #define CN_COMPILE_COMPILER_H
 
+#include "compile/cache.h"
 #include "compile/queue.h"
 
 typedef struct cn_compiler {
   cn_plan_queue queue;
   struct cn_progress *spare;  /* So that a step finds the last one's scratch memory. */
   struct cn_progress *shared; /* Queued plans run one at a time, and so need only one. */
+  cn_plan_cache cache;
   cn_plan_report report;
 } cn_compiler;
 
@@ -21,7 +23,7 @@ void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler);
 /* After a plan has stopped: frees what memory it can, and drops the plan if nothing can read its
  * results any more. */
 void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler);
-/* Frees scratch memory that no plan is using. */
+/* Frees the cache, and scratch memory that no plan is using. */
 void cn_trim_compiler(cn_compiler *compiler);
 
 #endif

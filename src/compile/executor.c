@@ -10,10 +10,22 @@ typedef struct block {
 
 enum { HEADER_BYTES = 64, LEAST_BLOCK_BYTES = 256 << 10, MOST_KEPT_BYTES = 32 << 20 };
 
+/* Packed weights, which lie one after another in a worker's `store`. */
+typedef struct packing {
+  int32_t packer, last_step; /* As in cn_plan_node. */
+  const void *form;
+  size_t offset, bytes;
+} packing;
+
+enum { MOST_PACKINGS = 64, STORE_BYTES = 16 << 20 };
+
 typedef struct worker {
   _Alignas(64) cn_workspace workspace; /* First, so that `borrow` can find the rest. */
   cn_error error;
-  block *scratch, *locals;
+  block *scratch, *locals, *store;
+  const cn_plan_node *node; /* The one that it is running. */
+  packing packings[MOST_PACKINGS];
+  int packing_count;
   size_t wanted; /* The size for the next scratch block, which would have held all the last ones. */
   /* The slice that it was on when memory ran out, and how many members had run. */
   bool is_stalled;
@@ -62,6 +74,26 @@ static void *borrow(cn_workspace *workspace, size_t bytes) {
   return (char *)self->scratch + self->scratch->used - bytes;
 }
 
+static void *keep(cn_workspace *workspace, const void *form, size_t bytes, bool *is_packed) {
+  worker *self = (worker *)workspace;
+  const cn_plan_node *node = self->node;
+  packing *first = self->packings;
+  while (self->packing_count > 0 && first[self->packing_count - 1].last_step < node->step)
+    self->packing_count--;
+  packing next = {node->packer, node->last_packed_step, form, HEADER_BYTES, bytes};
+  for (const packing *it = first; it < first + self->packing_count; it++) {
+    *is_packed = it->packer == next.packer && it->form == form && it->bytes == bytes;
+    if (*is_packed) return (char *)self->store + it->offset;
+    next.offset = it->offset + (size_t)cn_round_up((int64_t)it->bytes, 64);
+  }
+  cn_error ignored;
+  if (self->packing_count == MOST_PACKINGS || next.offset + bytes > STORE_BYTES ||
+      (!self->store && !(self->store = new_block(STORE_BYTES, NULL, &ignored))))
+    return borrow(workspace, bytes);
+  first[self->packing_count++] = next;
+  return (char *)self->store + next.offset;
+}
+
 static void return_scratch(worker *self) {
   size_t bytes = 0;
   for (const block *it = self->scratch; it; it = it->earlier) bytes += it->bytes;
@@ -73,7 +105,9 @@ static void return_scratch(worker *self) {
 }
 
 /* A kernel borrows all that it needs before it writes, so one that fails can run again. */
-static bool run_command(worker *self, const cn_command *command) {
+static bool run_command(worker *self, const cn_plan_node *node, const cn_command *command) {
+  self->node = node;
+  self->workspace.keep = node->packer == CN_NO_NODE ? NULL : keep;
   cn_cpu_device()->run(cn_cpu_device(), command, &self->workspace);
   if (self->scratch) return_scratch(self);
   return self->error.code == CN_OK;
@@ -116,7 +150,9 @@ static bool run_rows(worker *self, const cn_plan_node *node, int64_t first, int6
   command.in = views;
   command.out = views + entry->inputs;
   if (cut->outer_each) command.attrs.extent.outer = rows * cut->outer_each;
-  return run_command(self, &command);
+  if (cn_is_convolution(command.kind)) command.attrs.conv.batch = cut->rows;
+  if (command.kind == CN_RANDOM) command.attrs.random.first = first * cut->strides[entry->inputs];
+  return run_command(self, node, &command);
 }
 
 static int64_t slice_count(const cn_plan_step *step) {
@@ -199,12 +235,14 @@ bool cn_execute(const cn_plan *plan, cn_error *error) {
   cn_progress *progress = plan->progress;
   worker *self = ready_worker(progress, 0, 0, error);
   if (!self) return false;
+  for (int i = 0; i < CN_MAX_THREADS && progress->workers[i]; i++)
+    progress->workers[i]->packing_count = 0;
   for (; progress->step < plan->step_count; progress->step++) {
     const cn_plan_step *step = &plan->steps[progress->step];
     const cn_plan_node *node = &plan->nodes[step->first];
     if (step->count > 1) {
       if (!run_fused(plan, step, error)) return false;
-    } else if (!node->is_skipped && !run_command(self, &node->entry->command)) {
+    } else if (!node->is_skipped && !run_command(self, node, &node->entry->command)) {
       return !has_failed(self, error);
     }
   }
@@ -229,6 +267,7 @@ void cn_free_progress(cn_progress *progress) {
   for (int i = 0; i < CN_MAX_THREADS && progress->workers[i]; i++) {
     free_blocks(progress->workers[i]->scratch);
     free_blocks(progress->workers[i]->locals);
+    free_blocks(progress->workers[i]->store);
     cn_cpu_device()->free(cn_cpu_device(), progress->workers[i], sizeof(worker));
   }
   free(progress->slice_is_taken);

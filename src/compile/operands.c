@@ -9,6 +9,14 @@ static int64_t storage_length(const cn_entry *entry, int operand) {
 bool cn_is_whole(const cn_entry *entry, int operand) {
   const cn_view *view = &entry->views[operand];
   if (cn_view_bytes(view) != entry->storages[operand]->bytes) return false;
+  if (cn_is_channels_last(view)) {
+    const int64_t *shape = view->shape, *strides = view->strides;
+    const int64_t steps[] = {shape[2] * shape[3] * shape[1], 1, shape[3] * shape[1], shape[1]};
+    for (int dim = 0; dim < view->rank; dim++) {
+      if (shape[dim] != 1 && strides[dim] != steps[dim]) return false;
+    }
+    return true;
+  }
   int64_t expected = 1;
   for (int dim = view->rank - 1; dim >= 0; expected *= view->shape[dim--]) {
     if (view->shape[dim] != 1 && view->strides[dim] != expected) return false;
@@ -66,7 +74,8 @@ static void cut_along_extent(const cn_entry *entry, cn_cut *cut, int64_t outer_e
 /* Slices must give the bits that the whole gives. So they leave out long sums, which the kernels
  * cut by the number of rows, and keep enough rows for the same kernel to be chosen. */
 enum { LONGEST_SUM = 512, LONGEST_ROW = 1 << 14, LEAST_PRODUCT_ROWS = 192, MOST_WEIGHTS = 1 << 15 };
-enum { ALL = (1 << CN_FIXED_OPERANDS) - 1, SECOND = 1 << 1, THIRD = 1 << 2, FOURTH = 1 << 3 };
+enum { MOST_FILTER_WEIGHTS = 1 << 16, SMALL_FILTER_WEIGHTS = 1 << 12, LEAST_PIXELS = 512 };
+enum { ALL = (1 << CN_FIXED_OPERANDS) - 1, SECOND = 1 << 1, THIRD = 1 << 2 };
 
 static void cut_product(const cn_entry *entry, cn_cut *cut) {
   const cn_view *a = &entry->views[0], *b = &entry->views[1], *bias = &entry->views[2];
@@ -79,6 +88,19 @@ static void cut_product(const cn_entry *entry, cn_cut *cut) {
     cut_along_dims(entry, cut, 1, ALL & ~SECOND & ~THIRD);
     cut->least_rows = LEAST_PRODUCT_ROWS;
   }
+}
+
+/* The kernels do well on a few hundred pixels at a time, and each thread packs the filters for
+ * itself. */
+static void cut_convolution(const cn_entry *entry, cn_cut *cut) {
+  const cn_view *in = entry->command.in, *out = entry->command.out;
+  if (in[1].numel > MOST_FILTER_WEIGHTS) return;
+  cut_along_dims(entry, cut, 1, ALL & ~SECOND & ~THIRD);
+  int64_t pixels = cn_min(in->shape[2] * in->shape[3], out->shape[2] * out->shape[3]);
+  bool mixes_channels = in[1].shape[1] > 1;
+  if (mixes_channels)
+    cut->least_rows =
+        cn_ceil_div(in[1].numel > SMALL_FILTER_WEIGHTS ? LEAST_PIXELS : LEAST_PIXELS / 4, pixels);
 }
 
 static bool is_aligned(const cn_entry *entry, const cn_cut *cut, int i) {
@@ -116,9 +138,16 @@ cn_cut cn_cut_of(const cn_entry *entry) {
     case CN_GROUP_NORM_BACKWARD:
       cut_along_extent(entry, &cut, command->attrs.norm.groups, ALL & ~THIRD);
       break;
-    case CN_CHANNEL_NORM: /* Only with its statistics given. */
-      if (command->in[3].present)
-        cut_along_extent(entry, &cut, 1, ALL & ~SECOND & ~THIRD & ~FOURTH);
+    case CN_CHANNEL_MOMENTS:
+      if (cn_norm_part_length(command->attrs.extent) == 1)
+        cut_along_extent(entry, &cut, 1, ALL & ~THIRD);
+      break;
+    case CN_CHANNEL_AFFINE: cut_along_extent(entry, &cut, 1, ALL & ~THIRD); break;
+    case CN_CONV:
+    case CN_CONV_INPUT_GRAD: cut_convolution(entry, &cut); break;
+    case CN_RANDOM: /* The others would round a slice's last numbers in another way. */
+      if (command->attrs.random.distribution == CN_BERNOULLI)
+        cut_along_dims(entry, &cut, command->out->rank, ALL);
       break;
     default: break;
   }

@@ -5,7 +5,7 @@
 
 #include "core/context.h"
 
-enum { CN_NO_BUFFER = -1, CN_FIXED_OPERANDS = CN_MAX_INPUTS + CN_MAX_OUTPUTS };
+enum { CN_NO_BUFFER = -1, CN_NO_NODE = -1, CN_FIXED_OPERANDS = CN_MAX_INPUTS + CN_MAX_OUTPUTS };
 
 /* One storage, as the plan sees it. */
 typedef struct cn_buffer {
@@ -13,15 +13,18 @@ typedef struct cn_buffer {
   int32_t uses;
   bool outlives;  /* Something can read it after the plan. */
   bool is_needed; /* Dead code removal's mark. */
-  uint32_t marks; /* Fusion's. */
+  uint32_t marks; /* Each pass that uses them leaves them 0. */
   /* The nodes that first and last touch it. */
   int32_t first, last;
+  /* What a pass has seen so far: the nodes that last wrote and read it, and its latest twin. */
+  int32_t writer, reader;
+  cn_storage *twin;
   /* Buffers that overwrite each other share a home, which is the first of them. */
   int32_t home;
   int32_t heir; /* Of a home: the one of them that outlives the plan, if any. */
   /* A local buffer exists only a slice at a time, in the memory of the thread that has the slice.
    */
-  bool is_local;
+  bool is_local, is_placed;
   size_t offset; /* In the arena, or in that memory. */
 } cn_buffer;
 
@@ -42,7 +45,11 @@ typedef struct cn_cut {
 typedef struct cn_plan_node {
   cn_entry *entry;
   cn_cut cut;
+  int32_t position; /* On the tape. */
   int32_t step;
+  /* The first of the nodes that may share its packed weights, and the last step that they are in.
+   * It is CN_NO_NODE if they would be packed only once anyway. */
+  int32_t packer, last_packed_step;
   bool is_skipped; /* A copy of a buffer onto itself, or work that was given up. */
 } cn_plan_node;
 
@@ -71,7 +78,7 @@ typedef struct cn_plan {
 
 /* What planning did, for explain(). */
 typedef struct cn_plan_report {
-  int64_t plans, queued, dead, copies, in_place, steps;
+  int64_t plans, hits, queued, dead, copies, in_place, steps, channels_last, recomputed;
   size_t arena_bytes, length;
   char fused[16 << 10]; /* A line for each fused step. */
 } cn_plan_report;
@@ -85,17 +92,51 @@ static inline cn_buffer *cn_buffer_of(const cn_plan *plan, const cn_entry *entry
   return entry->storages[operand] ? &plan->buffers[entry->storages[operand]->buffer] : NULL;
 }
 
+/* Whether its memory may go to another buffer. The copy of a script's array may be wanted again,
+ * and an earlier plan, which may still be running, would not see the change. */
+static inline bool cn_can_change_hands(const cn_buffer *buffer) {
+  return !buffer->storage->original && buffer->storage->holds == buffer->uses;
+}
+
 /* Whether an output's old contents may matter to the command, or survive it. */
 bool cn_keeps_contents(const cn_entry *entry, int operand);
-/* Whether an operand is all of its storage, in row-major order. */
+/* Whether an operand is all of its storage, either dense or channels last. */
 bool cn_is_whole(const cn_entry *entry, int operand);
 cn_cut cn_cut_of(const cn_entry *entry);
 
-/* The passes, in order. Only the last changes anything outside the plan, unless it fails. */
+static inline bool cn_is_convolution(cn_command_kind kind) {
+  return kind == CN_CONV || kind == CN_CONV_INPUT_GRAD || kind == CN_CONV_WEIGHT_GRAD;
+}
+
+/* A storage that only the tape will hold, once the caller has released it. */
+cn_storage *cn_new_temporary(cn_ctx *cx, cn_pool *pool, size_t bytes);
+
+/* A smaller operand stays in cache anyway, so no pass spends time on it. */
+enum { CN_LARGE_BYTES = 256 << 10 };
+/* Whether a command could be in a fused step. */
+bool cn_is_fusable(const cn_plan_node *node);
+
+/* The tape's first commands as they stand, with their buffers. NULL after a failure. */
+cn_plan *cn_new_plan(cn_ctx *cx, size_t count);
+/* Clears what cn_new_plan has noted in the storages of the tape's first commands. */
+void cn_forget_buffers(const cn_ctx *cx, size_t count);
+void cn_find_lifetimes(cn_plan *plan);
+void cn_free_plan(cn_ctx *cx, cn_plan *plan);
+
+/* The passes, in order. The first three rewrite the tape, which is still right if they fail
+ * halfway. */
+void cn_split_norms(cn_ctx *cx, size_t count);
+/* These two return how many buffers they have changed. */
+int64_t cn_put_channels_last(cn_plan *plan);
+int64_t cn_recompute(cn_ctx *cx, cn_plan *plan);
+
+/* What the next four do is cached, so they may read only what cache.c puts in its key. */
 void cn_remove_dead_code(cn_plan *plan);
-void cn_fuse(cn_ctx *cx, cn_plan *plan);
+void cn_fuse(cn_plan *plan);
 void cn_reuse_in_place(cn_plan *plan);
 void cn_pack_lifetimes(cn_ctx *cx, cn_plan *plan);
+
+void cn_share_packed_weights(cn_plan *plan);
 /* `spare_arena`, if any, is used if it is large enough. */
 void cn_bind_memory(cn_ctx *cx, cn_plan *plan, cn_storage *spare_arena);
 

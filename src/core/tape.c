@@ -1,11 +1,12 @@
 #include "core/tape.h"
 
+#include "core/entry.h"
 #include "core/tensor.h"
 
 /* A tape is run before it grows past these. They bound the time to plan it, the garbage that it
  * holds, and the memory that it may yet fail to get: a step that is far too large fails in one of
  * its ops, before it has changed any parameter. */
-enum { MOST_ENTRIES = 4096, MOST_PENDING_BYTES = 512 << 20, MOST_HELD_BYTES = 128 << 20 };
+enum { MOST_ENTRIES = 4096, MOST_UNPLANNED_BYTES = 512 << 20, MOST_HELD_BYTES = 128 << 20 };
 
 static void *take(char **space, size_t bytes) {
   void *taken = *space;
@@ -19,54 +20,112 @@ static const int64_t *copy_list(char **space, const int64_t *list, int rank) {
   return copy;
 }
 
-void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, int inputs,
-              int operands) {
+/* The operands are yet to be set. Their shapes and strides, of `dims` dimensions in all, go to
+ * `space`. */
+static cn_entry *new_entry(cn_ctx *cx, const cn_command *command, int inputs, int operands,
+                           int dims, char **space) {
   cn_tape *tape = &cx->tape;
-  if (tape->count >= MOST_ENTRIES || tape->pending_bytes > MOST_PENDING_BYTES ||
-      tape->held_bytes > MOST_HELD_BYTES)
-    tape->settle(cx, NULL, true);
-  if (tape->count == 0) tape->pending_bytes = tape->held_bytes = 0;
   size_t options_bytes =
       command->kind == CN_OPTIMIZER_STEP ? (size_t)command->groups * sizeof(cn_step_options) : 0;
-  size_t bytes = sizeof(cn_entry) + options_bytes +
+  size_t bytes = sizeof(cn_entry) + options_bytes + 2 * (size_t)dims * sizeof(int64_t) +
                  (size_t)operands * (sizeof(cn_view) + sizeof(cn_storage *) + sizeof(int64_t));
-  for (int i = 0; i < operands; i++)
-    bytes += tensors[i] ? 2 * (size_t)tensors[i]->rank * sizeof(int64_t) : 0;
   if (cn_failed(cx) ||
       !cn_reserve(cx, &tape->entries, &tape->capacity, tape->count, sizeof(cn_entry *)))
-    return;
+    return NULL;
   cn_entry *entry = cn_new_block(cx, bytes);
-  if (!entry) return;
+  if (!entry) return NULL;
 
-  char *space = (char *)(entry->views + operands);
+  *space = (char *)(entry->views + operands);
   *entry = (cn_entry){*command, bytes, inputs, operands};
-  entry->storages = take(&space, (size_t)operands * sizeof(cn_storage *));
-  entry->offsets = take(&space, (size_t)operands * sizeof(int64_t));
+  entry->storages = take(space, (size_t)operands * sizeof(cn_storage *));
+  entry->offsets = take(space, (size_t)operands * sizeof(int64_t));
   entry->command.in = entry->views;
   entry->command.out = entry->views + inputs;
   if (options_bytes) {
     entry->command.attrs.step.options =
-        memcpy(take(&space, options_bytes), command->attrs.step.options, options_bytes);
+        memcpy(take(space, options_bytes), command->attrs.step.options, options_bytes);
   }
+  return entry;
+}
+
+static void hold(cn_entry *entry, int operand, cn_storage *storage) {
+  entry->storages[operand] = storage;
+  if (!storage) return;
+  storage->holds++;
+  storage->queued_uses++;
+  storage->queued_writes += cn_is_output(entry, operand);
+}
+
+CN_SHARED void set_operand(cn_entry *entry, int i, cn_operand it, char **space) {
+  entry->views[i] = it.view;
+  entry->views[i].shape = copy_list(space, it.view.shape, it.view.rank);
+  entry->views[i].strides = copy_list(space, it.view.strides, it.view.rank);
+  entry->offsets[i] = it.offset;
+  hold(entry, i, it.storage);
+}
+
+void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, int inputs,
+              int operands) {
+  cn_tape *tape = &cx->tape;
+  if (tape->count >= MOST_ENTRIES || tape->pending_bytes > MOST_UNPLANNED_BYTES ||
+      tape->held_bytes > MOST_HELD_BYTES)
+    tape->settle(cx, NULL, true);
+  if (tape->count == 0) tape->pending_bytes = tape->held_bytes = 0;
+  int dims = 0;
+  for (int i = 0; i < operands; i++) dims += tensors[i] ? tensors[i]->rank : 0;
+  char *space;
+  cn_entry *entry = new_entry(cx, command, inputs, operands, dims, &space);
+  if (!entry) return;
   for (int i = 0; i < operands; i++) {
     const cn_tensor *x = tensors[i];
-    cn_storage *storage = entry->storages[i] = x ? x->storage : NULL;
-    entry->offsets[i] = x && x->numel > 0 ? x->offset : 0;
     if (!x) {
-      entry->views[i] = (cn_view){0};
+      set_operand(entry, i, (cn_operand){0}, &space);
       continue;
     }
-    entry->views[i] = (cn_view){true, !storage, x->dtype, x->rank, NULL, x->constant, x->numel};
-    entry->views[i].shape = copy_list(&space, x->shape, x->rank);
-    entry->views[i].strides = copy_list(&space, x->strides, x->rank);
-    if (!storage) continue;
-    if (storage->queued_uses == 0)
+    cn_storage *storage = x->storage;
+    if (storage && storage->queued_uses == 0)
       *(cn_is_pending(storage) ? &tape->pending_bytes : &tape->held_bytes) += storage->bytes;
-    storage->holds++;
-    storage->queued_uses++;
-    storage->queued_writes += cn_is_output(entry, i);
+    cn_view view = {true,        !storage, x->dtype, x->rank,   NULL,
+                    x->constant, x->numel, x->shape, x->strides};
+    set_operand(entry, i, (cn_operand){view, storage, x->numel > 0 ? x->offset : 0}, &space);
   }
   tape->entries[tape->count++] = entry;
+}
+
+bool cn_insert_entry(cn_ctx *cx, size_t at, const cn_command *command, const cn_operand *operands) {
+  enum { OPERANDS = CN_MAX_INPUTS + CN_MAX_OUTPUTS };
+  int dims = 0;
+  for (int i = 0; i < OPERANDS; i++) dims += operands[i].view.rank;
+  char *space;
+  cn_entry *entry = new_entry(cx, command, CN_MAX_INPUTS, OPERANDS, dims, &space);
+  if (!entry) return false;
+  for (int i = 0; i < OPERANDS; i++) set_operand(entry, i, operands[i], &space);
+  cn_entry **place = cx->tape.entries + at;
+  memmove(place + 1, place, (cx->tape.count++ - at) * sizeof(cn_entry *));
+  *place = entry;
+  return true;
+}
+
+void cn_unqueue(const cn_entry *entry) {
+  for (int i = 0; i < entry->operands; i++) {
+    if (!entry->storages[i]) continue;
+    entry->storages[i]->queued_uses--;
+    entry->storages[i]->queued_writes -= cn_is_output(entry, i);
+  }
+}
+
+void cn_remove_entry(cn_ctx *cx, size_t at) {
+  cn_entry **place = cx->tape.entries + at;
+  cn_unqueue(*place);
+  cn_free_entry(cx, *place);
+  memmove(place, place + 1, (--cx->tape.count - at) * sizeof(cn_entry *));
+}
+
+void cn_redirect_input(cn_ctx *cx, cn_entry *entry, int input, cn_storage *storage) {
+  cn_storage *old = entry->storages[input];
+  hold(entry, input, storage);
+  old->queued_uses--;
+  cn_storage_let_go(cx, old);
 }
 
 void cn_free_entry(cn_ctx *cx, cn_entry *entry) {

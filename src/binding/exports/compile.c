@@ -30,9 +30,10 @@ static napi_value close_tape(cn_call *call) {
 /* (Float64Array): fills it with the report's numbers, and returns its lines. */
 static napi_value plan_report(cn_call *call) {
   const cn_plan_report *it = &call->instance->compiler.report;
-  const double numbers[] = {(double)it->plans,      (double)it->queued,   (double)it->dead,
-                            (double)it->copies,     (double)it->in_place, (double)it->steps,
-                            (double)it->arena_bytes};
+  const double numbers[] = {
+      (double)it->plans,         (double)it->queued,    (double)it->dead,        (double)it->copies,
+      (double)it->in_place,      (double)it->steps,     (double)it->arena_bytes, (double)it->hits,
+      (double)it->channels_last, (double)it->recomputed};
   size_t length;
   double *out = cn_read_typed_array(call, call->args[0], &length);
   if (length >= (size_t)CN_COUNT_OF(numbers)) memcpy(out, numbers, sizeof numbers);

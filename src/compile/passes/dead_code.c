@@ -21,9 +21,8 @@ void cn_remove_dead_code(cn_plan *plan) {
       cn_buffer *buffer = cn_buffer_of(plan, entry, i);
       if (buffer) buffer->is_needed = !cn_is_output(entry, i) || cn_keeps_contents(entry, i);
     }
-    plan->nodes[--kept].entry = entry;
+    plan->nodes[--kept] = plan->nodes[at];
   }
   plan->node_count -= kept;
-  for (int32_t at = 0; at < plan->node_count; at++)
-    plan->nodes[at].entry = plan->nodes[kept + at].entry;
+  memmove(plan->nodes, plan->nodes + kept, (size_t)plan->node_count * sizeof(cn_plan_node));
 }

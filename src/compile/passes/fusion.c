@@ -9,8 +9,6 @@
 enum {
   LOOKAHEAD = 48,
   MOST_MEMBERS = 32,
-  /* Of the largest operand. A smaller one stays in cache anyway. */
-  LEAST_BYTES = 256 << 10,
   SLICE_BYTES = 64 << 10,
   MOST_SLICE_BYTES = 256 << 10,
 };
@@ -46,7 +44,7 @@ static group joined(group it, const cn_plan_node *node) {
     next.least_grain = cn_max(next.least_grain, cn_ceil_div(it.least_grain, it.units / units));
   int64_t slices = units / next.least_grain, threads = cn_thread_count();
   bool is_even = slices >= 4 * threads || (slices > 1 && slices % threads == 0);
-  return is_even && next.bytes >= LEAST_BYTES && next.bytes / slices <= MOST_SLICE_BYTES
+  return is_even && next.bytes >= CN_LARGE_BYTES && next.bytes / slices <= MOST_SLICE_BYTES
              ? next
              : (group){0};
 }
@@ -134,10 +132,10 @@ static int32_t fuse_from(cn_plan *plan, int32_t first) {
   for (; seen < cn_min(LOOKAHEAD, plan->node_count - first) && members < MOST_MEMBERS; seen++) {
     const cn_plan_node *node = &nodes[seen];
     bool can_move = !conflicts(plan, node->entry, READ_AFTER, WRITTEN_AFTER);
-    bool is_related = shares_buffer(plan, node->entry);
     /* A large one that comes straight after may start a chain that will meet this one. */
     bool may_meet = seen == span && largest_operand(node) >= SLICE_BYTES;
-    group next = can_move && (is_related || may_meet) ? joined(it, node) : (group){0};
+    group next =
+        can_move && (may_meet || shares_buffer(plan, node->entry)) ? joined(it, node) : (group){0};
     if (next.units && keeps_to_its_slice(plan, node)) {
       it = next;
       places[seen] = MEMBER;
@@ -155,23 +153,11 @@ static int32_t fuse_from(cn_plan *plan, int32_t first) {
   return members > 1 ? arrange(plan, first, places, span, it) : 0;
 }
 
-static bool may_be_cut(const cn_entry *entry, bool has_large_buffer) {
-  return has_large_buffer && !(cn_info_of(entry->command.kind)->traits & CN_VARIADIC);
+bool cn_is_fusable(const cn_plan_node *node) {
+  return joined((group){0}, node).units > 0;
 }
 
-void cn_fuse(cn_ctx *cx, cn_plan *plan) {
-  plan->steps = cn_malloc(cx, (size_t)plan->node_count * sizeof(cn_plan_step));
-  if (!plan->steps) return;
-  bool has_large_buffer = false;
-  for (int32_t i = 0; i < plan->buffer_count; i++) {
-    const cn_storage *storage = plan->buffers[i].storage;
-    has_large_buffer |= storage->bytes >= LEAST_BYTES && storage->queued_writes > 0;
-  }
-  for (int32_t at = 0; at < plan->node_count; at++) {
-    cn_plan_node *node = &plan->nodes[at];
-    node->cut = may_be_cut(node->entry, has_large_buffer) ? cn_cut_of(node->entry) : (cn_cut){0};
-    node->is_skipped = false;
-  }
+void cn_fuse(cn_plan *plan) {
   for (int32_t at = 0, count; at < plan->node_count; at += count) {
     count = fuse_from(plan, at);
     if (count == 0) add_step(plan, (cn_plan_step){at, count = 1});

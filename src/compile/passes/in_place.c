@@ -3,24 +3,6 @@
 #include "compile/plan.h"
 #include "core/shape.h"
 
-static void find_lifetimes(cn_plan *plan) {
-  for (int32_t i = 0; i < plan->buffer_count; i++) {
-    cn_buffer *buffer = &plan->buffers[i];
-    buffer->first = buffer->last = buffer->heir = CN_NO_BUFFER;
-    buffer->home = i;
-    if (buffer->outlives) buffer->heir = i;
-  }
-  for (int32_t at = 0; at < plan->node_count; at++) {
-    const cn_entry *entry = plan->nodes[at].entry;
-    for (int i = 0; i < entry->operands; i++) {
-      cn_buffer *buffer = cn_buffer_of(plan, entry, i);
-      if (!buffer) continue;
-      if (buffer->first == CN_NO_BUFFER) buffer->first = at;
-      buffer->last = at;
-    }
-  }
-}
-
 static bool is_plain_copy(const cn_entry *entry) {
   return entry->command.kind == CN_COPY && entry->views[0].dtype == entry->command.out->dtype;
 }
@@ -43,18 +25,15 @@ static bool can_overwrite(const cn_plan *plan, int32_t at, int in, int out) {
   const cn_view *from = &entry->views[in], *to = &entry->views[out];
   if (!old || old->outlives || old->last != at || from->dtype != to->dtype ||
       from->rank != to->rank || !cn_lists_equal(from->shape, to->shape, to->rank) ||
-      !cn_is_whole(entry, in))
+      !cn_is_whole(entry, in) || cn_is_channels_last(from) != cn_is_channels_last(to))
     return false;
   /* No other operand may be there, not even an output that has just moved in. */
   for (int i = 0; i < entry->operands; i++) {
     const cn_buffer *other = cn_buffer_of(plan, entry, i);
     if (i != in && other && other->home == old->home) return false;
   }
-  /* The copy of a script's array may be wanted again. */
-  if (old->storage->original) return false;
   const cn_plan_step *step = &plan->steps[plan->nodes[at].step];
-  /* An earlier plan, which may still be running, would not see the memory change hands. */
-  return old->storage->holds == old->uses && !crosses_slices(plan, step, old) &&
+  return cn_can_change_hands(old) && !crosses_slices(plan, step, old) &&
          !crosses_slices(plan, step, new);
 }
 
@@ -80,7 +59,11 @@ static void reuse_for(cn_plan *plan, int32_t at, int out) {
 }
 
 void cn_reuse_in_place(cn_plan *plan) {
-  find_lifetimes(plan);
+  cn_find_lifetimes(plan);
+  for (int32_t i = 0; i < plan->buffer_count; i++) {
+    plan->buffers[i].home = i;
+    plan->buffers[i].heir = plan->buffers[i].outlives ? i : CN_NO_BUFFER;
+  }
   for (int32_t at = 0; at < plan->node_count; at++) {
     const cn_entry *entry = plan->nodes[at].entry;
     for (int out = entry->inputs; out < entry->operands; out++) reuse_for(plan, at, out);

@@ -52,7 +52,7 @@ static bool is_temporary(const cn_buffer *home) {
 static void find_locals(cn_plan *plan) {
   for (int32_t i = 0; i < plan->buffer_count; i++) {
     cn_buffer *it = &plan->buffers[i];
-    if (it->home != i || it->first == CN_NO_BUFFER || !is_temporary(it)) continue;
+    if (it->home != i || it->first == CN_NO_NODE || !is_temporary(it)) continue;
     int32_t step = plan->nodes[it->first].step;
     it->is_local = step == plan->nodes[it->last].step && plan->steps[step].count > 1;
   }
@@ -76,8 +76,8 @@ void cn_pack_lifetimes(cn_ctx *cx, cn_plan *plan) {
       const cn_entry *entry = plan->nodes[at].entry;
       for (int i = 0; i < entry->operands; i++) {
         cn_buffer *home = home_of(plan, entry, i);
-        if (!home || !is_temporary(home) || home->marks) continue;
-        home->marks = 1;
+        if (!home || !is_temporary(home) || home->is_placed) continue;
+        home->is_placed = true;
         size_t bytes = home->storage->bytes;
         /* The last slice also takes the units that are left over. */
         home->offset = home->is_local ? place(&local,

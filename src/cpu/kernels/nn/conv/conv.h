@@ -49,6 +49,11 @@ static inline void fill(real *to, int64_t count, real value) {
   for (int64_t i = 0; i < count; i++) to[i] = value;
 }
 
+/* A slice has its thread to itself. */
+static inline int64_t threads_for(const conv_problem *p) {
+  return p->images < p->batch ? 1 : cn_thread_count();
+}
+
 static inline int64_t kernel_area(const conv_problem *p) {
   return p->kernel_height * p->kernel_width;
 }

@@ -43,7 +43,7 @@ static inline direct_job plan(const conv_problem *p, int64_t channels, int64_t m
 
 /* Small batches still give every thread some. An element's sum is the same in any band. */
 static inline int64_t images_per_thread(const conv_problem *p) {
-  return cn_ceil_div(p->images, cn_thread_count());
+  return cn_ceil_div(p->images, threads_for(p));
 }
 
 static inline int64_t panel_count(const direct_job *job) {

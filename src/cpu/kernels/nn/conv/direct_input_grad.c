@@ -126,7 +126,7 @@ void direct_input_grad(const conv_problem *p, cn_workspace *workspace) {
   int64_t filters = p->geometry.groups * p->out_channels;
   int64_t units = cn_ceil_div(p->images, job.band_images) * p->geometry.groups;
   /* Narrow blocks are slower, so there are several only if threads would be idle. */
-  int64_t block_panels = cn_ceil_div(panel_count(&job), cn_ceil_div(cn_thread_count(), units));
+  int64_t block_panels = cn_ceil_div(panel_count(&job), cn_ceil_div(threads_for(p), units));
   job.block_lanes = cn_min(block_panels * TILE_COLUMNS, job.lanes);
   job.channel_stride = is_planar(p->y_steps) ? spread(job.positions) : 1;
   job.stage_reals = is_planar(p->y_steps) ? p->out_channels * job.channel_stride : 0;

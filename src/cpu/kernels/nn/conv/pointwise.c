@@ -101,7 +101,7 @@ static void multiply(const conv_problem *p, bool gives_y, cn_workspace *workspac
   }
   job.weight = gives_y ? filters : transposed(filters);
   /* Each block packs the band again, so there are blocks only if threads would be idle. */
-  if (p->batch * job.bands >= 2 * (int64_t)cn_thread_count()) {
+  if (p->images * job.bands >= 2 * threads_for(p) - 1) {
     job.block_channels = job.blocked.channels;
     job.blocks = 1;
   }

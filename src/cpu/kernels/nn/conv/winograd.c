@@ -119,7 +119,7 @@ static bool convolve(winograd_job job, cn_workspace *workspace) {
   int64_t widest = cn_max(lanes_for(job.source), lanes_for(job.result));
   int64_t tiles = cn_clamp(BAND_REALS / points_of(t) / widest, LEAST_BAND_TILES, MOST_BAND_TILES);
   /* An element's sum is the same in any band. */
-  job.band_strips = cn_even_share(cn_ceil_div(t->strips, cn_thread_count()), tiles / t->columns);
+  job.band_strips = cn_even_share(cn_ceil_div(t->strips, threads_for(job.p)), tiles / t->columns);
   job.point_stride = spread(job.band_strips * t->columns * widest);
   job.panels = cn_ceil_div(job.result.channels, TILE_COLUMNS);
   job.filter_stride = spread(job.panels * job.source.channels * TILE_COLUMNS);

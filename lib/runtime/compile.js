@@ -9,6 +9,8 @@ const { checked, native } = require("../engine/native");
 const OP = "compile";
 const REPORTED_NUMBERS = 10;
 const [PLANS, HITS] = [0, 7];
+/** After so many calls with nothing to fuse, small commands are not worth queueing. */
+const PATIENCE = 8;
 
 let isRecording = false;
 /** @type {Promise<unknown> | null} The latest asynchronous call's work, until it ends. */
@@ -20,6 +22,7 @@ let latestWork = null;
  * @property {string | null} fused
  * @property {number} plans Of all calls.
  * @property {number} hits
+ * @property {number} idleCalls How many in a row have had nothing to fuse.
  */
 
 /**
@@ -32,7 +35,7 @@ let latestWork = null;
  */
 function record(call, report, onQueued) {
   if (isRecording) return call();
-  native.openTape(onQueued !== null);
+  native.openTape(onQueued !== null, !onQueued && report.idleCalls >= PATIENCE);
   isRecording = true;
   try {
     return call();
@@ -42,6 +45,7 @@ function record(call, report, onQueued) {
     report.fused = native.planReport(report.numbers);
     report.plans += report.numbers[PLANS];
     report.hits += report.numbers[HITS];
+    report.idleCalls = report.fused === "" ? report.idleCalls + 1 : 0;
     onQueued?.(plan);
   }
 }
@@ -72,7 +76,7 @@ function explanation({ numbers, fused, ...totals }) {
   const counts = new Map();
   for (const line of fused.split("\n").slice(0, -1)) counts.set(line, (counts.get(line) ?? 0) + 1);
   return [
-    `plans: ${plans}`,
+    `plans: ${plans}${totals.idleCalls > PATIENCE ? " (small commands run at once, as none fuse)" : ""}`,
     `commands: ${queued} before, ${steps} after`,
     `removed: ${dead} dead, ${copies} copies`,
     `in place: ${inPlace - copies}`,
@@ -94,7 +98,13 @@ function explanation({ numbers, fused, ...totals }) {
 function compile(fn) {
   requireFunction(OP, "fn", fn);
   /** @type {Report} */
-  const report = { numbers: new Float64Array(REPORTED_NUMBERS), fused: null, plans: 0, hits: 0 };
+  const report = {
+    numbers: new Float64Array(REPORTED_NUMBERS),
+    fused: null,
+    plans: 0,
+    hits: 0,
+    idleCalls: 0,
+  };
 
   /**
    * @this {unknown}

@@ -124,7 +124,7 @@ static bool run_rows(worker *self, const cn_plan_node *node, int64_t first, int6
     if (cut->dims[i] == 0) continue;
     shapes[i][0] = rows;
     strides[i][0] = cut->strides[i];
-    if (cut->outer_each) {
+    if (cut->outer_each && !cn_is_channels_last(view)) {
       view->rank = 2;
       shapes[i][1] = cut->strides[i];
       strides[i][1] = 1;

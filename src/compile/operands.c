@@ -94,6 +94,7 @@ static void cut_product(const cn_entry *entry, cn_cut *cut) {
  * itself. */
 static void cut_convolution(const cn_entry *entry, cn_cut *cut) {
   const cn_view *in = entry->command.in, *out = entry->command.out;
+  if (getenv("NO_CV")) return;
   if (in[1].numel > MOST_FILTER_WEIGHTS) return;
   cut_along_dims(entry, cut, 1, ALL & ~SECOND & ~THIRD);
   int64_t pixels = cn_min(in->shape[2] * in->shape[3], out->shape[2] * out->shape[3]);
@@ -125,7 +126,8 @@ cn_cut cn_cut_of(const cn_entry *entry) {
     case CN_MATMUL: cut_product(entry, &cut); break;
     case CN_REDUCE:
       if (command->attrs.extent.inner == 1 && command->attrs.extent.size <= LONGEST_ROW)
-        cut_along_extent(entry, &cut, 1, ALL);
+        cut_along_extent(entry, &cut, cn_is_channels_last(command->in) ? command->in->shape[1] : 1,
+                         ALL);
       break;
     case CN_SOFTMAX:
     case CN_SOFTMAX_BACKWARD:

@@ -111,8 +111,6 @@ static inline bool cn_is_convolution(cn_command_kind kind) {
 /* A storage that only the tape will hold, once the caller has released it. */
 cn_storage *cn_new_temporary(cn_ctx *cx, cn_pool *pool, size_t bytes);
 
-/* A smaller operand stays in cache anyway, so no pass spends time on it. */
-enum { CN_LARGE_BYTES = 256 << 10 };
 /* Whether a command could be in a fused step. */
 bool cn_is_fusable(const cn_plan_node *node);
 

@@ -129,6 +129,8 @@ static bool queue(cn_ctx *cx, const cn_launch *launch, int64_t groups, cn_tensor
 }
 
 static bool queue_launch(cn_ctx *cx, const cn_launch *launch) {
+  const cn_tensor *out = launch->out[0];
+  if (!cn_defers(&cx->tape, out ? (size_t)out->numel * cn_dtype_size(out->dtype) : 0)) return false;
   cn_tensor *tensors[CN_MAX_INPUTS + CN_MAX_OUTPUTS];
   memcpy(tensors, launch->in, sizeof launch->in);
   memcpy(tensors + CN_MAX_INPUTS, launch->out, sizeof launch->out);
@@ -173,7 +175,7 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
 
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   if (cn_failed(cx) || count == 0) return;
-  if (cx->tape.is_recording && queue_groups(cx, groups, count)) return;
+  if (cn_defers(&cx->tape, 0) && queue_groups(cx, groups, count)) return;
   const cn_command_info *info = cn_info_of(groups->kind);
   size_t bytes = (size_t)(count * (info->inputs + info->outputs)) * sizeof(cn_view);
   cn_view *in = cn_new_block(cx, bytes);

@@ -191,7 +191,7 @@ static cn_storage *with_memory(cn_ctx *cx, cn_pool *pool, size_t bytes) {
 }
 
 cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
-  if (!cx->tape.is_recording || pool != cx->cpu || bytes > MOST_PENDING_BYTES)
+  if (!cn_defers(&cx->tape, bytes) || pool != cx->cpu || bytes > MOST_PENDING_BYTES)
     return with_memory(cx, pool, bytes);
   cn_storage *storage = cn_malloc(cx, sizeof *storage);
   if (storage)

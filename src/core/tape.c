@@ -2,11 +2,20 @@
 
 #include "core/entry.h"
 #include "core/tensor.h"
+#include "platform/platform.h"
 
-/* A tape is run before it grows past these. They bound the time to plan it, the garbage that it
- * holds, and the memory that it may yet fail to get: a step that is far too large fails in one of
- * its ops, before it has changed any parameter. */
-enum { MOST_ENTRIES = 4096, MOST_UNPLANNED_BYTES = 512 << 20, MOST_HELD_BYTES = 128 << 20 };
+/* A tape is run before it grows past these. They bound the time to plan it, and the garbage that it
+ * holds. */
+enum { MOST_ENTRIES = 4096, MOST_GROWTH_BYTES = 128 << 20, SURE_BYTES = 512 << 20 };
+
+/* Nor may it put off memory that it could well fail to get. A step that is far too large then fails
+ * in one of its ops, before it has changed any parameter. */
+static bool is_full(const cn_ctx *cx) {
+  const cn_tape *tape = &cx->tape;
+  return tape->count >= MOST_ENTRIES ||
+         cx->cpu->live_bytes > tape->live_at_start + MOST_GROWTH_BYTES ||
+         (tape->pending_bytes > SURE_BYTES && tape->pending_bytes > cn_unlimited_memory() / 2);
+}
 
 static void *take(char **space, size_t bytes) {
   void *taken = *space;
@@ -67,10 +76,11 @@ CN_SHARED void set_operand(cn_entry *entry, int i, cn_operand it, char **space) 
 void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, int inputs,
               int operands) {
   cn_tape *tape = &cx->tape;
-  if (tape->count >= MOST_ENTRIES || tape->pending_bytes > MOST_UNPLANNED_BYTES ||
-      tape->held_bytes > MOST_HELD_BYTES)
-    tape->settle(cx, NULL, true);
-  if (tape->count == 0) tape->pending_bytes = tape->held_bytes = 0;
+  if (tape->count > 0 && is_full(cx)) tape->settle(cx, NULL, true);
+  if (tape->count == 0) {
+    tape->pending_bytes = 0;
+    tape->live_at_start = cx->cpu->live_bytes;
+  }
   int dims = 0;
   for (int i = 0; i < operands; i++) dims += tensors[i] ? tensors[i]->rank : 0;
   char *space;
@@ -83,8 +93,8 @@ void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, 
       continue;
     }
     cn_storage *storage = x->storage;
-    if (storage && storage->queued_uses == 0)
-      *(cn_is_pending(storage) ? &tape->pending_bytes : &tape->held_bytes) += storage->bytes;
+    if (storage && storage->queued_uses == 0 && cn_is_pending(storage))
+      tape->pending_bytes += storage->bytes;
     cn_view view = {true,        !storage, x->dtype, x->rank,   NULL,
                     x->constant, x->numel, x->shape, x->strides};
     set_operand(entry, i, (cn_operand){view, storage, x->numel > 0 ? x->offset : 0}, &space);

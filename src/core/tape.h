@@ -22,16 +22,27 @@ typedef struct cn_entry {
 
 typedef struct cn_tape {
   bool is_recording;
-  bool
-      is_async; /* Another thread will run the commands, so this one should run as few as it can. */
+  /* Another thread will run the commands, so this one should run as few as it can. */
+  bool is_async;
+  /* Planning has gained this function nothing, so its commands run at once until one is large. */
+  bool skips_small;
   uint64_t opened_at; /* The epoch. */
   cn_entry **entries;
   size_t count, capacity;
-  size_t pending_bytes, held_bytes; /* Of its storages, without and with memory. */
+  size_t pending_bytes; /* Of its storages that have no memory. */
+  size_t live_at_start; /* The bytes that tensors held when it got its first entry. */
   /* Runs what must come before this thread reads, or also writes, the storage. With no storage, it
    * empties the tape. */
   void (*settle)(cn_ctx *cx, cn_storage *storage, bool writes);
 } cn_tape;
+
+/* A smaller operand stays in cache anyway, so no pass spends time on it. */
+enum { CN_LARGE_BYTES = 256 << 10 };
+
+/* Whether a command that writes so much is queued, and a storage of that size is pending. */
+static inline bool cn_defers(const cn_tape *tape, size_t bytes) {
+  return tape->is_recording && (!tape->skips_small || tape->count > 0 || bytes >= CN_LARGE_BYTES);
+}
 
 struct cn_tensor;
 

@@ -1,6 +1,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #ifdef __GLIBC__
@@ -36,6 +37,17 @@ void *cn_map_pages(size_t bytes) {
 
 void cn_unmap_pages(void *pages, size_t bytes) {
   munmap(pages, bytes);
+}
+
+static bool is_limited(int resource) {
+  struct rlimit limit;
+  return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
+size_t cn_unlimited_memory(void) {
+  long pages = sysconf(_SC_PHYS_PAGES);
+  if (pages < 0 || is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return 0;
+  return (size_t)pages * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 void cn_trim_heap(void) {

@@ -16,6 +16,8 @@ int cn_usable_cores(void);
 /* Whole pages straight from the system, so that unmapping lowers RSS. NULL on failure. */
 void *cn_map_pages(size_t bytes);
 void cn_unmap_pages(void *pages, size_t bytes);
+/* The machine's memory in bytes, or 0 if the process has a limit that makes allocations fail. */
+size_t cn_unlimited_memory(void);
 /* Asks malloc to hand its free pages back to the system. */
 void cn_trim_heap(void);
 

@@ -3,10 +3,11 @@
 #include "compile/report.h"
 #include "ops/ops.h"
 
-/* (async) */
+/* (async, skipsSmall) */
 static napi_value open_tape(cn_call *call) {
   cn_tape *tape = &call->cx->tape;
   tape->is_async = CN_FLAG_ARG(0, "async");
+  tape->skips_small = CN_FLAG_ARG(1, "skipsSmall");
   tape->is_recording = true;
   tape->opened_at = call->cx->epoch;
   cn_clear_report(&call->instance->compiler.report);
@@ -23,7 +24,7 @@ static napi_value close_tape(cn_call *call) {
       cn_release_graph(call->cx, root);
   }
   cn_settle_tape(call->cx, &instance->compiler, NULL, true);
-  call->cx->tape.is_async = false;
+  call->cx->tape.is_async = call->cx->tape.skips_small = false;
   return cn_js_number(call, (double)instance->compiler.queue.added);
 }
 

@@ -48,11 +48,21 @@ static bool is_same_for_each_pixel(const cn_view *view) {
   return true;
 }
 
+static bool sums_pixels(const cn_entry *entry) {
+  const cn_command *command = &entry->command;
+  const cn_view *x = command->in;
+  return command->kind == CN_REDUCE && command->attrs.reduce.kind == CN_SUM &&
+         !command->attrs.reduce.squares && x->rank == RANK && command->attrs.extent.inner == 1 &&
+         command->attrs.extent.size == x->shape[2] * x->shape[3] &&
+         entry->storages[0]->pool->device->is_host;
+}
+
 /* The operands that may be channels last. */
 static uint32_t images_of(const cn_plan *plan, const cn_entry *entry) {
   const cn_command *command = &entry->command;
   uint32_t images = 0, out = 1U << CN_MAX_INPUTS, required = 0;
   bool convolves = cn_is_convolution(command->kind);
+  if (sums_pixels(entry)) return is_images(plan, entry, 0);
   if (!convolves && !is_elementwise(command->kind) && !is_norm_stage(command->kind)) return 0;
   for (int i = 0; i < entry->operands; i++) {
     const cn_view *view = &entry->views[i];
@@ -111,7 +121,7 @@ static void rewrite(cn_entry *entry, uint32_t changed) {
     cn_view *view = &entry->views[i];
     bool changes = changed >> i & 1;
     if (changes) set_strides(view, view->shape[1], view->shape[3]);
-    if (cn_is_convolution(command->kind) || (is_norm_stage(command->kind) && !changes)) continue;
+    if (!is_elementwise(command->kind) && !(is_norm_stage(command->kind) && changes)) continue;
     /* The others then run through memory in order. What has fewer dimensions is one number. */
     if (view->rank < RANK - 1) {
       view->rank = 0;

@@ -74,10 +74,6 @@ static bool keeps_to_its_slice(const cn_plan *plan, const cn_plan_node *node) {
   return true;
 }
 
-static bool shares_buffer(const cn_plan *plan, const cn_entry *entry) {
-  return conflicts(plan, entry, 0, READ | WRITTEN);
-}
-
 static void mark(cn_plan *plan, const cn_plan_node *node, uint32_t read, uint32_t written) {
   for (int i = 0; i < node->entry->operands; i++) {
     cn_buffer *buffer = cn_buffer_of(plan, node->entry, i);
@@ -134,8 +130,9 @@ static int32_t fuse_from(cn_plan *plan, int32_t first) {
     bool can_move = !conflicts(plan, node->entry, READ_AFTER, WRITTEN_AFTER);
     /* A large one that comes straight after may start a chain that will meet this one. */
     bool may_meet = seen == span && largest_operand(node) >= SLICE_BYTES;
-    group next =
-        can_move && (may_meet || shares_buffer(plan, node->entry)) ? joined(it, node) : (group){0};
+    group next = can_move && (may_meet || conflicts(plan, node->entry, 0, WRITTEN))
+                     ? joined(it, node)
+                     : (group){0};
     if (next.units && keeps_to_its_slice(plan, node)) {
       it = next;
       places[seen] = MEMBER;

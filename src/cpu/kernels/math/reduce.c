@@ -197,6 +197,44 @@ static void reduce_pieces(const void *job_address, int64_t begin, int64_t end, i
   }
 }
 
+/* sum_of for a vector of channels, with a running sum for each of its lanes. */
+static void sum_pixels(double *totals, const real *in, int64_t stride, int64_t pixels) {
+  for (int64_t i = 0, end = 0; end < pixels;) {
+    end = cn_min(pixels, i + SUM_RUN);
+    vec sums[4][LANES];
+    memset(sums, 0, sizeof sums);
+    for (; i + 4 * LANES <= end; i += 4 * LANES) {
+      for (int j = 0; j < 4 * LANES; j++)
+        sums[j / LANES][j % LANES] += vec_load(in + (i + j) * stride);
+    }
+    for (; i + LANES <= end; i += LANES) {
+      for (int j = 0; j < LANES; j++) sums[0][j] += vec_load(in + (i + j) * stride);
+    }
+    for (int64_t at = i; at < end; at++) sums[1][LANES - (end - at)] += vec_load(in + at * stride);
+    for (int j = 0; j < LANES; j++)
+      sums[0][j] = (sums[0][j] + sums[1][j]) + (sums[2][j] + sums[3][j]);
+    for (int half = LANES / 2; half > 0; half /= 2) {
+      for (int j = 0; j < half; j++) sums[0][j] += sums[0][j + half];
+    }
+    for (int lane = 0; lane < LANES; lane++) totals[lane] += sums[0][0][lane];
+  }
+}
+
+/* For images that lie channels last, with the bits that planar ones give. */
+static void sum_images(const void *job_address, int64_t begin, int64_t end, int worker) {
+  const reduce_job *job = job_address;
+  int64_t pixels = job->extent.size, channels = job->extent.inner;
+  for (int64_t image = begin; image < end; image++) {
+    for (int64_t next = 0; next < channels; next += LANES) {
+      int64_t first = cn_min(next, channels - LANES);
+      double totals[LANES] = {0};
+      sum_pixels(totals, job->in + image * pixels * channels + first, channels, pixels);
+      for (int lane = 0; lane < LANES; lane++)
+        job->out[image * channels + first + lane] = divided(job, totals[lane]);
+    }
+  }
+}
+
 static void run_reduction(const reduce_job *job) {
   int64_t piece_elements = job->part_size * cn_min(job->extent.inner, COLUMN_BLOCK);
   cn_parallel(job->extent.outer * job->parts * job->column_blocks, cn_grain(piece_elements / 2 + 8),
@@ -216,6 +254,11 @@ void VARIANT(reduce)(const cn_command *command, cn_workspace *workspace) {
       .part_size = extent.size,
       .column_blocks = cn_ceil_div(extent.inner, COLUMN_BLOCK),
   };
+  if (cn_is_channels_last(command->in)) {
+    job.extent.inner = command->in->shape[1];
+    cn_parallel(command->in->shape[0], cn_grain(extent.size * job.extent.inner), sum_images, &job);
+    return;
+  }
   int64_t wanted_parts = cn_ceil_div(ENOUGH_TASKS, extent.outer * job.column_blocks);
   int64_t least_part = cn_max(ROW_RUN, 2 * cn_grain(extent.inner));
   /* A product stays whole, so that it overflows only where a running double would. */

@@ -48,7 +48,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   advancePass(cotangent: Slot): Handle | Status;
   closePass(): Status;
 
-  openTape(isAsync: boolean): Status;
+  openTape(isAsync: boolean, skipsSmall: boolean): Status;
   closeTape(): number;
   planReport(numbers: Float64Array): string;
   runQueued(plan: number): Promise<string> | Failed;

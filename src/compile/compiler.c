@@ -84,8 +84,8 @@ static size_t rewrite_front(cn_ctx *cx, cn_plan_report *report, size_t count) {
   cn_split_norms(cx, count);
   cn_plan *plan = cn_failed(cx) ? NULL : cn_new_plan(cx, tape->count - rest);
   if (plan) {
-    if (!getenv("NO_CL")) report->channels_last += cn_put_channels_last(plan);
-    if (!getenv("NO_RE")) report->recomputed += cn_recompute(cx, plan);
+    report->channels_last += cn_put_channels_last(plan);
+    report->recomputed += cn_recompute(cx, plan);
     cn_forget_buffers(cx, tape->count - rest);
     cn_free_plan(cx, plan);
   }

@@ -94,7 +94,6 @@ static void cut_product(const cn_entry *entry, cn_cut *cut) {
  * itself. */
 static void cut_convolution(const cn_entry *entry, cn_cut *cut) {
   const cn_view *in = entry->command.in, *out = entry->command.out;
-  if (getenv("NO_CV")) return;
   if (in[1].numel > MOST_FILTER_WEIGHTS) return;
   cut_along_dims(entry, cut, 1, ALL & ~SECOND & ~THIRD);
   int64_t pixels = cn_min(in->shape[2] * in->shape[3], out->shape[2] * out->shape[3]);

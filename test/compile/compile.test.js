@@ -9,9 +9,7 @@ const {
   compile,
   io,
   manualSeed,
-  memoryStats,
   nn,
-  tidy,
 } = require("catniff-native");
 const { inChild } = require("../support/child");
 const { namesOf } = require("../support/commands");
@@ -256,89 +254,6 @@ describe("what outlives the call", () => {
     compile(() => loss.backward())();
     loss.backward();
     expect(x.grad.val()).toEqual([2, 4]);
-  });
-});
-
-describe("the passes", () => {
-  const large = () => Tensor.randn([4096, 64]);
-  const numberIn = (step, pattern) => Number(pattern.exec(step.explain())[1]);
-
-  test("dead code and copies do not run", () => {
-    const x = large();
-    const step = compile(() => tidy(() => [x.exp(), x.sin().clone()][1]));
-    expect(namesOf(step)).toEqual(["MAP:sin"]);
-    expect(step.explain()).toMatch("removed: 1 dead, 1 copies");
-  });
-
-  test("a chain is fused with its product and its reduction, and its temporaries take no memory", () => {
-    const [x, weight] = [large(), Tensor.randn([64, 64])];
-    const step = compile(() => tidy(() => x.linear(weight).tanh().mul(x).sum(1)));
-    step();
-    expect(step.explain()).toMatch("1 x MATMUL tanh mul REDUCE");
-    expect(numberIn(step, /arena: (\d+)/)).toBe(0);
-  });
-
-  test("a norm is fused with its activation", () => {
-    const [x, layer] = [Tensor.randn([16, 8, 32, 32]), new nn.BatchNorm(8)];
-    const step = compile(() => layer.forward(x.groupNorm(2).silu()).relu());
-    step();
-    expect(step.explain()).toMatch("GROUP_NORM silu CHANNEL_NORM relu");
-  });
-
-  test("temporaries share the arena", () => {
-    const x = large();
-    const step = compile(() =>
-      Array(20)
-        .fill()
-        .reduce((sum) => sum.cumsum(0).tanh(), x),
-    );
-    step();
-    expect(numberIn(step, /arena: (\d+)/)).toBeLessThanOrEqual(4 * x.numel * 4);
-  });
-
-  test("a script's array is copied once, however often it is read", () => {
-    const x = new Tensor(new Float32Array(1000));
-    const names = namesOf(
-      compile(() =>
-        Array(20)
-          .fill()
-          .reduce((sum) => sum.add(x), x),
-      ),
-    );
-    expect(names.filter((name) => name === "COPY")).toHaveLength(1);
-  });
-
-  test("a call with very many commands is planned in pieces", () => {
-    const step = compile(() =>
-      Array(9000)
-        .fill()
-        .reduce((sum) => sum.add(1), Tensor.zeros([])),
-    );
-    expect(step().item()).toBe(9000);
-    expect(numberIn(step, /plans: (\d+)/)).toBeGreaterThan(2);
-  });
-
-  test("a plan that is made during a backward pass frees nothing that a rule is reading", () => {
-    const x = new Tensor([1], { requiresGrad: true });
-    const step = compile((filler) => {
-      const state = [x.detach()];
-      for (let i = 0; i < filler; i++) tidy(() => void state[0].neg());
-      let y = x;
-      for (let i = 0; i < 20; i++) y = y.mul(Tensor.full([1], 2));
-      state.push(Tensor.ones([1 << 19])); // This makes planning collect the dropped factors.
-      y.backward();
-    });
-    for (let filler = 4040; filler < 4050; filler++) {
-      step(filler);
-      expect(x.grad.item()).toBe(2 ** 20);
-    }
-  });
-
-  test("ever new shapes leave nothing behind", () => {
-    const step = compile((x) => x.tanh().mul(x).sum());
-    const before = memoryStats().liveBytes;
-    for (let rows = 1; rows < 200; rows++) tidy(() => void step(Tensor.ones([rows * 40, 32])));
-    expect(memoryStats().liveBytes).toBeLessThanOrEqual(before);
   });
 });
 

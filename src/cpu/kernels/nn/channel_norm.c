@@ -71,34 +71,86 @@ static void fit(const norm_job *job, double eps, const real *weight, const real 
   }
 }
 
-CN_SHARED real applied(const real *line, int64_t stride, const real *x, const real *grad,
-                       int64_t i) {
-  real value = (x[i] - line[MEAN * stride]) * line[SLOPE * stride] + line[OFFSET * stride];
-  return grad ? value + grad[i] * line[GAIN * stride] : value;
+typedef struct lines {
+  vec of[COEFFICIENTS];
+} lines;
+
+/* `out` may be x or grad, so a vector that overlaps another is computed before that one is stored.
+ */
+CN_SHARED vec applied_at(const lines *f, const real *x, const real *grad, int64_t at) {
+  vec value = (vec_load(x + at) - f->of[MEAN]) * f->of[SLOPE] + f->of[OFFSET];
+  return grad ? value + vec_load(grad + at) * f->of[GAIN] : value;
 }
 
-static bool has_channels_in_rows(const norm_job *job) {
-  return job->is_channels_last || job->extent.inner == 1;
+CN_SHARED lines lines_at(const norm_job *job, int64_t channel, bool is_one_channel) {
+  lines f;
+  for (int i = 0; i < COEFFICIENTS; i++) {
+    const real *first = job->coefficients + i * job->extent.size + channel;
+    f.of[i] = is_one_channel ? vec_splat(*first) : vec_load(first);
+  }
+  return f;
 }
 
-/* `grad` is NULL or not at each call, so that the loops vectorize. */
-CN_SHARED void apply_rows_with(const norm_job *job, int64_t begin, int64_t end, const real *grad) {
-  const real *x = job->x, *lines = job->coefficients;
+CN_SHARED void apply_to_pixels(const norm_job *job, int64_t begin, int64_t end, const real *grad) {
+  enum { ROWS = 8 };
+  const real *x = job->x;
+  real *out = job->out;
+  int64_t size = job->extent.size, last = size - LANES;
+  for (int64_t row = begin; row < end; row += ROWS) {
+    int64_t rows = cn_min(ROWS, end - row), start = row * size;
+    vec ends[ROWS];
+    lines f = lines_at(job, last, false);
+    for (int64_t i = 0; i < rows; i++) ends[i] = applied_at(&f, x, grad, start + i * size + last);
+    for (int64_t c = 0; c < last; c += LANES) {
+      f = lines_at(job, c, false);
+      for (int64_t at = start + c; at < start + rows * size; at += size) {
+        __builtin_prefetch(x + at + 2 * ROWS * size);
+        if (grad) __builtin_prefetch(grad + at + 2 * ROWS * size);
+        vec_store(out + at, applied_at(&f, x, grad, at));
+      }
+    }
+    for (int64_t i = 0; i < rows; i++) {
+      __builtin_prefetch(x + start + (i + 2 * ROWS) * size + last);
+      vec_store(out + start + i * size + last, ends[i]);
+    }
+  }
+}
+
+CN_SHARED void apply_to_planes(const norm_job *job, int64_t begin, int64_t end, const real *grad) {
+  const real *x = job->x;
   real *out = job->out;
   int64_t size = job->extent.size, inner = job->extent.inner;
-  if (has_channels_in_rows(job)) {
-    for (int64_t start = begin * size; start < end * size; start += size) {
-      INDEPENDENT
-      for (int64_t c = 0; c < size; c++)
-        out[start + c] = applied(lines + c, size, x, grad, start + c);
-    }
-    return;
-  }
   for (int64_t row = begin, c = begin % size; row < end; row++, c = c + 1 < size ? c + 1 : 0) {
-    real line[COEFFICIENTS];
-    for (int i = 0; i < COEFFICIENTS; i++) line[i] = lines[i * size + c];
-    INDEPENDENT
-    for (int64_t i = row * inner; i < (row + 1) * inner; i++) out[i] = applied(line, 1, x, grad, i);
+    lines f = lines_at(job, c, true);
+    int64_t last = (row + 1) * inner - LANES;
+    vec ending = applied_at(&f, x, grad, last);
+    for (int64_t at = row * inner; at < last; at += LANES)
+      vec_store(out + at, applied_at(&f, x, grad, at));
+    vec_store(out + last, ending);
+  }
+}
+
+/* For rows that are shorter than a vector. */
+static void apply_to_elements(const norm_job *job, int64_t begin, int64_t end) {
+  int64_t size = job->extent.size, inner = job->extent.inner;
+  for (int64_t at = begin, c = begin / inner % size; at < end; c = c + 1 < size ? c + 1 : 0) {
+    const real *f = job->coefficients + c;
+    for (int64_t last = at + inner; at < last; at++) {
+      real value = (job->x[at] - f[MEAN * size]) * f[SLOPE * size] + f[OFFSET * size];
+      job->out[at] = job->grad ? value + job->grad[at] * f[GAIN * size] : value;
+    }
+  }
+}
+
+/* `grad` is NULL or not at each call. */
+CN_SHARED void apply_rows_with(const norm_job *job, int64_t begin, int64_t end, const real *grad) {
+  int64_t length = job->extent.inner == 1 ? job->extent.size : job->extent.inner;
+  if (length < LANES) {
+    apply_to_elements(job, begin * length, end * length);
+  } else if (job->extent.inner == 1) {
+    apply_to_pixels(job, begin, end, grad);
+  } else {
+    apply_to_planes(job, begin, end, grad);
   }
 }
 
@@ -113,9 +165,9 @@ static void apply_rows(const void *job_address, int64_t begin, int64_t end, int 
 
 static void apply(const norm_job *job) {
   cn_extent e = job->extent;
-  cn_extent rows = has_channels_in_rows(job) ? (cn_extent){e.outer * e.inner, e.size}
-                                             : (cn_extent){e.outer * e.size, e.inner};
-  cn_parallel_rows(rows, 1, apply_rows, job);
+  cn_extent rows = job->extent.inner == 1 ? (cn_extent){e.outer, e.size}
+                                          : (cn_extent){e.outer * e.size, e.inner};
+  if (rows.size > 0) cn_parallel_rows(rows, 1, apply_rows, job);
 }
 
 void VARIANT(channel_moments)(const cn_command *command, cn_workspace *workspace) {

@@ -29,11 +29,14 @@ CN_SHARED vec *clear_until(vec *from, vec *end) {
   return end;
 }
 
-/* Channels that lie last are vectors already. */
+/* Channels that lie last are vectors already. The next ones are fetched, since they come next. */
 static vec *load_pixels(vec *to, const planes *from, int64_t first, int64_t count) {
   int64_t step = from->steps.pixel, lanes = from->count;
   const real *pixel = from->data + first * step;
-  for (; count > 0 && lanes == LANES; count--, pixel += step) *to++ = vec_load(pixel);
+  for (; count > 0 && lanes == LANES; count--, pixel += step) {
+    prefetch_to_read(pixel + LINE_REALS, 1);
+    *to++ = vec_load(pixel);
+  }
   for (; count > 0; count--, pixel += step) *to++ = vec_load_first(pixel, lanes);
   return to;
 }
@@ -41,7 +44,10 @@ static vec *load_pixels(vec *to, const planes *from, int64_t first, int64_t coun
 static void store_pixels(const planes *to, const vec *from, int64_t first, int64_t count) {
   int64_t step = to->steps.pixel, lanes = to->count;
   real *pixel = to->data + first * step;
-  for (; count > 0 && lanes == LANES; count--, pixel += step) vec_store(pixel, *from++);
+  for (; count > 0 && lanes == LANES; count--, pixel += step) {
+    prefetch_to_write(pixel + LINE_REALS, 1);
+    vec_store(pixel, *from++);
+  }
   for (; count > 0; count--, pixel += step) vec_store_first(pixel, *from++, lanes);
 }
 

@@ -12,6 +12,18 @@ static Runner narrow_runner(cn_command_kind kind) {
     case CN_SOFTMAX: return run_softmax<T>;
     case CN_SOFTMAX_BACKWARD: return run_softmax_backward<T>;
     case CN_MATMUL: return run_matmul<T>;
+    case CN_REDUCE: return run_reduce<T>;
+    case CN_ARG_REDUCE: return run_arg_reduce<T>;
+    case CN_CROSS_ENTROPY: return run_cross_entropy<T>;
+    case CN_CROSS_ENTROPY_BACKWARD: return run_cross_entropy_backward<T>;
+    case CN_ROW_NORM: return run_row_norm<T>;
+    case CN_ROW_NORM_BACKWARD: return run_row_norm_backward<T>;
+    case CN_CHANNEL_NORM: return run_channel_norm<T>;
+    case CN_CHANNEL_NORM_BACKWARD: return run_channel_norm_backward<T>;
+    case CN_GROUP_NORM: return run_group_norm<T>;
+    case CN_GROUP_NORM_BACKWARD: return run_group_norm_backward<T>;
+    case CN_JOINT_NORM: return run_joint_norm<T>;
+    case CN_CLIP: return run_clip<T>;
     default: return nullptr;
   }
 }

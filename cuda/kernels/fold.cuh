@@ -1,103 +1,129 @@
-/* Reduces the middle of [outer, size, inner], with no atomics, so that results repeat exactly.
+/* Reduces each line of [outer, size, inner], with no atomics, so that results repeat exactly.
  *
- * A Folder says what is reduced:
- *   State identity();
- *   State load(int64_t outer, int64_t position, int64_t inner);
- *   State operator()(State, State);   commutative
- *   void store(int64_t outer, int64_t inner, State);
+ * A State is what some elements come to. It has `static State none()` and `operator+`.
+ * Terms are Inputs that say how elements become one:
+ *   Run start(int64_t line);
+ *   void Run::add(Pack<Element, INPUTS> elements, int64_t position);
+ *   State Run::total();
+ * A run is a few dozen elements, so it may add in float32 where the State needs float64.
+ * A Store is `void operator()(int64_t line, State)`.
  */
 #ifndef CN_CUDA_FOLD_CUH
 #define CN_CUDA_FOLD_CUH
 
-#include "kernels/team.cuh"
+#include "kernels/lines.cuh"
 
-/* A team takes up to a warp of neighbouring columns, so that its loads are contiguous, and one of
- * `parts` pieces of the reduced dimension. */
-struct FoldPlan {
-  cn_extent extent;
-  int columns, team_size;
-  int64_t column_groups, parts, part_size, teams, blocks;
-};
+/* Whether packs may lie across lines. Each choice is a kernel to compile. */
+enum Packing { ONLY_ALONG, ALSO_ACROSS };
 
-inline FoldPlan plan_fold(cn_extent extent, int64_t wanted_blocks) {
-  constexpr int LEAST_SPLIT_SHARE = 4 * ELEMENTS_PER_THREAD;
-  FoldPlan plan = {extent};
-  plan.columns = power_of_two_for(extent.inner, WARP);
-  int depth = power_of_two_for(cn_ceil_div(extent.size, ELEMENTS_PER_THREAD), BLOCK / plan.columns);
-  plan.team_size = plan.columns * depth;
-  plan.column_groups = cn_ceil_div(extent.inner, plan.columns);
-  int64_t whole_teams = extent.outer * plan.column_groups;
-  /* A few long rows would leave most of the device idle. */
-  plan.parts = cn_max(
-      1, cn_min(wanted_blocks / cn_max(whole_teams, 1), extent.size / (depth * LEAST_SPLIT_SHARE)));
-  plan.part_size = cn_ceil_div(extent.size, plan.parts);
-  plan.teams = whole_teams * plan.parts;
-  plan.blocks = cn_ceil_div(plan.teams, BLOCK / plan.team_size);
-  return plan;
+/* A warp's scalar loads of wider elements are wide enough. */
+template <class T>
+constexpr bool can_go_across(Packing packing) {
+  return packing == ALSO_ACROSS && sizeof(T) <= sizeof(float);
 }
 
-/* With `partials` [outer, parts, inner], the states go there instead of to the folder. */
-template <class Folder>
-KERNEL fold_parts(FoldPlan plan, Folder folder, typename Folder::State *partials) {
-  int member = threadIdx.x % plan.team_size, depth = plan.team_size / plan.columns;
-  FOR_EACH_BLOCK(block, plan.blocks) {
-    int64_t team = block * (BLOCK / plan.team_size) + threadIdx.x / plan.team_size;
-    int64_t inner = team % plan.column_groups * plan.columns + member % plan.columns;
-    int64_t line = team / plan.column_groups;
-    int64_t outer = line / plan.parts, begin = line % plan.parts * plan.part_size;
-    bool has_work = team < plan.teams && inner < plan.extent.inner;
-    int64_t end = has_work ? cn_min(begin + plan.part_size, plan.extent.size) : 0;
+template <class Terms>
+using RunOf = decltype(std::declval<Terms>().start(0));
+template <class Terms>
+using StateOf = decltype(std::declval<RunOf<Terms>>().total());
 
-    typename Folder::State state = folder.identity();
-#pragma unroll 4
-    for (int64_t position = begin + member / plan.columns; position < end; position += depth)
-      state = folder(state, folder.load(outer, position, inner));
-    state = combine_team(state, folder, plan.team_size, plan.columns);
+template <class real>
+struct Sum {
+  real value;
 
-    if (!has_work || member >= plan.columns) continue;
-    if (partials) {
-      partials[line * plan.extent.inner + inner] = state;
-    } else {
-      folder.store(outer, inner, state);
+  static DEVICE_INLINE Sum none() {
+    return {};
+  }
+  DEVICE_INLINE Sum operator+(Sum other) const {
+    return {value + other.value};
+  }
+};
+
+/* With `partials` [parts, lines], the states go there instead of to the store. */
+template <class Terms, class Store, bool ACROSS>
+KERNEL fold_parts(Lines lines, Terms terms, Store store, StateOf<Terms> *partials) {
+  using T = typename Terms::Element;
+  constexpr int LINES = ACROSS ? WIDTH<T> : 1, PACKS_IN_A_RUN = ACROSS ? 32 : 8;
+  FOR_EACH_BLOCK(block, lines.blocks) {
+    Share<T> share = lines.share_in<T>(block), piece = share;
+    StateOf<Terms> states[LINES];
+    UNROLLED for (int j = 0; j < LINES; j++) states[j] = StateOf<Terms>::none();
+
+    for (; piece.first < share.end; piece.first = piece.end) {
+      piece.end = cn_min(piece.first + PACKS_IN_A_RUN * share.advance, share.end);
+      RunOf<Terms> runs[LINES];
+      UNROLLED for (int j = 0; j < LINES; j++) runs[j] = terms.start(share.line + j);
+      Turns<T, Terms::INPUTS>{piece, terms}.each([&](const Slot<T> &slot, const auto &packs) {
+        FOR_EACH_IN_PACK(j, slot) {
+          runs[ACROSS ? j : 0].add(packs.elements(j), slot.position + (ACROSS ? 0 : j * slot.step));
+        }
+      });
+      UNROLLED for (int j = 0; j < LINES; j++) states[j] = states[j] + runs[j].total();
+    }
+
+    UNROLLED for (int j = 0; j < LINES; j++) {
+      StateOf<Terms> state = lines.sum(states[j]);
+      if (share.leads && partials) {
+        partials[share.part * lines.extent.outer * lines.extent.inner + share.line + j] = state;
+      } else if (share.leads) {
+        store(share.line + j, state);
+      }
     }
   }
 }
 
-/* The second pass of a split reduction. */
-template <class Folder>
-struct PartialsFolder : Folder {
-  const typename Folder::State *partials;
-  int64_t parts, width;
+template <Packing PACKING, class Terms, class Store>
+void launch_fold(const Call &call, const Lines &lines, Terms terms, Store store,
+                 StateOf<Terms> *partials) {
+  constexpr bool ACROSS = can_go_across<typename Terms::Element>(PACKING);
+  call.launch_blocks(
+      lines.goes_across ? fold_parts<Terms, Store, ACROSS> : fold_parts<Terms, Store, false>,
+      lines.blocks, lines, terms, store, partials);
+}
 
-  DEVICE_INLINE typename Folder::State load(int64_t outer, int64_t part, int64_t inner) const {
-    return partials[(outer * parts + part) * width + inner];
+template <class T>
+Lines plan_parts(const Call &call, cn_extent extent, Packing packing) {
+  return plan_lines<T>(extent, can_go_across<T>(packing), blocks_to_fill(call.device));
+}
+
+/* Terms that an earlier launch has made into states. */
+template <class State>
+struct States : Inputs<State, 1> {
+  struct Run {
+    State sum;
+
+    DEVICE_INLINE void add(Pack<State, 1> elements, int64_t) {
+      sum = sum + elements.at[0];
+    }
+    DEVICE_INLINE State total() const {
+      return sum;
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {State::none()};
   }
 };
 
-template <class Folder>
-void fold(const Call &call, cn_extent extent, Folder folder) {
-  using State = typename Folder::State;
-  constexpr int BLOCKS_TO_FILL_A_MULTIPROCESSOR = 8;
-  State *const no_partials = nullptr;
-  FoldPlan plan = plan_fold(extent, call.device.multiprocessors * BLOCKS_TO_FILL_A_MULTIPROCESSOR);
-  if (plan.parts == 1)
-    return call.launch_blocks(fold_parts<Folder>, plan.blocks, plan, folder, no_partials);
-
-  State *partials = call.borrow<State>(extent.outer * plan.parts * extent.inner);
-  call.launch_blocks(fold_parts<Folder>, plan.blocks, plan, folder, partials);
-  FoldPlan last = plan_fold({extent.outer, plan.parts, extent.inner}, 1);
-  call.launch_blocks(fold_parts<PartialsFolder<Folder>>, last.blocks, last,
-                     PartialsFolder<Folder>{folder, partials, plan.parts, extent.inner},
-                     no_partials);
+/* One launch, or two if there are too few lines to fill the device. */
+template <Packing PACKING = ONLY_ALONG, class Terms, class Store>
+void fold(const Call &call, cn_extent extent, Terms terms, Store store) {
+  using State = StateOf<Terms>;
+  Lines lines = plan_parts<typename Terms::Element>(call, extent, PACKING);
+  int64_t count = extent.outer * extent.inner;
+  State *partials = lines.parts > 1 ? call.borrow<State>(lines.parts * count) : nullptr;
+  launch_fold<PACKING>(call, lines, terms, store, partials);
+  if (!partials) return;
+  launch_fold<ONLY_ALONG>(call, plan_lines<State>({1, lines.parts, count}),
+                          States<State>{{partials}}, store, nullptr);
 }
 
-/* The identity and combination of a folder that adds. */
-template <class Sum>
-struct Summing : Add {
-  using State = Sum;
+/* A store that leaves the states as they are. */
+template <class State>
+struct Keep {
+  State *states;
 
-  DEVICE_INLINE State identity() const {
-    return {};
+  DEVICE_INLINE void operator()(int64_t line, State state) const {
+    states[line] = state;
   }
 };
 

@@ -51,6 +51,9 @@ template <class real>
 struct SumPair {
   real first, second;
 
+  static DEVICE_INLINE SumPair none() {
+    return {};
+  }
   DEVICE_INLINE SumPair operator+(SumPair other) const {
     return {first + other.first, second + other.second};
   }

@@ -211,6 +211,7 @@ typedef union cn_attrs {
     cn_optimizer optimizer;
     const cn_step_options *options;
   } step;
+  double norm_order, clip_limit;
   struct {
     const struct cn_transport *transport;
     int root;

@@ -22,8 +22,8 @@ static cn_tensor *share_of_norm(cn_ctx *cx, cn_tensor *grad, double p) {
                   : cn_sum(cx, cn_with_number(cx, CN_MAP_pow, sizes, p), all, false);
 }
 
-cn_tensor *cn_joint_norm(cn_ctx *cx, cn_tensor *const *grads, int count, double p) {
-  cn_tracking tracking = pause_recording(cx);
+/* As plain ops, which carry tangents and join any devices and dtypes. */
+static cn_tensor *composed_norm(cn_ctx *cx, cn_tensor *const *grads, int count, double p) {
   cn_tensor *total = NULL;
   for (int i = 0; i < count && !cn_failed(cx); i++) {
     cn_scope scope = cn_scope_open(cx);
@@ -31,37 +31,121 @@ cn_tensor *cn_joint_norm(cn_ctx *cx, cn_tensor *const *grads, int count, double 
     if (total) share = cn_binary(cx, isinf(p) ? CN_MAP_maximum : CN_MAP_add, total, share);
     total = cn_scope_close(cx, scope, share);
   }
-  if (!isinf(p)) total = cn_with_number(cx, CN_MAP_pow, total, 1 / p);
-  cx->tracking = tracking;
-  return total;
+  return isinf(p) ? total : cn_with_number(cx, CN_MAP_pow, total, 1 / p);
 }
 
-/* Overwrites the gradient, unless something else can see its storage or a tangent needs it. */
-static cn_tensor *clipped(cn_ctx *cx, cn_tensor *grad, cn_tensor *scale, double limit) {
-  cn_dtype compute = cn_compute_dtype(grad->dtype);
-  if (scale) scale = cn_cast(cx, cn_transfer(cx, scale, grad->pool), compute);
-  if (cn_owns_storage(grad) && !cn_is_tracking(cx)) {
-    cn_launch launch = {CN_MAP, .in = {grad, scale}, .out = {grad},
-                        .attrs.map = {scale ? CN_MAP_mul : CN_MAP_clip, .compute = compute,
-                                      .p = -limit, .q = limit}};
-    return cn_run(cx, &launch);
+/* Room to run a variadic command on some gradients. One command takes those of a single device and
+ * dtype, wherever they are in the list. */
+typedef struct batch {
+  cn_launch *launches;
+  cn_tensor **members; /* The gradients of the command in hand. */
+  cn_tensor **waiting; /* Those that are left for later ones. */
+  int count, waiting_count;
+  cn_dtype dtype;
+} batch;
+
+static size_t batch_bytes(int count) {
+  return (size_t)count * (sizeof(cn_launch) + 2 * sizeof(cn_tensor *));
+}
+
+static batch open_batch(cn_ctx *cx, cn_tensor *const *grads, int count) {
+  batch work = {cn_new_block(cx, batch_bytes(count))};
+  if (!work.launches) return work;
+  work.members = (cn_tensor **)(work.launches + count);
+  work.waiting = work.members + count;
+  for (; work.waiting_count < count; work.waiting_count++)
+    work.waiting[work.waiting_count] = grads[work.waiting_count];
+  return work;
+}
+
+/* Moves on to the next command, whose launches get their first inputs. False if none is left. */
+static bool next_command(cn_ctx *cx, batch *work, cn_command_kind kind) {
+  if (cn_failed(cx) || work->waiting_count == 0) return false;
+  const cn_tensor *first = work->waiting[0];
+  int candidates = work->waiting_count;
+  work->dtype = cn_kernel_dtype(first->pool, kind, first->dtype);
+  work->count = work->waiting_count = 0;
+  for (int i = 0; i < candidates; i++) {
+    cn_tensor *grad = work->waiting[i];
+    if (grad->pool != first->pool || grad->dtype != first->dtype) {
+      work->waiting[work->waiting_count++] = grad;
+      continue;
+    }
+    work->members[work->count] = grad;
+    work->launches[work->count++] = (cn_launch){kind, .in = {cn_dense_as(cx, grad, work->dtype)}};
   }
-  cn_tensor *wide =
-      scale ? cn_mul(cx, grad, scale) : cn_unary(cx, CN_MAP_clip, grad, -limit, limit);
-  return cn_cast(cx, wide, grad->dtype);
+  return !cn_failed(cx);
+}
+
+static void close_batch(cn_ctx *cx, const batch *work, int count) {
+  if (work->launches) cn_return_block(&cx->blocks, work->launches, batch_bytes(count));
+}
+
+static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *const *grads, int count, double p) {
+  cn_tensor *total = NULL;
+  batch work = open_batch(cx, grads, count);
+  while (next_command(cx, &work, CN_JOINT_NORM)) {
+    cn_tensor *norm = cn_empty(cx, work.members[0]->pool, cn_compute_dtype(work.dtype), 0, NULL);
+    work.launches->out[0] = norm;
+    work.launches->attrs.norm_order = p;
+    cn_run_groups(cx, work.launches, work.count);
+    /* The norm of the parts' norms is that of the whole. */
+    total = total ? composed_norm(cx, (cn_tensor *[]){total, norm}, 2, p) : norm;
+  }
+  close_batch(cx, &work, count);
+  return cn_failed(cx) ? NULL : total;
+}
+
+cn_tensor *cn_joint_norm(cn_ctx *cx, cn_tensor *const *grads, int count, double p) {
+  cn_tracking tracking = pause_recording(cx);
+  cn_tensor *norm = (cn_is_tracking(cx) ? composed_norm : fused_norm)(cx, grads, count, p);
+  cx->tracking = tracking;
+  return norm;
+}
+
+static cn_tensor *scale_for(cn_ctx *cx, cn_tensor *scale, const cn_tensor *grad) {
+  return cn_cast(cx, cn_transfer(cx, scale, grad->pool), cn_compute_dtype(grad->dtype));
+}
+
+static void clip_with_tangents(cn_ctx *cx, cn_tensor *grad, cn_tensor *scale, double limit) {
+  cn_scope scope = cn_scope_open(cx);
+  cn_tensor *wide = scale ? cn_mul(cx, grad, scale_for(cx, scale, grad))
+                          : cn_unary(cx, CN_MAP_clip, grad, -limit, limit);
+  cn_tensor *next = cn_cast(cx, wide, grad->dtype);
+  if (next) cn_rebind(cx, grad, next);
+  for (cn_dual *dual = next ? next->duals : NULL; dual; dual = dual->next_of_primal)
+    cn_set_tangent(cx, grad, dual->level, dual->tangent);
+  cn_scope_close(cx, scope, NULL);
+}
+
+/* A gradient is overwritten, unless something else can see its storage. */
+static void clip_fused(cn_ctx *cx, cn_tensor *const *grads, int count, cn_tensor *scale,
+                       double limit) {
+  batch work = open_batch(cx, grads, count);
+  while (next_command(cx, &work, CN_CLIP)) {
+    for (int i = 0; i < work.count; i++) {
+      cn_tensor *in = work.launches[i].in[0];
+      work.launches[i].out[0] = cn_owns_storage(in) ? in : cn_empty_like(cx, in);
+    }
+    work.launches->in[1] = scale ? scale_for(cx, scale, work.members[0]) : NULL;
+    work.launches->attrs.clip_limit = limit;
+    cn_run_groups(cx, work.launches, work.count);
+    for (int i = 0; i < work.count; i++) {
+      cn_tensor *next = cn_cast(cx, work.launches[i].out[0], work.members[i]->dtype);
+      if (next) cn_rebind(cx, work.members[i], next);
+    }
+  }
+  close_batch(cx, &work, count);
 }
 
 /* Multiplies each by `scale`; or if that is NULL, limits each element. */
 static void clip_all(cn_ctx *cx, cn_tensor *const *grads, int count, cn_tensor *scale,
                      double limit) {
-  for (int i = 0; i < count && !cn_failed(cx); i++) {
-    cn_scope scope = cn_scope_open(cx);
-    cn_tensor *next = clipped(cx, grads[i], scale, limit);
-    if (next) cn_rebind(cx, grads[i], next);
-    for (cn_dual *dual = next && next != grads[i] ? next->duals : NULL; dual;
-         dual = dual->next_of_primal)
-      cn_set_tangent(cx, grads[i], dual->level, dual->tangent);
-    cn_scope_close(cx, scope, NULL);
+  if (cn_is_tracking(cx)) {
+    for (int i = 0; i < count && !cn_failed(cx); i++)
+      clip_with_tangents(cx, grads[i], scale, limit);
+  } else if (count > 0) {
+    clip_fused(cx, grads, count, scale, scale ? INFINITY : limit);
   }
 }
 

@@ -1,7 +1,7 @@
 "use strict";
-// RMSprop, Adagrad and clipping on the device. samples/generated.js has the other optimizers.
+// RMSprop, Adagrad and clipping across devices. samples/generated.js has the rest.
 
-const { Optim, Tensor, clipGradNorm, clipGradValue } = require("catniff-native");
+const { Optim, Tensor, clipGradNorm } = require("catniff-native");
 const { compareDevices } = require("./compare");
 
 // More parameters than one launch holds, with tails and several chunks.
@@ -31,19 +31,6 @@ describe.each(["float32", "float64"])("%s", (dtype) => {
     };
     expect(() => compareDevices({ shapes, run }, dtype)).not.toThrow();
   });
-});
-
-test.each(["float16", "float32", "float64"])("%s gradients are clipped as on the CPU", (dtype) => {
-  const run = (...inputs) => {
-    const params = inputs.slice(0, -1);
-    assignGradients(params);
-    clipGradValue(params, 0.75);
-    // The norm of float16 gradients is a float32 with only their precision.
-    return [2, 3, Infinity].map((order, i) =>
-      clipGradNorm(params, 4 ** (1 - i), order).cast(dtype),
-    );
-  };
-  expect(() => compareDevices({ shapes: [[300], [4, 5], []], run }, dtype)).not.toThrow();
 });
 
 test("clipping takes gradients on two devices, and reads nothing back", () => {

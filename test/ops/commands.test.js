@@ -166,12 +166,23 @@ test.each(["SGD", "Adam", "AdamW", "RMSprop", "Adagrad"])("%s steps in one comma
   expect(namesOf(() => optimizer.step())).toEqual(["OPTIMIZER_STEP"]);
 });
 
-test("clipping writes each gradient once", () => {
-  const param = leaf(4, 5);
-  param.square().sum().backward();
-  const writes = (run) => commandsOf(run).filter(({ outputs }) => outputs[0].length === 2);
-  expect(writes(() => clipGradValue(param, 1))).toMatchObject([{ name: "MAP:clip" }]);
-  expect(writes(() => clipGradNorm(param, 1)).at(-1)).toMatchObject({ name: "MAP:mul" });
+test("clipping takes all the gradients of one dtype in one command", () => {
+  const params = ["float32", "float64", "float32", "float64"].map((dtype) => {
+    const param = Tensor.randn([4, 5], { dtype, requiresGrad: true });
+    param.square().sum().backward();
+    return param;
+  });
+  const reads = (run) =>
+    commandsOf(run)
+      .filter(({ inputs }) => inputs[0]?.length === 2)
+      .map(({ name }) => name);
+  expect(reads(() => clipGradValue(params, 1))).toEqual(["CLIP", "CLIP"]);
+  expect(reads(() => clipGradNorm(params, 1))).toEqual([
+    "JOINT_NORM",
+    "JOINT_NORM",
+    "CLIP",
+    "CLIP",
+  ]);
 });
 
 describe.each([0, 1, 2])("an index expanded from dimension %i moves whole slices", (dim) => {

@@ -22,6 +22,23 @@ describe("clipGradNorm", () => {
     assertClose("the norm and the gradients", got, [testCase.norm, ...testCase.gradients]);
   });
 
+  test.each([1, 2, 3, Infinity])("takes order %d across many gradients and chunks", (order) => {
+    const shapes = [[3], [70_001], [], [300, 250], [17]];
+    const grads = shapes.map((shape) => Tensor.randn(shape));
+    grads[3] = grads[3].t();
+    const all = grads.map((grad) => grad.reshape([-1]).cast("float64")).reduce((a, b) => a.cat(b));
+    const params = grads.map((grad) => Object.assign(Tensor.zerosLike(grad), { grad }));
+    const norm = all.norm(order).val();
+    expect(clipGradNorm(params, norm / 4, order).val() / norm).toBeCloseTo(1, 5);
+    const clipped = params.map(({ grad }) => grad.reshape([-1])).reduce((a, b) => a.cat(b));
+    expect(clipped.mul(4).sub(all).abs().max().val()).toBeLessThan(1e-4);
+  });
+
+  test.each([1, 2, Infinity])("a NaN wins a norm of order %d", (order) => {
+    const params = [[9], [1, NaN, Infinity], [7]].map((values) => withGradient(values, "float32"));
+    expect(clipGradNorm(params, 1, order).val()).toBeNaN();
+  });
+
   test("counts a tied parameter once, and skips missing and empty gradients", () => {
     const tied = withGradient([3, -4]);
     const params = [tied, Tensor.ones([2]), withGradient([]), tied];

@@ -2,93 +2,142 @@
 #include "kernels.cuh"
 #include "kernels/fold.cuh"
 
-template <class In, class Out>
-struct Operands {
-  const In *in;
-  Out *out;
-  cn_extent extent;
-
-  DEVICE_INLINE In element(int64_t outer, int64_t position, int64_t inner) const {
-    return in[(outer * extent.size + position) * extent.inner + inner];
-  }
-  DEVICE_INLINE Out &result(int64_t outer, int64_t inner) const {
-    return out[outer * extent.inner + inner];
-  }
-};
-
-template <class real>
-DEVICE_INLINE bool beats(cn_reduction kind, real challenger, real best) {
-  return (kind == CN_MAX ? challenger > best : challenger < best) ||
-         (challenger != challenger && best == best);
-}
-
-template <class real, cn_reduction KIND>
-struct Reduction {
-  /* Sums and products run in float64, so that their error does not grow with the length. */
-  using State = std::conditional_t<KIND == CN_SUM || KIND == CN_PROD, double, real>;
-  Operands<real, real> operands;
-  double divisor;
+/* The runs' sums are added in float64, so that the error does not grow with the length. */
+template <class T>
+struct Addends : Inputs<T, 1> {
   bool squares;
 
-  DEVICE_INLINE State identity() const {
-    return KIND == CN_SUM ? 0 : KIND == CN_PROD ? 1 : KIND == CN_MAX ? -INFINITY : INFINITY;
+  struct Run {
+    Real<T> sum;
+    bool squares;
+
+    DEVICE_INLINE void add(Pack<T, 1> x, int64_t) {
+      sum += widen(x.at[0]) * (squares ? widen(x.at[0]) : 1);
+    }
+    DEVICE_INLINE Sum<double> total() const {
+      return {sum};
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {0, squares};
   }
-  DEVICE_INLINE State load(int64_t outer, int64_t position, int64_t inner) const {
-    State element = operands.element(outer, position, inner);
-    return squares ? element * element : element;
+};
+
+/* In float64 throughout, since even a short run could leave float32's range. */
+struct Multiple {
+  double value;
+
+  static DEVICE_INLINE Multiple none() {
+    return {1};
   }
-  DEVICE_INLINE State operator()(State a, State b) const {
-    return KIND == CN_SUM ? a + b : KIND == CN_PROD ? a * b : beats(KIND, b, a) ? b : a;
+  DEVICE_INLINE Multiple operator+(Multiple other) const {
+    return {value * other.value};
   }
-  DEVICE_INLINE void store(int64_t outer, int64_t inner, State state) const {
-    operands.result(outer, inner) = (real)(KIND == CN_SUM ? state / divisor : state);
+};
+
+template <class T>
+struct Factors : Inputs<T, 1> {
+  struct Run {
+    Multiple product;
+
+    DEVICE_INLINE void add(Pack<T, 1> x, int64_t) {
+      product.value *= widen(x.at[0]);
+    }
+    DEVICE_INLINE Multiple total() const {
+      return product;
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {Multiple::none()};
+  }
+};
+
+/* The first of the largest values. NaN is larger than all. */
+template <class real>
+struct Winner {
+  real value;
+  int32_t position;
+
+  static DEVICE_INLINE Winner none() {
+    return {-INFINITY, INT32_MAX};
+  }
+  DEVICE_INLINE bool beats(Winner other) const {
+    return value > other.value || (value != value && other.value == other.value);
+  }
+  DEVICE_INLINE Winner operator+(Winner other) const {
+    return beats(other) || (!other.beats(*this) && position < other.position) ? *this : other;
+  }
+};
+
+/* A minimum is the maximum of the negated values. */
+template <class T>
+struct Contenders : Inputs<T, 1> {
+  Real<T> sign;
+
+  struct Run {
+    Winner<Real<T>> best;
+    Real<T> sign;
+
+    DEVICE_INLINE void add(Pack<T, 1> x, int64_t position) {
+      best = best + Winner<Real<T>>{sign * widen(x.at[0]), (int32_t)position};
+    }
+    DEVICE_INLINE Winner<Real<T>> total() const {
+      return best;
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {Winner<Real<T>>::none(), sign};
   }
 };
 
 template <class real>
+struct StoreQuotient {
+  real *out;
+  double divisor;
+
+  template <class State>
+  DEVICE_INLINE void operator()(int64_t line, State state) const {
+    out[line] = (real)(divisor == 1 ? state.value : state.value / divisor);
+  }
+};
+
+template <class real>
+struct StoreWinner {
+  real *values;
+  int32_t *positions;
+  real sign;
+
+  DEVICE_INLINE void operator()(int64_t line, Winner<real> winner) const {
+    if (values) values[line] = sign * winner.value;
+    if (positions) positions[line] = winner.position;
+  }
+};
+
+template <class T>
+static void find_extremes(const Call &call, Real<T> *values, int32_t *positions) {
+  const auto &attrs = call.command.attrs.reduce;
+  Real<T> sign = attrs.kind == CN_MAX ? 1 : -1;
+  fold<ALSO_ACROSS>(call, attrs.extent, Contenders<T>{{call.in<T>(0)}, sign},
+                    StoreWinner<Real<T>>{values, positions, sign});
+}
+
+template <class T>
 void run_reduce(const Call &call) {
   const auto &attrs = call.command.attrs.reduce;
-  Operands<real, real> operands = {call.in<real>(0), call.out<real>(0), attrs.extent};
-  switch (attrs.kind) {
-    case CN_SUM:
-      return fold(call, attrs.extent,
-                  Reduction<real, CN_SUM>{operands, attrs.divisor, attrs.squares});
-    case CN_PROD: return fold(call, attrs.extent, Reduction<real, CN_PROD>{operands, 1});
-    case CN_MAX: return fold(call, attrs.extent, Reduction<real, CN_MAX>{operands, 1});
-    case CN_MIN: return fold(call, attrs.extent, Reduction<real, CN_MIN>{operands, 1});
+  Real<T> *out = call.out<Real<T>>(0);
+  if (attrs.kind == CN_SUM) {
+    fold<ALSO_ACROSS>(call, attrs.extent, Addends<T>{{call.in<T>(0)}, attrs.squares},
+                      StoreQuotient<Real<T>>{out, attrs.divisor});
+  } else if (attrs.kind == CN_PROD) {
+    fold(call, attrs.extent, Factors<T>{{call.in<T>(0)}}, StoreQuotient<Real<T>>{out, 1});
+  } else {
+    find_extremes<T>(call, out, nullptr);
   }
 }
-INSTANTIATE_FOR_REALS(run_reduce);
+INSTANTIATE_FOR_FLOATS(run_reduce);
 
-template <class real>
-struct ArgReduction {
-  struct State {
-    real value;
-    int32_t position;
-  };
-  Operands<real, int32_t> operands;
-  cn_reduction kind;
-
-  DEVICE_INLINE State identity() const {
-    return {kind == CN_MAX ? -INFINITY : INFINITY, INT32_MAX};
-  }
-  DEVICE_INLINE State load(int64_t outer, int64_t position, int64_t inner) const {
-    return {operands.element(outer, position, inner), (int32_t)position};
-  }
-  DEVICE_INLINE State operator()(State a, State b) const {
-    if (beats(kind, a.value, b.value)) return a;
-    if (beats(kind, b.value, a.value)) return b;
-    return a.position < b.position ? a : b;
-  }
-  DEVICE_INLINE void store(int64_t outer, int64_t inner, State state) const {
-    operands.result(outer, inner) = state.position;
-  }
-};
-
-template <class real>
+template <class T>
 void run_arg_reduce(const Call &call) {
-  const auto &attrs = call.command.attrs.reduce;
-  fold(call, attrs.extent,
-       ArgReduction<real>{{call.in<real>(0), call.out<int32_t>(0), attrs.extent}, attrs.kind});
+  find_extremes<T>(call, nullptr, call.out<int32_t>(0));
 }
-INSTANTIATE_FOR_REALS(run_arg_reduce);
+INSTANTIATE_FOR_FLOATS(run_arg_reduce);

@@ -1,76 +1,69 @@
-#include "kernels/math/softmax.cuh"
-
+/* Softmax, log-softmax and their gradients. */
 #include "kernels.cuh"
+#include "kernels/math/exponentials.cuh"
+#include "kernels/sweep.cuh"
 
 template <class T>
-KERNEL softmax_rows(Rows rows, const T *x, T *y, bool takes_log, bool zero_empty_rows) {
-  FOR_EACH_BLOCK(block, rows.blocks) {
-    RowShare share = rows.share_in(block);
-    auto score = [&](int64_t i) { return widen(x[share.start + i]); };
-    softmax_row(share, score, y + share.start, takes_log, zero_empty_rows);
-  }
-}
-
-/* Along columns, a thread takes a whole softmax, so that neighbours read neighbouring elements. */
-#define FOR_EACH_IN_COLUMN(at, column, extent)                                   \
-  for (int64_t at = (column) / (extent).inner * (extent).size * (extent).inner + \
-                    (column) % (extent).inner,                                   \
-               left = (extent).size;                                             \
-       left > 0; left--, at += (extent).inner)
-
-template <class T>
-KERNEL softmax_columns(cn_extent extent, const T *x, T *y, bool takes_log) {
+struct Softmax : ExponentialTerms<T> {
   using real = Real<T>;
-  FOR_EACH_ITEM(column, extent.outer * extent.inner) {
-    real peak = -INFINITY;
-    double total = 0;
-    FOR_EACH_IN_COLUMN(at, column, extent) peak = Larger()(peak, widen(x[at]));
-    FOR_EACH_IN_COLUMN(at, column, extent) total += exp(widen(x[at]) - peak);
-    real factor = takes_log ? log((real)total) : 1 / (real)total;
-    FOR_EACH_IN_COLUMN(at, column, extent) {
-      real shifted = widen(x[at]) - peak;
-      y[at] = narrow<T>(takes_log ? shifted - factor : exp(shifted) * factor);
-    }
-  }
-}
+  bool takes_log, zero_if_empty;
 
-template <class T>
-KERNEL softmax_backward_columns(cn_extent extent, const T *grad, const T *y, T *x_grad,
-                                bool took_log) {
-  FOR_EACH_ITEM(column, extent.outer * extent.inner) {
-    double total = 0;
-    FOR_EACH_IN_COLUMN(at, column, extent) {
-      total += took_log ? widen(grad[at]) : widen(grad[at]) * widen(y[at]);
+  struct Line {
+    real peak, factor;
+    bool takes_log;
+
+    DEVICE_INLINE real operator()(Pack<T, 1> x, int64_t) const {
+      real shifted = widen(x.at[0]) - peak;
+      return takes_log ? shifted - factor : exp(shifted) * factor;
     }
-    FOR_EACH_IN_COLUMN(at, column, extent) {
-      x_grad[at] =
-          narrow<T>(softmax_gradient(widen(grad[at]), widen(y[at]), (Real<T>)total, took_log));
-    }
+  };
+  DEVICE_INLINE Line given(Exponentials<real> total) const {
+    real peak = zero_if_empty && total.peak == -INFINITY ? 0 : total.peak;
+    return {peak, takes_log ? log(total.sum()) : 1 / total.sum(), takes_log};
   }
-}
+};
 
 template <class T>
 void run_softmax(const Call &call) {
   const auto &attrs = call.command.attrs.softmax;
-  if (attrs.extent.inner > 1) {
-    return call.launch(softmax_columns<T>, attrs.extent.outer * attrs.extent.inner, attrs.extent,
-                       call.in<T>(0), call.out<T>(0), attrs.log);
-  }
-  Rows rows = plan_rows(attrs.extent.outer, attrs.extent.size);
-  call.launch_blocks(softmax_rows<T>, rows.blocks, rows, call.in<T>(0), call.out<T>(0), attrs.log,
-                     attrs.zero_empty_rows);
+  fold_and_sweep(call, attrs.extent,
+                 Softmax<T>{{{call.in<T>(0)}}, attrs.log, attrs.zero_empty_rows}, call.out<T>(0));
 }
 INSTANTIATE_FOR_FLOATS(run_softmax);
+
+/* The inputs are y's gradient, and y. */
+template <class T>
+struct SoftmaxGradient : Inputs<T, 2> {
+  using real = Real<T>;
+  bool took_log;
+
+  struct Run {
+    real sum;
+    bool took_log;
+
+    DEVICE_INLINE void add(Pack<T, 2> in, int64_t) {
+      sum += took_log ? widen(in.at[0]) : widen(in.at[0]) * widen(in.at[1]);
+    }
+    DEVICE_INLINE Sum<real> total() const {
+      return {sum};
+    }
+    DEVICE_INLINE real operator()(Pack<T, 2> in, int64_t) const {
+      real grad = widen(in.at[0]), y = widen(in.at[1]);
+      return took_log ? grad - exp(y) * sum : y * (grad - sum);
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {0, took_log};
+  }
+  DEVICE_INLINE Run given(Sum<real> total) const {
+    return {total.value, took_log};
+  }
+};
 
 template <class T>
 void run_softmax_backward(const Call &call) {
   const auto &attrs = call.command.attrs.softmax;
-  if (attrs.extent.inner > 1) {
-    return call.launch(softmax_backward_columns<T>, attrs.extent.outer * attrs.extent.inner,
-                       attrs.extent, call.in<T>(0), call.in<T>(1), call.out<T>(0), attrs.log);
-  }
-  Rows rows = plan_rows(attrs.extent.outer, attrs.extent.size);
-  call.launch_blocks(softmax_backward_rows<T>, rows.blocks, rows, call.in<T>(0), call.in<T>(1),
-                     call.out<T>(0), attrs.log, Real<T>(1));
+  fold_and_sweep(call, attrs.extent, SoftmaxGradient<T>{{call.in<T>(0), call.in<T>(1)}, attrs.log},
+                 call.out<T>(0));
 }
 INSTANTIATE_FOR_FLOATS(run_softmax_backward);

@@ -1,134 +1,236 @@
-/* Batch norm over x [outer, channels, inner]: sums for each channel, then one element-wise pass. */
+/* Batch norm and group norm: one pass for the sums, and one for the result, in each direction. */
 #include "kernels.cuh"
-#include "kernels/fold.cuh"
+#include "kernels/nn/stats.cuh"
+#include "kernels/sweep.cuh"
 
-template <class real>
+/* Both work on lines that have one weight and one mean: the planes of x [samples, channels, inner],
+ * or its columns if the channels are last. */
+template <class T>
 struct Channels {
-  cn_extent extent;
-  const real *x, *weight, *stats;
-  real eps;
+  using real = Real<T>;
+  cn_extent lines;
+  int64_t count, lines_per_stat, stat_count;
+  real samples; /* The elements that share a mean. */
+  Stats<real> stats;
+  const T *weights;
 
-  __host__ DEVICE_INLINE int64_t samples() const {
-    return extent.outer * extent.inner;
+  DEVICE_INLINE int64_t stat_of(int64_t line) const {
+    return line / lines_per_stat % stat_count;
   }
-  /* Whichever way makes a team's loads contiguous. In both, a folder's outer and inner positions
-   * add up to the channel. */
-  cn_extent fold_extent() const {
-    return extent.inner == 1 ? cn_extent{1, samples(), extent.size}
-                             : cn_extent{extent.size, samples(), 1};
-  }
-  DEVICE_INLINE int64_t offset(int64_t channel, int64_t sample) const {
-    return (sample / extent.inner * extent.size + channel) * extent.inner + sample % extent.inner;
-  }
-  DEVICE_INLINE int64_t channel_at(int64_t offset) const {
-    return offset / extent.inner % extent.size;
-  }
-  DEVICE_INLINE real mean(int64_t channel) const {
-    return stats[2 * channel];
-  }
-  DEVICE_INLINE real scale(int64_t channel) const {
-    return 1 / sqrt(stats[2 * channel + 1] + eps);
-  }
-  DEVICE_INLINE real gain(int64_t channel) const {
-    return weight ? weight[channel] * scale(channel) : scale(channel);
+  DEVICE_INLINE real weight(int64_t line) const {
+    return weights ? widen(weights[line % count]) : 1;
   }
 };
 
-/* The mean, or the variance once the mean is in place. */
+static bool has_groups(const Call &call) {
+  return call.command.kind == CN_GROUP_NORM || call.command.kind == CN_GROUP_NORM_BACKWARD;
+}
+
+template <class T>
+static Channels<T> channels_of(const Call &call, const Real<T> *stats, const T *weights) {
+  using real = Real<T>;
+  const auto &attrs = call.command.attrs.norm;
+  auto [outer, size, inner] = attrs.extent;
+  cn_extent planes = {outer * size, inner, 1};
+  Stats<real> saved = {stats, (real)attrs.eps};
+  if (has_groups(call))
+    return {planes, attrs.groups * size, size, outer, (real)(size * inner), saved, weights};
+  cn_extent lines = inner == 1 ? cn_extent{1, outer, size} : planes;
+  return {lines, size, 1, size, (real)(outer * inner), saved, weights};
+}
+
+/* Folds all the lines of each channel together. */
+template <class Terms, class Store>
+static void fold_channels(const Call &call, Terms terms, Store store) {
+  using State = StateOf<Terms>;
+  auto [outer, size, inner] = call.command.attrs.norm.extent;
+  if (inner == 1) return fold<ALSO_ACROSS>(call, {1, outer, size}, terms, store);
+  Lines planes = plan_parts<typename Terms::Element>(call, {outer * size, inner, 1}, ONLY_ALONG);
+  State *partials = call.borrow<State>(planes.parts * outer * size);
+  launch_fold<ONLY_ALONG>(call, planes, terms, store, partials);
+  fold(call, {1, planes.parts * outer, size}, States<State>{{partials}}, store);
+}
+
+/* A mean, and the sum of the squared deviations from it. Two join by Chan's formula. */
 template <class real>
-struct ChannelMoment : Summing<double> {
-  Channels<real> channels;
+struct Moments {
+  real count, mean, spread;
+
+  static DEVICE_INLINE Moments none() {
+    return {};
+  }
+  DEVICE_INLINE Moments operator+(Moments other) const {
+    if (count == 0 || other.count == 0) return count == 0 ? other : *this;
+    real total = count + other.count, share = other.count / total, gap = other.mean - mean;
+    return {total, mean + gap * share, spread + other.spread + gap * gap * (count * share)};
+  }
+};
+
+template <class T>
+struct Samples : Inputs<T, 1> {
+  using real = Real<T>;
+
+  /* It measures from its first element, since squares would cancel against a large mean. */
+  struct Run {
+    real count, origin, sum, squares;
+
+    DEVICE_INLINE void add(Pack<T, 1> x, int64_t) {
+      if (count == 0) origin = widen(x.at[0]);
+      real deviation = widen(x.at[0]) - origin;
+      count += 1;
+      sum += deviation;
+      squares += deviation * deviation;
+    }
+    DEVICE_INLINE Moments<real> total() const {
+      real offset = sum / count;
+      return {count, origin + offset, squares - sum * offset};
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {};
+  }
+};
+
+template <class real>
+struct StoreStats {
   real *stats;
-  bool is_variance;
 
-  DEVICE_INLINE double load(int64_t outer, int64_t sample, int64_t inner) const {
-    real x = channels.x[channels.offset(outer + inner, sample)];
-    if (!is_variance) return x;
-    real deviation = x - channels.mean(outer + inner);
-    return deviation * deviation;
-  }
-  DEVICE_INLINE void store(int64_t outer, int64_t inner, double sum) const {
-    stats[2 * (outer + inner) + is_variance] = (real)(sum / (double)channels.samples());
+  DEVICE_INLINE void operator()(int64_t i, Moments<real> moments) const {
+    stats[2 * i] = moments.mean;
+    stats[2 * i + 1] = moments.spread / moments.count;
   }
 };
 
-template <class real>
-KERNEL normalize_channels(Channels<real> channels, const real *bias, real *y, int64_t count) {
-  FOR_EACH_ITEM(i, count) {
-    int64_t channel = channels.channel_at(i);
-    real value = (channels.x[i] - channels.mean(channel)) * channels.gain(channel);
-    y[i] = bias ? value + bias[channel] : value;
-  }
-}
+template <class T>
+struct Normalized : Inputs<T, 1> {
+  using real = Real<T>;
+  Channels<T> channels;
+  const T *biases;
 
-template <class real>
+  struct Line {
+    real mean, gain, bias;
+
+    DEVICE_INLINE real operator()(Pack<T, 1> x, int64_t) const {
+      return (widen(x.at[0]) - mean) * gain + bias;
+    }
+  };
+  DEVICE_INLINE Line on(int64_t line) const {
+    int64_t stat = channels.stat_of(line);
+    return {channels.stats.mean(stat), channels.weight(line) * channels.stats.scale(stat),
+            biases ? widen(biases[line % channels.count]) : 0};
+  }
+};
+
+template <class T>
 void run_channel_norm(const Call &call) {
-  const auto &attrs = call.command.attrs.norm;
+  using real = Real<T>;
+  auto [outer, size, inner] = call.command.attrs.norm.extent;
   real *stats = call.out<real>(1);
-  Channels<real> channels = {attrs.extent, call.in<real>(0), call.in<real>(1),
-                             stats ? stats : call.in<real>(3), (real)attrs.eps};
-  if (stats) {
-    fold(call, channels.fold_extent(), ChannelMoment<real>{{}, channels, stats, false});
-    fold(call, channels.fold_extent(), ChannelMoment<real>{{}, channels, stats, true});
+  Samples<T> x = {{call.in<T>(0)}};
+  if (has_groups(call)) {
+    fold(call, {outer, size * inner, 1}, x, StoreStats<real>{stats});
+  } else if (stats) {
+    fold_channels(call, x, StoreStats<real>{stats});
   }
-  int64_t count = call.command.out[0].numel;
-  call.launch(normalize_channels<real>, count, channels, call.in<real>(2), call.out<real>(0),
-              count);
+  Channels<T> channels = channels_of(call, stats ? stats : call.in<real>(3), call.in<T>(1));
+  sweep<ALSO_ACROSS>(call, channels.lines, Normalized<T>{x, channels, call.in<T>(2)},
+                     call.out<T>(0));
 }
-INSTANTIATE_FOR_REALS(run_channel_norm);
+INSTANTIATE_FOR_FLOATS(run_channel_norm);
 
-/* x's gradient is (grad - offset - (x - mean) * slope) * gain. */
-template <class real>
-struct Correction {
-  real offset, slope;
+template <class T>
+void run_group_norm(const Call &call) {
+  run_channel_norm<T>(call);
+}
+INSTANTIATE_FOR_FLOATS(run_group_norm);
+
+/* The inputs are y's gradient and x. The sums are of grad, and of grad * (x - mean). */
+template <class T>
+struct GradientTerms : Inputs<T, 2> {
+  using real = Real<T>;
+  Channels<T> channels;
+
+  struct Run {
+    real mean;
+    SumPair<real> sums;
+
+    DEVICE_INLINE void add(Pack<T, 2> in, int64_t) {
+      real grad = widen(in.at[0]);
+      sums = sums + SumPair<real>{grad, grad * (widen(in.at[1]) - mean)};
+    }
+    DEVICE_INLINE SumPair<real> total() const {
+      return sums;
+    }
+  };
+  DEVICE_INLINE Run start(int64_t line) const {
+    return {channels.stats.mean(channels.stat_of(line)), {}};
+  }
 };
 
-template <class real>
-struct ChannelGradSums : Summing<SumPair<double>> {
-  Channels<real> channels;
-  const real *grad;
-  real *weight_grad, *bias_grad;
-  Correction<real> *corrections;
+template <class T>
+struct StoreGradientSums {
+  using real = Real<T>;
+  Channels<T> channels;
+  real *weight_grads, *bias_grads;
+  SumPair<real> *weighted;
 
-  DEVICE_INLINE State load(int64_t outer, int64_t sample, int64_t inner) const {
-    int64_t i = channels.offset(outer + inner, sample);
-    return {grad[i], grad[i] * (channels.x[i] - channels.mean(outer + inner))};
-  }
-  DEVICE_INLINE void store(int64_t outer, int64_t inner, State sums) const {
-    int64_t channel = outer + inner;
-    double scale = channels.scale(channel), samples = (double)channels.samples();
-    if (weight_grad) weight_grad[channel] = (real)(sums.second * scale);
-    if (bias_grad) bias_grad[channel] = (real)sums.first;
-    corrections[channel] = {(real)(sums.first / samples),
-                            (real)(sums.second * scale * scale / samples)};
+  DEVICE_INLINE void operator()(int64_t line, SumPair<real> sums) const {
+    if (weight_grads)
+      weight_grads[line] = sums.second * channels.stats.scale(channels.stat_of(line));
+    if (bias_grads) bias_grads[line] = sums.first;
+    weighted[line] = {sums.first * channels.weight(line), sums.second * channels.weight(line)};
   }
 };
 
-template <class real>
-KERNEL channel_input_grads(Channels<real> channels, const real *grad,
-                           const Correction<real> *corrections, real *x_grads, int64_t count) {
-  FOR_EACH_ITEM(i, count) {
-    int64_t channel = channels.channel_at(i);
-    Correction<real> correction = corrections[channel];
-    real deviation = channels.x[i] - channels.mean(channel);
-    x_grads[i] =
-        (grad[i] - correction.offset - deviation * correction.slope) * channels.gain(channel);
-  }
-}
+template <class T>
+struct InputGradient : Inputs<T, 2> {
+  using real = Real<T>;
+  Channels<T> channels;
+  const SumPair<real> *weighted; /* For each mean. */
 
-template <class real>
+  struct Line {
+    real mean, gain, offset, slope;
+
+    DEVICE_INLINE real operator()(Pack<T, 2> in, int64_t) const {
+      return widen(in.at[0]) * gain - offset - (widen(in.at[1]) - mean) * slope;
+    }
+  };
+  DEVICE_INLINE Line on(int64_t line) const {
+    int64_t stat = channels.stat_of(line);
+    real scale = channels.stats.scale(stat), share = scale / channels.samples;
+    return {channels.stats.mean(stat), channels.weight(line) * scale, weighted[stat].first * share,
+            weighted[stat].second * scale * scale * share};
+  }
+};
+
+template <class T>
 void run_channel_norm_backward(const Call &call) {
-  const auto &attrs = call.command.attrs.norm;
-  const real *grad = call.in<real>(0);
-  Channels<real> channels = {attrs.extent, call.in<real>(1), call.in<real>(2), call.in<real>(3),
-                             (real)attrs.eps};
-  auto *corrections = call.borrow<Correction<real>>(attrs.extent.size);
-  fold(
-      call, channels.fold_extent(),
-      ChannelGradSums<real>{{}, channels, grad, call.out<real>(1), call.out<real>(2), corrections});
-  if (!call.command.out[0].present) return;
-  int64_t count = call.command.out[0].numel;
-  call.launch(channel_input_grads<real>, count, channels, grad, corrections, call.out<real>(0),
-              count);
+  using real = Real<T>;
+  using Sums = SumPair<real>;
+  auto [outer, size, inner] = call.command.attrs.norm.extent;
+  Channels<T> channels = channels_of(call, call.in<real>(3), call.in<T>(2));
+  GradientTerms<T> terms = {{call.in<T>(0), call.in<T>(1)}, channels};
+  Sums *weighted = call.borrow<Sums>(has_groups(call) ? outer * size : size);
+  StoreGradientSums<T> store = {channels, call.out<real>(1), call.out<real>(2), weighted};
+  if (has_groups(call)) {
+    fold(call, channels.lines, terms, store);
+  } else {
+    fold_channels(call, terms, store);
+  }
+  if (!call.out<T>(0)) return;
+
+  if (has_groups(call) && size > 1) {
+    States<Sums> of_planes = {{weighted}};
+    weighted = call.borrow<Sums>(outer);
+    fold(call, {outer, size, 1}, of_planes, Keep<Sums>{weighted});
+  }
+  sweep<ALSO_ACROSS>(call, channels.lines, InputGradient<T>{terms, channels, weighted},
+                     call.out<T>(0));
 }
-INSTANTIATE_FOR_REALS(run_channel_norm_backward);
+INSTANTIATE_FOR_FLOATS(run_channel_norm_backward);
+
+template <class T>
+void run_group_norm_backward(const Call &call) {
+  run_channel_norm_backward<T>(call);
+}
+INSTANTIATE_FOR_FLOATS(run_group_norm_backward);

@@ -185,17 +185,12 @@ void run_conv_input_grad(const Call &call) {
 INSTANTIATE_FOR_REALS(run_conv_input_grad);
 
 template <class real>
-struct SumOverSamples : Summing<real> {
-  const real *per_sample;
+struct AddToTotal {
   real *total;
-  int64_t size;
   bool accumulate;
 
-  DEVICE_INLINE real load(int64_t, int64_t sample, int64_t i) const {
-    return per_sample[sample * size + i];
-  }
-  DEVICE_INLINE void store(int64_t, int64_t i, real sum) const {
-    total[i] = accumulate ? total[i] + sum : sum;
+  DEVICE_INLINE void operator()(int64_t i, Sum<real> sum) const {
+    total[i] = accumulate ? total[i] + sum.value : sum.value;
   }
 };
 
@@ -212,8 +207,8 @@ void run_conv_weight_grad(const Call &call) {
          {dense_matrices(per_sample, m.batch, conv.group_filters, conv.group_taps), m.y,
           m.patches.transposed(), conv.group_filters, conv.group_taps, piece.positions, false});
     bool accumulate = piece.first_sample > 0 || piece.first_position > 0;
-    fold(call, {1, piece.samples, weight.numel},
-         SumOverSamples<real>{{}, per_sample, call.out<real>(0), weight.numel, accumulate});
+    fold(call, {1, piece.samples, weight.numel}, States<Sum<real>>{{(const Sum<real> *)per_sample}},
+         AddToTotal<real>{call.out<real>(0), accumulate});
   });
 }
 INSTANTIATE_FOR_REALS(run_conv_weight_grad);

@@ -1,188 +1,179 @@
-/* Layer, RMS and group norm, which differ in where a row finds its parameters. */
+/* Layer and RMS norm, a team to a row. A short row stays in registers, so it is read once. */
 #include "kernels.cuh"
 #include "kernels/fold.cuh"
+#include "kernels/nn/stats.cuh"
 
-struct ByColumn {
-  DEVICE_INLINE int64_t operator()(int64_t, int64_t column) const {
-    return column;
-  }
-};
+template <class T, int COUNT, bool IS_SHORT>
+using Row = std::conditional_t<IS_SHORT, Turn<T, COUNT>, Turns<T, COUNT>>;
 
-struct ByChannel {
-  int64_t groups, size, inner;
+/* A parameter's elements for one slot, or `absent` in their place. */
+template <class T>
+DEVICE_INLINE PackOf<T> parameter_at(const Slot<T> &slot, const T *parameter, Real<T> absent) {
+  if (parameter) return slot.in_row_at(0).load(parameter);
+  PackOf<T> pack;
+  UNROLLED for (T &element : pack.at) element = narrow<T>(absent);
+  return pack;
+}
 
-  DEVICE_INLINE int64_t operator()(int64_t row, int64_t column) const {
-    return row % groups * size + column / inner;
-  }
-};
-
-template <class real, class Place>
-KERNEL normalize_rows(Rows rows, Place place, const real *input, const real *weight,
-                      const real *bias, real *output, real *stats, real eps, bool centered) {
+template <class T, bool IS_SHORT>
+KERNEL normalize_rows(Lines rows, const T *x, const T *weight, const T *bias, T *y, Real<T> *stats,
+                      Real<T> eps, bool centered) {
+  using real = Real<T>;
   FOR_EACH_BLOCK(block, rows.blocks) {
-    RowShare share = rows.share_in(block);
-    const real *x = input + share.start;
+    Row<T, 1, IS_SHORT> row = {rows.share_in<T>(block), {x}};
     real mean = 0, variance = 0;
     if (centered) {
-      FOR_EACH_IN_SHARE(i, share) mean += x[i];
-      mean = share.combine(mean, Add()) / (real)rows.size;
+      row.each([&](const Slot<T> &slot, const Packs<T, 1> &in) {
+        FOR_EACH_IN_PACK(j, slot) mean += widen(in.of[0].at[j]);
+      });
+      mean = rows.sum(mean) / (real)rows.extent.size;
     }
     /* A pass of its own, since the mean of the squares would cancel against a large mean. */
-    FOR_EACH_IN_SHARE(i, share) variance += (x[i] - mean) * (x[i] - mean);
-    variance = share.combine(variance, Add()) / (real)rows.size;
-    if (share.exists && share.lane == 0) {
-      stats[2 * share.row] = mean;
-      stats[2 * share.row + 1] = variance;
+    row.each([&](const Slot<T> &slot, const Packs<T, 1> &in) {
+      FOR_EACH_IN_PACK(j, slot) {
+        real deviation = widen(in.of[0].at[j]) - mean;
+        variance += deviation * deviation;
+      }
+    });
+    variance = rows.sum(variance) / (real)rows.extent.size;
+    if (row.share.leads) {
+      stats[2 * row.share.line] = mean;
+      stats[2 * row.share.line + 1] = variance;
     }
 
     real scale = 1 / sqrt(variance + eps);
-    FOR_EACH_IN_SHARE(i, share) {
-      real value = (x[i] - mean) * scale;
-      if (weight) value *= weight[place(share.row, i)];
-      output[share.start + i] = bias ? value + bias[place(share.row, i)] : value;
-    }
+    row.each([&](const Slot<T> &slot, const Packs<T, 1> &in) {
+      PackOf<T> gains = parameter_at(slot, weight, 1), shifts = parameter_at(slot, bias, -0.0), out;
+      UNROLLED for (int j = 0; j < WIDTH<T>; j++) {
+        real normalized = (widen(in.of[0].at[j]) - mean) * scale;
+        out.at[j] = narrow<T>(normalized * widen(gains.at[j]) + widen(shifts.at[j]));
+      }
+      slot.store(y, out);
+    });
   }
 }
 
-static Rows rows_of(const Call &call) {
-  cn_extent extent = call.command.attrs.norm.extent;
-  return plan_rows(extent.outer, extent.size * extent.inner);
-}
-
-static ByChannel channels_of(const Call &call) {
-  const auto &attrs = call.command.attrs.norm;
-  return {attrs.groups, attrs.extent.size, attrs.extent.inner};
-}
-
-template <class real, class Place>
-static void normalize(const Call &call, Place place) {
-  const auto &attrs = call.command.attrs.norm;
-  Rows rows = rows_of(call);
-  call.launch_blocks(normalize_rows<real, Place>, rows.blocks, rows, place, call.in<real>(0),
-                     call.in<real>(1), call.in<real>(2), call.out<real>(0), call.out<real>(1),
-                     (real)attrs.eps, attrs.centered);
-}
-
-template <class real>
+template <class T>
 void run_row_norm(const Call &call) {
-  normalize<real>(call, ByColumn());
+  const auto &attrs = call.command.attrs.norm;
+  Lines rows = plan_lines<T>(attrs.extent);
+  call.launch_blocks(rows.is_short ? normalize_rows<T, true> : normalize_rows<T, false>,
+                     rows.blocks, rows, call.in<T>(0), call.in<T>(1), call.in<T>(2), call.out<T>(0),
+                     call.out<Real<T>>(1), (Real<T>)attrs.eps, attrs.centered);
 }
-INSTANTIATE_FOR_REALS(run_row_norm);
+INSTANTIATE_FOR_FLOATS(run_row_norm);
 
-template <class real>
-void run_group_norm(const Call &call) {
-  normalize<real>(call, channels_of(call));
-}
-INSTANTIATE_FOR_REALS(run_group_norm);
+/* The inputs are y's gradient and x. As Terms, these sum each column for the weight and the bias.
+ */
+template <class T>
+struct SavedRows : Inputs<T, 2> {
+  using real = Real<T>;
+  Stats<real> stats;
 
-template <class real>
-struct SavedRows {
-  const real *grad, *x, *weight, *stats;
-  real eps;
+  struct Run {
+    Stats<real> stats;
+    SumPair<real> sums;
 
-  DEVICE_INLINE real mean(int64_t row) const {
-    return stats[2 * row];
-  }
-  DEVICE_INLINE real scale(int64_t row) const {
-    return 1 / sqrt(stats[2 * row + 1] + eps);
+    DEVICE_INLINE void add(Pack<T, 2> in, int64_t row) {
+      real grad = widen(in.at[0]), deviation = widen(in.at[1]) - stats.mean(row);
+      sums = sums + SumPair<real>{grad * (deviation * stats.scale(row)), grad};
+    }
+    DEVICE_INLINE SumPair<real> total() const {
+      return sums;
+    }
+  };
+  DEVICE_INLINE Run start(int64_t) const {
+    return {stats, {}};
   }
 };
 
-template <class real>
-static SavedRows<real> saved_rows(const Call &call) {
-  return {call.in<real>(0), call.in<real>(1), call.in<real>(2), call.in<real>(3),
-          (real)call.command.attrs.norm.eps};
-}
-
-template <class real, class Place>
-KERNEL row_input_grads(Rows rows, Place place, SavedRows<real> saved, real *x_grads,
-                       bool centered) {
+/* A thread has the same columns of every short row that it takes, so it can also sum them for the
+ * parameters. Those sums go to `column_sums`? [teams in the grid, size]. */
+template <class T, bool IS_SHORT>
+KERNEL row_gradients(Lines rows, SavedRows<T> saved, const T *weight, T *x_grad,
+                     SumPair<Real<T>> *column_sums, bool centered) {
+  using real = Real<T>;
+  SumPair<real> columns[TURN<T>][WIDTH<T>] = {};
   FOR_EACH_BLOCK(block, rows.blocks) {
-    RowShare share = rows.share_in(block);
-    const real *grad = saved.grad + share.start, *x = saved.x + share.start;
-    real mean = saved.mean(share.row), scale = saved.scale(share.row);
-    auto weighted = [&](int64_t i) {
-      return saved.weight ? grad[i] * saved.weight[place(share.row, i)] : grad[i];
-    };
-
+    Row<T, 2, IS_SHORT> row = {rows.share_in<T>(block), saved};
+    real mean = saved.stats.mean(row.share.line), scale = saved.stats.scale(row.share.line);
     SumPair<real> sums = {};
-    FOR_EACH_IN_SHARE(i, share) {
-      sums = sums + SumPair<real>{weighted(i), weighted(i) * (x[i] - mean)};
+    row.each([&](const Slot<T> &slot, const Packs<T, 2> &in) {
+      PackOf<T> gains = parameter_at(slot, weight, 1);
+      FOR_EACH_IN_PACK(j, slot) {
+        real weighted = widen(in.of[0].at[j]) * widen(gains.at[j]);
+        sums = sums + SumPair<real>{weighted, weighted * (widen(in.of[1].at[j]) - mean)};
+      }
+    });
+    sums = rows.sum(sums);
+
+    real offset = centered ? sums.first / (real)rows.extent.size : 0;
+    real slope = sums.second * scale * scale / (real)rows.extent.size;
+    row.each([&](const Slot<T> &slot, const Packs<T, 2> &in) {
+      PackOf<T> gains = parameter_at(slot, weight, 1), out;
+      UNROLLED for (int j = 0; j < WIDTH<T>; j++) {
+        real weighted = widen(in.of[0].at[j]) * widen(gains.at[j]);
+        out.at[j] = narrow<T>((weighted - offset - (widen(in.of[1].at[j]) - mean) * slope) * scale);
+      }
+      slot.store(x_grad, out);
+    });
+
+    if constexpr (IS_SHORT) {
+      UNROLLED for (int k = 0; k < TURN<T>; k++) {
+        FOR_EACH_IN_PACK(j, row.slot(k)) {
+          real grad = widen(row.packs[k].of[0].at[j]), x = widen(row.packs[k].of[1].at[j]);
+          columns[k][j] = columns[k][j] + SumPair<real>{grad * ((x - mean) * scale), grad};
+        }
+      }
     }
-    sums = share.combine(sums, Add());
-    real offset = centered ? sums.first / (real)rows.size : 0;
-    real slope = sums.second * scale * scale / (real)rows.size;
-    FOR_EACH_IN_SHARE(i, share) {
-      x_grads[share.start + i] = (weighted(i) - offset - (x[i] - mean) * slope) * scale;
-    }
+  }
+  if (!IS_SHORT || !column_sums) return;
+
+  /* A spare team writes its zeros too. */
+  Share<T> share = rows.share_in<T>(0);
+  share.end = rows.extent.size;
+  share.start = (blockIdx.x * BLOCK + threadIdx.x) / rows.team_size() * rows.extent.size;
+  UNROLLED for (int k = 0; k < TURN<T>; k++) {
+    Slot<T> slot = share.slot_at(share.first + k * share.advance);
+    FOR_EACH_IN_PACK(j, slot) column_sums[slot.offset + j * slot.gap] = columns[k][j];
   }
 }
 
-/* Sums over the rows, for the weight and the bias at once. */
 template <class real>
-struct RowParameterGrads : Summing<SumPair<real>> {
-  SavedRows<real> saved;
-  int64_t size;
+struct StoreParameterGrads {
   real *weight_grad, *bias_grad;
 
-  DEVICE_INLINE SumPair<real> load(int64_t, int64_t row, int64_t column) const {
-    real grad = saved.grad[row * size + column], x = saved.x[row * size + column];
-    return {grad * ((x - saved.mean(row)) * saved.scale(row)), grad};
-  }
-  DEVICE_INLINE void store(int64_t, int64_t column, SumPair<real> sums) const {
+  DEVICE_INLINE void operator()(int64_t column, SumPair<real> sums) const {
     if (weight_grad) weight_grad[column] = sums.first;
     if (bias_grad) bias_grad[column] = sums.second;
   }
 };
 
-template <class real>
+template <class T>
 void run_row_norm_backward(const Call &call) {
+  using real = Real<T>;
+  /* The registers allow no more at once, and each further block would add sums to write. */
+  constexpr int SUMMING_BLOCKS_PER_MULTIPROCESSOR = 2;
   const auto &attrs = call.command.attrs.norm;
-  Rows rows = rows_of(call);
-  SavedRows<real> saved = saved_rows<real>(call);
-  real *input_grad = call.out<real>(0);
-  real *weight_grad = call.out<real>(1), *bias_grad = call.out<real>(2);
-  if (input_grad)
-    call.launch_blocks(row_input_grads<real, ByColumn>, rows.blocks, rows, ByColumn(), saved,
-                       input_grad, attrs.centered);
-  if (weight_grad || bias_grad) {
-    fold(call, {1, rows.count, rows.size},
-         RowParameterGrads<real>{{}, saved, rows.size, weight_grad, bias_grad});
+  int64_t size = attrs.extent.size;
+  Lines rows = plan_lines<T>(attrs.extent);
+  SavedRows<T> saved = {{call.in<T>(0), call.in<T>(1)}, {call.in<real>(3), (real)attrs.eps}};
+  StoreParameterGrads<real> store = {call.out<real>(1), call.out<real>(2)};
+  bool wants_sums = store.weight_grad || store.bias_grad;
+  bool sums_on_the_way = wants_sums && rows.is_short && call.out<T>(0);
+
+  int64_t most_blocks = SUMMING_BLOCKS_PER_MULTIPROCESSOR * call.device.multiprocessors;
+  int64_t blocks = sums_on_the_way ? cn_min(rows.blocks, most_blocks) : rows.blocks;
+  int64_t teams = blocks * (BLOCK / rows.team_size());
+  auto *column_sums = sums_on_the_way ? call.borrow<SumPair<real>>(teams * size) : nullptr;
+  if (call.out<T>(0)) {
+    call.launch_blocks(rows.is_short ? row_gradients<T, true> : row_gradients<T, false>, blocks,
+                       rows, saved, call.in<T>(2), call.out<T>(0), column_sums, attrs.centered);
+  }
+  if (sums_on_the_way) {
+    fold(call, {1, teams, size}, States<SumPair<real>>{{column_sums}}, store);
+  } else if (wants_sums) {
+    fold<ALSO_ACROSS>(call, {1, attrs.extent.outer, size}, saved, store);
   }
 }
-INSTANTIATE_FOR_REALS(run_row_norm_backward);
-
-/* Sums over each channel of each sample. */
-template <class real>
-struct GroupParameterGrads : Summing<SumPair<real>> {
-  SavedRows<real> saved;
-  int64_t size, inner;
-  real *weight_grads, *bias_grads;
-
-  DEVICE_INLINE SumPair<real> load(int64_t plane, int64_t i, int64_t) const {
-    real grad = saved.grad[plane * inner + i], x = saved.x[plane * inner + i];
-    return {grad * ((x - saved.mean(plane / size)) * saved.scale(plane / size)), grad};
-  }
-  DEVICE_INLINE void store(int64_t plane, int64_t, SumPair<real> sums) const {
-    if (weight_grads) weight_grads[plane] = sums.first;
-    if (bias_grads) bias_grads[plane] = sums.second;
-  }
-};
-
-template <class real>
-void run_group_norm_backward(const Call &call) {
-  cn_extent extent = call.command.attrs.norm.extent;
-  SavedRows<real> saved = saved_rows<real>(call);
-  real *weight_grads = call.out<real>(1), *bias_grads = call.out<real>(2);
-  /* These go first, since x's gradient may overwrite the one that they read. */
-  if (weight_grads || bias_grads) {
-    fold(call, {extent.outer * extent.size, extent.inner, 1},
-         GroupParameterGrads<real>{{}, saved, extent.size, extent.inner, weight_grads, bias_grads});
-  }
-  Rows rows = rows_of(call);
-  if (call.out<real>(0)) {
-    call.launch_blocks(row_input_grads<real, ByChannel>, rows.blocks, rows, channels_of(call),
-                       saved, call.out<real>(0), true);
-  }
-}
-INSTANTIATE_FOR_REALS(run_group_norm_backward);
+INSTANTIATE_FOR_FLOATS(run_row_norm_backward);

@@ -51,7 +51,8 @@ static cn_extent take_last_run(cn_dims *shape, cn_dim_set *dims) {
 
 /* The dimension to halve `x` along before it is converted, or -1 if it goes whole. */
 static int dim_to_halve(const cn_tensor *x, cn_dim_set unsplittable) {
-  if (x->numel <= MOST_CONVERTED || x->dtype == cn_compute_dtype(x->dtype)) return -1;
+  if (x->numel <= MOST_CONVERTED || x->dtype == cn_kernel_dtype(x->pool, CN_REDUCE, x->dtype))
+    return -1;
   /* A view that repeats its storage may be vast, and is better refused than walked. */
   if (!x->storage || x->numel > cn_storage_length(x)) return -1;
   for (int dim = 0; dim < x->rank; dim++) {
@@ -83,7 +84,7 @@ static cn_tensor *run_reduction(cn_ctx *cx, cn_tensor *x, reduce_attrs attrs, bo
   cn_dim_set remaining = attrs.dims;
   /* Partial results keep the precision of the arithmetic. */
   cn_dtype dtype = cn_compute_dtype(x->dtype);
-  cn_tensor *partial = cn_dense_as(cx, x, dtype);
+  cn_tensor *partial = cn_dense_as(cx, x, cn_kernel_dtype(x->pool, CN_REDUCE, x->dtype));
   do {
     cn_extent extent = take_last_run(&shape, &remaining);
     cn_tensor *out = cn_allocate(

@@ -10,11 +10,13 @@ enum { LOGITS, CLASSES, STATS };
 /* The derivative of each row's loss by its logits. */
 static cn_tensor *slopes(cn_ctx *cx, cn_tensor *logits, cn_tensor *classes) {
   int64_t rows = logits->shape[0], count = logits->shape[1];
+  cn_dtype dtype = cn_compute_dtype(logits->dtype);
   cn_tensor *all_classes = cn_sequence(cx, (cn_blueprint){logits->pool, CN_FLOAT64, CN_DIMS(count)},
                                        0, 1, (double)(count - 1));
   cn_tensor *chosen = cn_reshape(cx, cn_cast(cx, classes, CN_FLOAT64), CN_DIMS(rows, 1));
-  cn_tensor *one_hot = cn_cast(cx, CN_F2(cx, eq, all_classes, chosen), logits->dtype);
-  return cn_sub(cx, cn_softmax(cx, logits, CLASS_DIM, CN_SOFTMAX_PLAIN), one_hot);
+  cn_tensor *one_hot = cn_cast(cx, CN_F2(cx, eq, all_classes, chosen), dtype);
+  return cn_sub(cx, cn_softmax(cx, cn_cast(cx, logits, dtype), CLASS_DIM, CN_SOFTMAX_PLAIN),
+                one_hot);
 }
 
 static cn_operands class_loss_reads(const void *attrs, cn_operands tracked) {
@@ -30,7 +32,7 @@ static void class_loss_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
     cn_give(cx, vjp, LOGITS, cn_mul(cx, slopes(cx, logits, classes), row_grads));
     return;
   }
-  cn_tensor *dense = cn_dense_as(cx, logits, stats->dtype);
+  cn_tensor *dense = cn_dense_as(cx, logits, logits->dtype);
   cn_launch launch = {CN_CROSS_ENTROPY_BACKWARD,
                       .in = {dense, classes, stats, cn_dense_as(cx, vjp->grad, stats->dtype)},
                       .out = {cn_empty_like(cx, dense)},
@@ -47,10 +49,12 @@ static cn_tensor *class_loss_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 static cn_tensor *class_loss(cn_ctx *cx, cn_tensor *logits, cn_tensor *classes) {
   if (cn_failed(cx)) return NULL;
   int64_t rows = logits->shape[0];
-  cn_launch launch = {CN_CROSS_ENTROPY, .in = {logits, classes},
-                      .out = {cn_allocate(cx, cn_blueprint_of(logits, CN_DIMS(rows))),
-                              cn_allocate(cx, cn_blueprint_of(logits, CN_DIMS(rows, 2)))},
-                      .attrs.extent = cn_extent_around(logits, 1)};
+  cn_dtype dtype = cn_compute_dtype(logits->dtype);
+  cn_launch launch = {
+      CN_CROSS_ENTROPY, .in = {logits, classes},
+      .out = {cn_allocate(cx, (cn_blueprint){logits->pool, dtype, CN_DIMS(rows)}),
+              cn_allocate(cx, (cn_blueprint){logits->pool, dtype, CN_DIMS(rows, 2)})},
+      .attrs.extent = cn_extent_around(logits, 1)};
   return cn_record(cx, cn_run(cx, &launch), &class_loss_rule,
                    CN_INPUTS(logits, classes, launch.out[1]), CN_NO_ATTRS);
 }
@@ -94,7 +98,7 @@ static row_losses from_classes(cn_ctx *cx, cn_tensor *scores, cn_tensor *target,
   cn_tensor *counted = cn_with_number(cx, CN_MAP_ne, given, params.ignore_index);
   cn_tensor *usable = cn_select(cx, counted, given, cn_number(cx, given, 0));
   cn_tensor *losses = at_classes(cx, scores, usable, params.from_logits);
-  cn_tensor *row_weights = cn_cast(cx, counted, scores->dtype);
+  cn_tensor *row_weights = cn_cast(cx, counted, cn_compute_dtype(scores->dtype));
   if (params.weight) {
     row_weights = cn_mul(cx, row_weights, cn_index(cx, params.weight, usable));
     losses = cn_mul(cx, losses, row_weights);
@@ -104,7 +108,7 @@ static row_losses from_classes(cn_ctx *cx, cn_tensor *scores, cn_tensor *target,
     losses = cn_add(cx, cn_with_number(cx, CN_MAP_mul, losses, 1 - params.smoothing),
                     against_shares(cx, scores, spread, params.weight));
   }
-  return (row_losses){cn_select(cx, counted, losses, cn_number(cx, scores, 0)),
+  return (row_losses){cn_select(cx, counted, losses, cn_number(cx, row_weights, 0)),
                       params.reduction == CN_LOSS_MEAN ? cn_sum(cx, row_weights, 1U, false) : NULL};
 }
 
@@ -149,7 +153,10 @@ cn_tensor *cn_class_loss(cn_ctx *cx, cn_tensor *x, cn_tensor *target, cn_class_l
   }
 
   cn_dtype dtype = cn_compute_dtype(x->dtype);
-  cn_tensor *scores = as_rows(cx, x, class_dim, dtype);
+  bool is_one_kernel = params.from_logits && !probabilities && params.smoothing == 0;
+  cn_tensor *scores =
+      as_rows(cx, x, class_dim,
+              is_one_kernel ? cn_kernel_dtype(x->pool, CN_CROSS_ENTROPY, x->dtype) : dtype);
   params.weight = cn_dense_as(cx, params.weight, dtype);
   if (!scores) return NULL;
   row_losses rows =

@@ -53,7 +53,13 @@ static composed_norm compose_frozen(cn_ctx *cx, cn_tensor *x, const cn_tensor *m
   return (composed_norm){cn_mul(cx, cn_sub(cx, x, mean), scale), scale};
 }
 
+/* A kernel may take narrow floats as they lie, but plain ops would round at every step. */
+static cn_tensor *widened(cn_ctx *cx, cn_tensor *x) {
+  return x ? cn_cast(cx, x, cn_compute_dtype(x->dtype)) : NULL;
+}
+
 static composed_norm compose(cn_ctx *cx, cn_tensor *x, const norm_attrs *attrs) {
+  x = widened(cx, x);
   cn_tensor *deviation = attrs->centered ? cn_sub(cx, x, cn_mean(cx, x, attrs->dims, true)) : x;
   cn_tensor *variance = cn_mean(cx, CN_F(cx, square, deviation), attrs->dims, true);
   cn_tensor *scale = CN_F(cx, rsqrt, cn_with_number(cx, CN_MAP_add, variance, attrs->eps));
@@ -71,7 +77,7 @@ static cn_tensor *times_jacobian(cn_ctx *cx, composed_norm norm, cn_tensor *vect
 }
 
 static void composed_gradients(cn_ctx *cx, const cn_vjp_call *vjp, const norm_attrs *attrs) {
-  cn_tensor *weight = cn_saved_input(cx, vjp, WEIGHT), *grad = vjp->grad;
+  cn_tensor *weight = cn_saved_input(cx, vjp, WEIGHT), *grad = widened(cx, vjp->grad);
   cn_tensor *x = cn_saved_input(cx, vjp, INPUT);
   composed_norm norm =
       attrs->frozen ? compose_frozen(cx, x, vjp->out, cn_saved_input(cx, vjp, STATS), attrs->eps)
@@ -95,11 +101,12 @@ static void norm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
   }
   cn_tensor *stats = cn_saved_input(cx, vjp, STATS);
   if (!stats) return;
+  cn_dtype dtype = vjp->node->dtype;
   cn_launch launch = {
       commands[attrs->kind].backward,
-      .in = {cn_dense_as(cx, vjp->grad, stats->dtype),
-             cn_dense_as(cx, cn_saved_input(cx, vjp, INPUT), stats->dtype),
-             cn_dense_as(cx, cn_saved_input(cx, vjp, WEIGHT), stats->dtype), stats},
+      .in = {cn_dense_as(cx, vjp->grad, dtype),
+             cn_dense_as(cx, cn_saved_input(cx, vjp, INPUT), dtype),
+             cn_dense_as(cx, cn_saved_input(cx, vjp, WEIGHT), dtype), stats},
       .attrs.norm = {attrs->extent, attrs->eps, attrs->centered, attrs->groups},
   };
   if (attrs->kind != BY_ROW && cn_wants(vjp, INPUT) && cn_can_overwrite(launch.in[0]))
@@ -109,7 +116,8 @@ static void norm_vjp(cn_ctx *cx, const cn_vjp_call *vjp) {
     cn_dims shape = cn_shape_of(cn_input(vjp, i));
     if (attrs->kind == BY_GROUP && i != INPUT)
       shape = CN_DIMS(vjp->out->shape[0], attrs->groups, attrs->extent.size, 1);
-    launch.out[i] = cn_allocate(cx, cn_blueprint_of(stats, shape));
+    launch.out[i] =
+        cn_allocate(cx, (cn_blueprint){stats->pool, i == INPUT ? dtype : stats->dtype, shape});
   }
   cn_run(cx, &launch);
   for (int i = INPUT; i <= BIAS; i++) cn_give(cx, vjp, i, launch.out[i]);
@@ -122,7 +130,7 @@ static cn_tensor *norm_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
   cn_tensor *x = jvp->inputs[INPUT];
   composed_norm norm = attrs->frozen ? compose_frozen(cx, x, x, jvp->inputs[STATS], attrs->eps)
                                      : compose(cx, x, attrs);
-  if (of_input) of_input = times_jacobian(cx, norm, of_input, attrs);
+  if (of_input) of_input = times_jacobian(cx, norm, widened(cx, of_input), attrs);
   if (of_input && weight) of_input = cn_mul(cx, of_input, weight);
   if (of_weight) of_weight = cn_mul(cx, of_weight, norm.normalized);
   return cn_add_tangents(cx, cn_add_tangents(cx, of_input, of_weight), cn_tangent(jvp, BIAS));
@@ -133,7 +141,8 @@ static cn_tensor *norm_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
                              norm_attrs attrs, cn_tensor **stats) {
   if (cn_failed(cx)) return NULL;
-  cn_dtype dtype = cn_compute_dtype(x->dtype);
+  cn_dtype dtype = cn_kernel_dtype(x->pool, commands[attrs.kind].forward, x->dtype);
+  cn_dtype wide = cn_compute_dtype(dtype);
   int64_t stats_shape[] = {attrs.kind == BY_CHANNEL ? attrs.extent.size : attrs.extent.outer, 2};
   cn_launch launch = {
       commands[attrs.kind].forward,
@@ -142,8 +151,8 @@ static cn_tensor *fused_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_ten
       .out = {cn_empty(cx, x->pool, dtype, x->rank, x->shape)},
       .attrs.norm = {attrs.extent, attrs.eps, attrs.centered, attrs.groups},
   };
-  cn_tensor *used = attrs.frozen ? (launch.in[STATS] = cn_dense_as(cx, *stats, dtype))
-                                 : (launch.out[1] = cn_empty(cx, x->pool, dtype, 2, stats_shape));
+  cn_tensor *used = attrs.frozen ? (launch.in[STATS] = cn_dense_as(cx, *stats, wide))
+                                 : (launch.out[1] = cn_empty(cx, x->pool, wide, 2, stats_shape));
   if (stats) *stats = used;
   cn_tensor *y =
       cn_record(cx, cn_run(cx, &launch), &norm_rule,
@@ -191,7 +200,7 @@ static cn_tensor *promoting_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn
   cn_dtype dtype = cn_real_dtype(x->dtype);
   if (weight) dtype = cn_promote(dtype, weight->dtype);
   if (bias) dtype = cn_promote(dtype, bias->dtype);
-  cn_tensor *wide = cn_cast(cx, x, cn_compute_dtype(dtype));
+  cn_tensor *wide = cn_cast(cx, x, cn_kernel_dtype(x->pool, commands[attrs.kind].forward, dtype));
   return cn_cast(cx, fused_norm(cx, wide, weight, bias, attrs, stats), dtype);
 }
 

@@ -1,7 +1,7 @@
 "use strict";
 // Sequences, random numbers and optimizer steps. Both devices start from the same seed.
 
-const { Optim, Tensor } = require("catniff-native");
+const { Optim, Tensor, clipGradNorm, clipGradValue } = require("catniff-native");
 const { ALL_DTYPES, REALS, inTraining, sample } = require("./common");
 
 const exactly = { exact: true, grad: false };
@@ -82,9 +82,29 @@ const steps = [
   dtypes: name === "SGD" ? undefined : REALS,
 }));
 
+/** The inputs serve as gradients. Views are clipped into new storage, and copies in place. */
+const clipping =
+  (clip) =>
+  (...inputs) => {
+    const params = inputs
+      .slice(0, -1)
+      .map((x, i) => Object.assign(x.detach(), { grad: i % 2 ? x.detach() : x.detach().clone() }));
+    return [...clip(params), ...params.map(({ grad }) => grad)];
+  };
+
+// More gradients than one launch holds.
+const GRADIENT_SHAPES = [[70_001], [64, 64], [], ...Array.from({ length: 130 }, (_, i) => [i + 1])];
+
+const clips = [
+  ...[2, 1, 3, Infinity].map((order) => [order, (params) => [clipGradNorm(params, 1.5, order)]]),
+  ["a limit that is not reached", (params) => [clipGradNorm(params, 1e9)]],
+  ["each value", (params) => clipGradValue(params, 0.75) ?? []],
+].map(([name, clip]) => ({ name, shapes: GRADIENT_SHAPES, run: clipping(clip), grad: false }));
+
 module.exports = [
   { commands: ["SEQUENCE"], samples: sequences },
   { commands: ["RANDOM"], samples: draws },
   { commands: ["MULTINOMIAL"], samples: multinomials },
   { commands: ["OPTIMIZER_STEP"], samples: steps },
+  { commands: ["JOINT_NORM", "CLIP"], samples: clips },
 ];

@@ -12,13 +12,20 @@ const EXTENTS = [
   [3, 1025],
   [140, 1100],
   [2, 70_001],
+  [9, 768],
+  [3, 4096],
+  [2, 40_000],
   [3, 50, 5],
+  [2, 70, 264],
   [2, 33, 70],
   [1, 9001, 3],
   [1, 1500, 40],
 ];
 const ROWS = EXTENTS.filter((shape) => shape.length === 2);
 const exactly = { exact: true, grad: false };
+
+/** Dense rows of whole packs, which start one element past an aligned address. */
+const misaligned = (x) => x.slice([[1]]).reshape([-1, 64]);
 
 const reductions = [
   ...EXTENTS.flatMap((shape) => [
@@ -35,6 +42,7 @@ const reductions = [
     (x) => [withSpecialValues(x).max(1), withSpecialValues(x).min(1)],
     exactly,
   ),
+  sample("misaligned", [[1 + 6 * 64]], (x) => [misaligned(x).sum(0), misaligned(x).sum(1)]),
   sample("nothing", [[3, 0]], (x) => [x.sum(1), x.prod(1)], exactly),
 ];
 
@@ -60,6 +68,8 @@ const softmaxes = [
   ...ROWS.map((shape) => sample("logSoftmax", [shape], (x) => x.logSoftmax(1))),
   sample("middle dimension", [[3, 50, 5]], (x) => x.softmax(1)),
   sample("columns", [[3, 11, 300]], (x) => [x.softmax(1), x.logSoftmax(1)]),
+  sample("long columns", [[2, 1500, 40]], (x) => [x.softmax(1).mul(1000), x.logSoftmax(1)]),
+  sample("misaligned", [[1 + 6 * 64]], (x) => misaligned(x).softmax(1)),
   sample("special columns", [[9, 200]], (x) => withSpecialValues(x).softmax(0), { grad: false }),
   sample("special values", [[200, 9]], (x) => withSpecialValues(x).softmax(1), { grad: false }),
 ];
@@ -96,6 +106,8 @@ const groupNorms = [
   [2, 6, 5],
   [3, 12, 7, 9],
   [1, 3, 61, 67],
+  [4, 48, 1],
+  [1, 6, 160, 128],
 ].flatMap((shape) => [
   sample("groupNorm", [shape, [shape[1]], [shape[1]]], (x, weight, bias) =>
     x.groupNorm(3, weight, bias),
@@ -106,9 +118,25 @@ const groupNorms = [
 const channelNorms = [
   [9, 5],
   [3000, 37],
+  [700, 40],
+  [3, 5, 8, 8],
+  [1, 2, 200, 200],
   [4, 3, 7, 5],
   [20, 2, 31, 33],
 ].map((shape) => sample("batchNorm", [shape, [shape[1]], [shape[1]]], batchNorm));
+
+// Sums of squares would lose all of this variance in float32.
+channelNorms.push(
+  sample(
+    "a large mean",
+    [[50, 3, 40]],
+    (x, options) => batchNorm(x.add(4096), undefined, undefined, options)[3],
+    {
+      dtypes: REALS,
+      grad: false,
+    },
+  ),
+);
 
 module.exports = [
   { commands: ["REDUCE"], samples: reductions },

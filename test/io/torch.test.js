@@ -172,6 +172,12 @@ describe("refuses", () => {
     expect(() => loadBytes(make())).toThrow(failure("FILE", message));
   });
 
+  test("an int64 that does not fit, by its name", () => {
+    const pickle = `}U\x04seed${view(K1, K0, K1, K1).replace("Float", "Long")}s`;
+    const bytes = torchBytes(pickle, { "data/0": Uint8Array.of(0, 0, 0, 0, 1, 0, 0, 0) });
+    expect(() => loadBytes(bytes)).toThrow(failure("FILE", /entry "seed" holds 4294967296/));
+  });
+
   test("a changed element, even beside the ones that are read", () => {
     const bytes = fs.readFileSync(saved("views"));
     bytes[bytes.indexOf(Buffer.from(Float32Array.of(22, 23).buffer))] ^= 1;

@@ -78,6 +78,8 @@ class View {
     this.offset = offset;
     this.shape = shape;
     this.strides = strides;
+    /** What messages call it. */
+    this.label = "a tensor";
     /** Tied weights have the same. */
     this.id = [encoding.safetensors, offset, shape, strides, storage.key].join(" ");
   }

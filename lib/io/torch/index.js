@@ -1,6 +1,7 @@
 "use strict";
 // What torch.save wrote. The whole structure is checked before any tensor is made.
 
+const { showName } = require("../../engine/errors");
 const { sizeOf } = require("../../engine/input");
 const { byteLength, readTensor, stridedCopy } = require("../elements");
 const { limitExpansion } = require("../expansion");
@@ -49,9 +50,9 @@ function isContiguous({ shape, strides }) {
 function readViews({ read, bigEndian }, views, { destination, encodingFor }, tensors) {
   read(views[0].storage, (file) => {
     /** @type {(view: View, shape: number[], offset: number) => Tensor} */
-    const readRun = ({ encoding }, shape, offset) => {
+    const readRun = ({ encoding, label }, shape, offset) => {
       const start = offset * encoding.size;
-      const entry = { label: "a tensor", encoding: encodingFor(encoding), shape, start, bigEndian };
+      const entry = { label, encoding: encodingFor(encoding), shape, start, bigEndian };
       return readTensor(file, entry, destination);
     };
     /** @type {Map<unknown, Tensor>} An untyped storage may be viewed as several dtypes. */
@@ -84,7 +85,10 @@ function readSaved(file, request) {
   const root = selectFrom(file, saved.root, request);
   /** @type {Map<string, View>} */
   const views = new Map();
-  toPlain(file, root, (view) => views.set(view.id, view));
+  toPlain(file, root, (view, key) => {
+    if (typeof key === "string") view.label = `entry ${showName(key)}`;
+    views.set(view.id, view);
+  });
 
   /** @type {Map<string, View[]>} */
   const byStorage = new Map();

@@ -34,24 +34,27 @@ function dictFrom(pairs) {
 /**
  * @param {InputFile} file
  * @param {unknown} root
- * @param {(view: View) => unknown} tensorFor
+ * @param {(view: View, key: unknown) => unknown} tensorFor It is told the nearest dict key.
  */
 function toPlain(file, root, tensorFor) {
   let values = 0;
-  /** @type {(value: unknown, depth: number) => unknown} */
-  const convert = (value, depth) => {
+  /** @type {(value: unknown, depth: number, key?: unknown) => unknown} */
+  const convert = (value, depth, key) => {
     const isText = typeof value === "string" || value instanceof Uint8Array;
     if ((values += 1 + (isText ? value.length / BYTES_PER_STEP : 0)) > MAX_VALUES)
       throw file.refusal(`it holds more than the limit of ${MAX_VALUES} values.`);
-    if (value instanceof View) return tensorFor(value);
+    if (value instanceof View) return tensorFor(value, key);
     if (value instanceof Name && value.dtype) return value.text;
     if (value instanceof Name) throw file.refusal(`it holds ${value.text} itself, not a value.`);
     if (value instanceof Storage) throw file.refusal("it holds a bare storage, not a tensor.");
     if (!(value instanceof Container)) return value;
     if (depth === MAX_DEPTH)
       throw file.refusal(`it is nested more than ${MAX_DEPTH} deep, or contains itself.`);
-    const items = value.items.map((item) => convert(item, depth + 1));
-    if (value.kind === "dict") return dictFrom(pairsOf(items));
+    const isDict = value.kind === "dict";
+    const items = value.items.map((item, i, all) =>
+      convert(item, depth + 1, isDict && i % 2 === 1 ? all[i - 1] : key),
+    );
+    if (isDict) return dictFrom(pairsOf(items));
     return value.kind === "set" ? new Set(items) : items;
   };
   return convert(root, 0);

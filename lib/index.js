@@ -18,14 +18,14 @@ const { getNumThreads, info, memoryStats, setNumThreads } = require("./runtime/s
 const { tidy } = require("./runtime/tidy");
 const { Tensor } = require("./tensor");
 
-const { Module, Identity, Linear, Sequential, Embedding, MultiheadAttention, Dropout, Flatten } =
-  nn;
+const { Module, Identity, Upsample } = nn;
+const { Linear, Sequential, Embedding, MultiheadAttention, Dropout, Flatten } = nn;
 const { RNNCell, GRUCell, LSTMCell, LSTM, GRU } = nn;
 const { Conv1d, Conv2d, ConvTranspose2d, MaxPool2d, AvgPool2d, AdaptiveAvgPool2d } = nn;
 const { BatchNorm, InstanceNorm, GroupNorm, LayerNorm, RMSNorm } = nn;
 const { ReLU, ReLU6, LeakyReLU, PReLU, ELU, CELU, SELU, GELU, SiLU, Mish, Sigmoid } = nn;
 const { Tanh, Softplus, Softsign, Hardtanh, Hardsigmoid, Hardswish, Softmax, LogSoftmax } = nn;
-const { BaseOptimizer, SGD, Adam, AdamW, RMSprop, Adagrad } = Optim;
+const { BaseOptimizer, SGD, Adam, AdamW, RMSprop, Adagrad, EMA } = Optim;
 const { StepLR, LinearLR, CosineAnnealingLR, SequentialLR } = LRScheduler;
 const { LambdaLR, OneCycleLR, ReduceLROnPlateau } = LRScheduler;
 
@@ -52,6 +52,7 @@ module.exports = {
   MaxPool2d,
   AvgPool2d,
   AdaptiveAvgPool2d,
+  Upsample,
   Dropout,
   Flatten,
   BatchNorm,
@@ -87,6 +88,7 @@ module.exports = {
   AdamW,
   RMSprop,
   Adagrad,
+  EMA,
   StepLR,
   LinearLR,
   CosineAnnealingLR,

@@ -157,5 +157,40 @@ def layers():
         yield layer(name, [1, 1, 1, True, True, 0, True], (35, 1))
 
 
+def activations():
+    plain = "Identity ReLU ReLU6 SELU SiLU Mish Sigmoid Tanh Softsign Hardswish GELU Softplus ELU"
+    for name in plain.split():
+        yield layer(name, [], (4,))
+    for name, *arguments in [
+        ("LeakyReLU", 0.2, False),
+        ("ELU", 0.5),
+        ("CELU", 2),
+        ("GELU", "tanh"),
+        ("Softplus", 3),
+        ("Hardtanh", -0.255, 0.505),
+        ("Softmax", 0),
+        ("LogSoftmax", -1),
+    ]:
+        yield layer(name, arguments, (2, 3))
+    # PyTorch's slope is a float32 sixth.
+    x = normal(4).detach()
+    yield record("new nn.Hardsigmoid().forward(x)", F.hardsigmoid, x=x)
+    for count, shape in [(1, (4,)), (2, (3, 2)), (2, (1, 2, 2, 2))]:
+        yield layer("PReLU", [count], shape)
+
+
+def lookups_and_resizes():
+    yield layer("Upsample", [None, 2], (1, 1, 2, 2))
+    yield layer("Upsample", [[3, 4], None, "bilinear", True], (1, 1, 2, 2))
+    for index in [0, -1]:
+        made = f"new nn.Embedding(3, 2, {{ paddingIdx: {index} }})"
+        yield record(
+            f"Object.assign({made}, {{ weight }}).forward(ids)",
+            lambda ids, weight: F.embedding(ids, weight, index),
+            ids=torch.tensor([[0, 2], [1, 2]]),
+            weight=normal(3, 2),
+        )
+
+
 write_fixture("spatial", [*convolutions(), *pools(), *special_maxima(), *scans_and_pads()])
-write_fixture("layers", layers())
+write_fixture("layers", [*layers(), *activations(), *lookups_and_resizes()])

@@ -19,7 +19,7 @@ const MAY_REQUIRE = {
   tensor: ["compat", "autograd", "runtime", "engine"],
   functional: WITH_TENSOR,
   nn: WITH_TENSOR,
-  optim: WITH_TENSOR,
+  optim: ["nn", ...WITH_TENSOR],
   io: ["nn", "optim", ...WITH_TENSOR],
   distributed: ["nn", "optim", ...WITH_TENSOR],
   data: ["distributed", "io", ...WITH_TENSOR],

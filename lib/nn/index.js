@@ -7,7 +7,7 @@ const { Conv1d, Conv2d, ConvTranspose2d } = require("./conv");
 const { init } = require("./init");
 const { Module } = require("./module");
 const { BatchNorm, GroupNorm, InstanceNorm, LayerNorm, RMSNorm } = require("./norm");
-const { AdaptiveAvgPool2d, AvgPool2d, MaxPool2d } = require("./pooling");
+const { AdaptiveAvgPool2d, AvgPool2d, MaxPool2d, Upsample } = require("./pooling");
 const { GRUCell, LSTMCell, RNNCell } = require("./recurrent");
 const { GRU, LSTM } = require("./sequence");
 const { state } = require("./state");
@@ -27,6 +27,7 @@ const nn = {
   MaxPool2d,
   AvgPool2d,
   AdaptiveAvgPool2d,
+  Upsample,
   Dropout,
   Flatten,
   BatchNorm,

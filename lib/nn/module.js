@@ -259,7 +259,9 @@ class Module {
     const op = "registerBuffer";
     if (typeof name !== "string" || name === "" || name.includes("."))
       throw failure("TYPE", op, `the name must be a string with no dot, not ${show(name)}.`);
-    if (Reflect.get(this, name) != null && !this[BUFFERS].has(name))
+    // A typed class may assign the tensor first, so that its property is declared.
+    const present = Reflect.get(this, name) ?? tensor;
+    if (present !== tensor && !this[BUFFERS].has(name))
       throw failure("VALUE", op, `the module already has a member called ${showName(name)}.`);
     if (tensor !== null && handleOf(op, tensor).requiresGrad)
       throw failure("VALUE", op, `${showName(name)} requires a gradient. Register its detach().`);

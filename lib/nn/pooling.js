@@ -1,5 +1,5 @@
 "use strict";
-// Pooling layers. They have no parameters, and their ops check the settings against each input.
+// Layers that resize. They have no parameters, and their ops check the settings against each input.
 
 const { wholeNumber } = require("../engine/checks");
 const { failure } = require("../engine/errors");
@@ -9,7 +9,7 @@ const { inputTensor, sizesPerAxis } = require("./parameters");
 
 /** @import { Tensor } from "../types" */
 /** @import { ArgumentsOf } from "../types/layer-arguments" */
-/** @import { AdaptiveSize, Pair } from "../types/methods" */
+/** @import { AdaptiveSize, InterpolateOptions, Pair } from "../types/methods" */
 
 /** @type {{ kernelSize: Pair, stride: Pair | null, padding: Pair }} */
 const WINDOWS = { kernelSize: REQUIRED, stride: null, padding: 0 };
@@ -90,4 +90,26 @@ class AdaptiveAvgPool2d extends Module {
   }
 }
 
-module.exports = { MaxPool2d, AvgPool2d, AdaptiveAvgPool2d };
+class Upsample extends Module {
+  /** @param {ArgumentsOf["Upsample"]} args */
+  constructor(...args) {
+    super();
+    /** @type {Required<InterpolateOptions>} */
+    const defaults = { size: null, scaleFactor: null, mode: "nearest", alignCorners: null };
+    const { size, scaleFactor, mode, alignCorners } = settingsFrom("Upsample", args, defaults);
+    if ((size == null) === (scaleFactor == null))
+      throw failure("TYPE", "Upsample", "give either size or scaleFactor.");
+    this.size = size;
+    this.scaleFactor = scaleFactor;
+    this.mode = mode;
+    this.alignCorners = alignCorners;
+  }
+
+  /** @param {Tensor} input */
+  forward(input) {
+    const { size, scaleFactor, mode, alignCorners } = this;
+    return inputTensor("Upsample", input).interpolate({ size, scaleFactor, mode, alignCorners });
+  }
+}
+
+module.exports = { MaxPool2d, AvgPool2d, AdaptiveAvgPool2d, Upsample };

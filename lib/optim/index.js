@@ -5,6 +5,7 @@ const { flag, requireArray } = require("../engine/checks");
 const { failure } = require("../engine/errors");
 const { findHandle, handleOf } = require("../engine/handle");
 const { requireOptions } = require("../engine/options");
+const { EMA } = require("./ema");
 const { declareHooked, hooksOf } = require("./hooks");
 const { loadOptimizerState, optimizerLayout, optimizerState } = require("./optimizer-state");
 const {
@@ -337,4 +338,4 @@ class Adagrad extends BuiltInOptimizer {
   }
 }
 
-module.exports = { BaseOptimizer, SGD, Adam, AdamW, RMSprop, Adagrad };
+module.exports = { BaseOptimizer, SGD, Adam, AdamW, RMSprop, Adagrad, EMA };

@@ -194,4 +194,4 @@ function loadOptimizerState(optimizer, state) {
   }
 }
 
-module.exports = { groupsOf, loadOptimizerState, optimizerLayout, optimizerState };
+module.exports = { groupsOf, loadOptimizerState, optimizerLayout, optimizerState, takeBuffer };

@@ -35,6 +35,8 @@ export interface CheckpointParts {
   optimizer?: object | null;
   scheduler?: object | null;
   loader?: Resumable | null;
+  /** An `Optim.EMA`. */
+  ema?: Resumable | null;
 }
 
 export interface CheckpointContents extends CheckpointParts {
@@ -65,8 +67,8 @@ export const io: {
   /** Also saves the random state. In a distributed job, only rank 0 writes. */
   saveCheckpoint(path: FilePath, contents: CheckpointContents): void;
   /**
-   * Restores the given parts in place, and with any but `model`, the random state. Returns the
-   * saved `meta`. A damaged file changes nothing.
+   * Restores the given parts in place, and with any but `model` and `ema`, the random state.
+   * Returns the saved `meta`. A damaged file changes nothing.
    */
   loadCheckpoint<Meta = any>(path: FilePath, parts?: CheckpointParts): Meta;
 };

@@ -1,7 +1,7 @@
 // What layers' constructors take: their optional arguments in one object, or all by position.
 
 import type { dtype } from "./generated/dtypes";
-import type { NamedPadding, Pair, Single } from "./methods";
+import type { Dims, InterpolateOptions, NamedPadding, Pair, Single } from "./methods";
 
 /** Where parameters are, and their dtype. */
 export interface Placement {
@@ -107,6 +107,10 @@ export interface ArgumentsOf {
     | [...Pool, dilation?: Pair, returnIndices?: false, ceilMode?: boolean]>;
   AvgPool2d: Windowed<[], Pair, AvgPoolOptions, [
     ...Pool, ceilMode?: boolean, countIncludePad?: boolean, divisorOverride?: number | null,
+  ]>;
+  Upsample: Either<[], InterpolateOptions, [
+    size: Dims | null, scaleFactor?: Dims | null, mode?: InterpolateOptions["mode"],
+    alignCorners?: boolean,
   ]>;
   BatchNorm: Either<[numFeatures: number], BatchNormOptions, [
     eps?: number, momentum?: number, affine?: boolean, trackRunningStats?: boolean, ...Placed,

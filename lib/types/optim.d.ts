@@ -45,6 +45,13 @@ export interface AdagradOptions {
   eps?: number;
 }
 
+export interface EMAOptions {
+  /** How much of the averages each update keeps. The default is 0.999. */
+  decay?: number;
+  /** Starts with a lower decay, so that the first weights are soon forgotten. */
+  warmup?: boolean;
+}
+
 export interface SGDParamGroup extends SGDOptions {
   params: Tensor[];
 }

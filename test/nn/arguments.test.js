@@ -33,6 +33,7 @@ test.each([
   ["MaxPool2d", [2, 2, 0, 1, { ceilMode: "yes" }], /ceilMode/],
   ["AvgPool2d", [2, 2, 0, false, "no"], /countIncludePad/],
   ["AdaptiveAvgPool2d", [4, 6], /6 is one argument too many/],
+  ["Upsample", [2, 2], /either size or scaleFactor/],
   ["Dropout", [0.5, { training: true }], /"training" is not an option/],
   ["Flatten", [{ startDim: "0" }], /startDim/],
   ["GRUCell", [2, 3, { bias: 2 }], /bias/],

@@ -31,6 +31,23 @@ test("Dropout drops only in training", () => {
   expect(dropped.mean().val()).toBeCloseTo(1, 0);
 });
 
+test("Embedding's padding row starts at zero, and gets no gradient under either index", () => {
+  const layer = new nn.Embedding(3, 1, { paddingIdx: -2 });
+  expect(valuesOf(layer.weight).map((value) => value === 0)).toEqual([false, true, false]);
+  for (const indices of [[0, 1, -2, 2, 2], new Tensor([0, 1, 2, 2], { dtype: "uint8" })]) {
+    layer.forward(indices).sum().backward();
+    expect(valuesOf(layer.weight.grad)).toEqual([1, 0, 2]);
+  }
+  expect(layer.forward(1).val()).toEqual([0]);
+  for (const paddingIdx of [3, -4, 0.5])
+    expect(() => new nn.Embedding(3, 1, { paddingIdx })).toThrow(failure("INDEX", /of 3 rows/));
+});
+
+test("PReLU refuses an input with other channels", () => {
+  const run = () => new nn.PReLU(2).forward(Tensor.ones([2, 1]));
+  expect(run).toThrow(failure("SHAPE", /\[batch, 2, ...\], not \[2, 1\]/));
+});
+
 test("MaxPool2d takes ceilMode where its method does", () => {
   expect(new nn.MaxPool2d(2, 2, 0, 1, true).forward(Tensor.ones([1, 3, 3])).shape).toEqual([
     1, 2, 2,

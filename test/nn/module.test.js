@@ -125,6 +125,12 @@ describe("buffers", () => {
     expect(net.stateDict()).not.toHaveProperty("table");
   });
 
+  test("may be assigned before they are registered", () => {
+    const module = Object.assign(new nn.Module(), { mean: Tensor.ones([1]) });
+    module.registerBuffer("mean", module.mean);
+    expect([module.parameters(), namesOf(module.namedBuffers())]).toEqual([[], ["mean"]]);
+  });
+
   test("move with the model, even if they are not saved", () => {
     const net = new Net();
     Tensor.backends.set("other", { create() {} });

@@ -34,7 +34,7 @@ class Encoder {
   #seen = new Map();
 
   /**
-   * @param {"optimizer" | "scheduler" | "loader" | "meta"} part
+   * @param {"optimizer" | "scheduler" | "loader" | "ema" | "meta"} part
    * @param {Map<string, T>} tensors The file's entries, to add to.
    * @param {T[]} parameters These are referred to, not stored.
    */

@@ -28,7 +28,10 @@ const { layoutOf } = require("../../optim/state-dict");
 const FORMAT = "catniff-checkpoint";
 const VERSION = 2;
 const MAX_DEPTH = 100;
-const KEYS = ["model", "optimizer", "scheduler", "loader", "meta"];
+/** The parts that are saved as their state dicts and nothing else. */
+const RESUMABLES = /** @type {const} */ (["loader", "ema"]);
+const PARTS = /** @type {const} */ (["model", "optimizer", "scheduler", ...RESUMABLES]);
+const KEYS = [...PARTS, "meta"];
 
 /**
  * Unlike node:util's test, this one sees through a Proxy.
@@ -75,9 +78,9 @@ function checkedParts(op, parts) {
     const found = findHandle(part) ? "a Tensor" : isMap(part) ? "a Map" : show(part);
     throw failure("TYPE", op, `${key} must be an object with properties, not ${found}.`);
   }
-  if (parts.loader != null) {
+  for (const key of RESUMABLES.filter((it) => parts[it] != null)) {
     for (const method of ["stateDict", "loadStateDict"])
-      requireFunction(op, `loader.${method}`, parts.loader[method]);
+      requireFunction(op, `${key}.${method}`, parts[key][method]);
   }
   return parts;
 }
@@ -196,6 +199,8 @@ function groupsIn(object) {
 module.exports = {
   FORMAT,
   MAX_DEPTH,
+  PARTS,
+  RESUMABLES,
   VERSION,
   checkedParts,
   className,

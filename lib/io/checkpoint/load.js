@@ -8,7 +8,7 @@ const { sameElements } = require("../elements");
 const { readFrom } = require("../file");
 const { openContents } = require("./contents");
 const { Decoder } = require("./decoder");
-const { checkedParts, modelTensors, optimizerParameters } = require("./format");
+const { PARTS, RESUMABLES, checkedParts, modelTensors, optimizerParameters } = require("./format");
 const { matchParameters } = require("./optimizer");
 const { LoadPlan } = require("./plan");
 const { Restorer } = require("./restorer");
@@ -20,7 +20,6 @@ const version1 = require("./version-1");
 /** @import { ModelTensors } from "./format" */
 
 const OP = "loadCheckpoint";
-const PARTS = /** @type {const} */ (["model", "optimizer", "scheduler", "loader"]);
 
 /**
  * @param {LoadPlan} plan
@@ -127,7 +126,9 @@ function loadFrom(file, parts, tensors) {
 
   if (inModel) planModel(plan, inModel, tiesOf(plan, section("model")));
   // Entries of no known part are the model's to answer for.
-  plan.reportUnclaimed((name) => Boolean(model) && !/^(optimizer|scheduler|loader)\b/.test(name));
+  plan.reportUnclaimed(
+    (name) => Boolean(model) && !/^(optimizer|scheduler|loader|ema)\b/.test(name),
+  );
   // A schedule sets the optimizer's rates as it loads, so the optimizer has the last word.
   if (scheduler) planPart("scheduler", section("scheduler"), []);
   if (optimizer) {
@@ -137,9 +138,11 @@ function loadFrom(file, parts, tensors) {
     const parameters = matchParameters(plan, records, listed, inModel);
     if (parameters) planPart("optimizer", state, parameters);
   }
-  if (loader) {
-    const state = new Decoder(plan).decode(section("loader")?.state, ["loader"]);
-    plan.hand(loader, () => loader.loadStateDict(state));
+  for (const name of RESUMABLES) {
+    const part = parts[name];
+    if (!part) continue;
+    const state = new Decoder(plan).decode(section(name)?.state, [name]);
+    plan.hand(part, () => part.loadStateDict(state));
   }
   earlier?.reportUnseen(plan);
   const random = randomStateOf(plan, section("random"));

@@ -60,7 +60,7 @@ function describeOptimizer(optimizer, inModel, tensors) {
 
 /** @type {typeof io.saveCheckpoint} */
 function saveCheckpoint(path, contents) {
-  const { model, optimizer, scheduler, loader, meta } = checkedParts(OP, contents);
+  const { model, optimizer, scheduler, loader, ema, meta } = checkedParts(OP, contents);
   /** @type {Map<string, Tensor>} */
   const tensors = new Map();
   const inModel = model ? modelTensors(OP, model) : undefined;
@@ -69,6 +69,7 @@ function saveCheckpoint(path, contents) {
     optimizer: optimizer && describeOptimizer(optimizer, inModel, tensors),
     scheduler: scheduler && new Encoder("scheduler", tensors).encode(scheduler),
     loader: loader && { state: new Encoder("loader", tensors).encode(loader.stateDict()) },
+    ema: ema && { state: new Encoder("ema", tensors).encode(ema.stateDict()) },
     meta: new Encoder("meta", tensors).encode(meta),
     random: randomState(),
   };

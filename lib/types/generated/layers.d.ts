@@ -8,6 +8,7 @@ import type {
   ConvOptions,
   ConvTransposeOptions,
   EmbeddingOptions,
+  InterpolateOptions,
   LayerNormOptions,
   LinearOptions,
   LoadStateOptions,
@@ -22,7 +23,7 @@ import type {
   Tensor,
   dtype,
 } from "../index";
-import type { AdaptiveSize, NamedPadding, Pair, Single } from "../methods";
+import type { AdaptiveSize, Dims, NamedPadding, Pair, Single } from "../methods";
 import type { RecurrentWeights } from "../recurrent";
 
 /** The base of layers and models. Its members are found in its properties, as any model's are. */
@@ -502,6 +503,21 @@ export class AvgPool2d extends Module {
 export class AdaptiveAvgPool2d extends Module {
   constructor(outputSize: AdaptiveSize);
   outputSize: AdaptiveSize;
+  forward(input: Tensor): Tensor;
+}
+
+export class Upsample extends Module {
+  constructor(
+    size: Dims | null,
+    scaleFactor?: Dims | null,
+    mode?: "linear" | "nearest" | "bilinear" | "trilinear",
+    alignCorners?: boolean,
+  );
+  constructor(options: InterpolateOptions);
+  size: Dims | null;
+  scaleFactor: Dims | null;
+  mode: "linear" | "nearest" | "bilinear" | "trilinear";
+  alignCorners: boolean | null;
   forward(input: Tensor): Tensor;
 }
 

@@ -7,6 +7,7 @@ import type {
   AdamOptions,
   AdamParamGroup,
   BaseParamGroup,
+  EMAOptions,
   HasStateDict,
   RMSpropOptions,
   RMSpropParamGroup,
@@ -87,6 +88,33 @@ export class Adagrad extends BuiltInOptimizer {
   eps: number;
   squareSums: Map<Tensor, Tensor>;
   stepCounts: Map<Tensor, number>;
+}
+
+/** An exponential moving average of a model's parameters. It starts at their present values. */
+export class EMA implements HasStateDict {
+  /**
+   * @param model Any model, or a list of parameters.
+   * @param options A number is the decay.
+   */
+  constructor(model: object, options?: number | EMAOptions);
+  /** How much of the averages each update keeps. */
+  decay: number;
+  warmup: boolean;
+  /** How many there have been. */
+  updates: number;
+  /** Keyed by parameter. Those of 16-bit floats are float32, or small updates would be lost. */
+  averages: Map<Tensor, Tensor>;
+  /** Moves the averages towards the parameters. Call it after each optimizer step. */
+  update(): void;
+  /**
+   * Gives a model the averages, and the present buffers.
+   * @param model One of the same structure. By default, the one that is averaged.
+   */
+  copyTo(model?: object): void;
+  /** Runs `fn` with the averages in the place of the parameters, and then puts those back. */
+  withAverages<T>(fn: () => T): T;
+  stateDict(): SavedState;
+  loadStateDict(state: SavedState): void;
 }
 
 export {};

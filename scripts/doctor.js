@@ -42,13 +42,14 @@ function describeSettings() {
 }
 
 function printEngine() {
-  const { simd, blas, threads } = require("../lib").info();
+  const { simd, blas, bfloat16, threads } = require("../lib").info();
   const addon = Object.keys(require.cache).find((file) => file.endsWith("catniff.node"));
   const wantsOpenblas = blas === "builtin" && simd === "baseline";
   const advice = "\nWithout AVX2, large products can use OpenBLAS (on Debian, libopenblas-dev).";
   print("Addon", `loaded from ${path.relative(ROOT, String(addon))}`);
   print("SIMD", simd);
   print("BLAS", blas + (wantsOpenblas ? advice : ""));
+  print("bfloat16", bfloat16 === "none" ? "none (autocast keeps float32 on this CPU)" : bfloat16);
   print("Threads", `${threads} (CATNIFF_NUM_THREADS sets the number)`);
 }
 

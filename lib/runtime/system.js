@@ -15,7 +15,12 @@ function setNumThreads(count) {
 
 /** @returns {import("../types").Info} */
 function info() {
-  return { simd: native.simdName(), blas: native.blasName(), threads: getNumThreads() };
+  return {
+    simd: native.simdName(),
+    blas: native.blasName(),
+    bfloat16: native.bfloat16Name(),
+    threads: getNumThreads(),
+  };
 }
 
 /**

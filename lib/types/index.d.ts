@@ -82,6 +82,8 @@ export type Distribution =
 export interface Info {
   simd: "avx512" | "avx2" | "baseline";
   blas: "openblas" | "builtin";
+  /** The CPU's kernel for products under `autocast`. With "none", they stay in float32. */
+  bfloat16: "amx" | "avx512-bf16" | "amx-model" | "avx512-bf16-model" | "none";
   threads: number;
 }
 

@@ -83,6 +83,7 @@ export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
   stopLog(): string;
   simdName(): Info["simd"];
   blasName(): Info["blas"];
+  bfloat16Name(): Info["bfloat16"];
   threadCount(): number;
   setThreadCount(count: number): Status;
   setCollector(answer: (request: number) => number): Status;

@@ -16,8 +16,8 @@ typedef struct cn_cached_plan {
 static int64_t *describe_node(int64_t *word, const cn_plan_node *node) {
   const cn_entry *entry = node->entry;
   const cn_cut *cut = &node->cut;
-  *word++ = (int64_t)entry->operands << 16 | (int64_t)entry->command.kind << 1 |
-            entry->command.accumulates;
+  *word++ = (int64_t)entry->operands << 16 | (int64_t)entry->command.kind << 2 |
+            entry->command.autocast << 1 | entry->command.accumulates;
   *word++ = cut->rows;
   if (cut->rows > 0) {
     *word++ = cut->least_rows << 32 | cut->aligned;

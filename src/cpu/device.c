@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
+#include "cpu/isa/bfloat16.h"
 #include "cpu/openblas.h"
 #include "cpu/simd.h"
 #include "cpu/words.h"
@@ -57,6 +58,8 @@ static void choose_threads(void) {
 
 static void read_settings(void) {
   choose_blas(cn_choose_simd(variable("CATNIFF_SIMD"), &settings.error));
+  cn_choose_bfloat16(variable("CATNIFF_BFLOAT16"), strcmp(cn_cpu_simd_name(), "avx512") == 0,
+                     &settings.error);
   choose_threads();
 }
 

@@ -47,7 +47,8 @@ const char *cn_cpu_simd_name(void) {
 static bool product_fills(const cn_command *command, int64_t lanes) {
   const cn_view *a = &command->in[0], *b = &command->in[1];
   int64_t m = a->shape[a->rank - 2], k = a->shape[a->rank - 1], n = b->shape[b->rank - 1];
-  return (m == 1 || m >= lanes) && (k == 1 || k >= lanes) && (n == 1 || n >= lanes);
+  bool spares_m = m == 1 || cn_is_narrow_float(b->dtype);
+  return (spares_m || m >= lanes) && (k == 1 || k >= lanes) && (n == 1 || n >= lanes);
 }
 
 /* `image` is the operand that has the channels which the vectors would run across. */

@@ -73,21 +73,3 @@ int cn_usable_cores(void) {
 #endif
   return cores > 1 ? cores : 1;
 }
-
-#if defined(__x86_64__)
-bool cn_cpu_has_avx2_fma(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-bool cn_cpu_has_avx512(void) {
-  return cn_cpu_has_avx2_fma() && __builtin_cpu_supports("avx512f") &&
-         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-         __builtin_cpu_supports("avx512bw");
-}
-#else
-bool cn_cpu_has_avx2_fma(void) {
-  return false;
-}
-bool cn_cpu_has_avx512(void) {
-  return false;
-}
-#endif

@@ -24,6 +24,11 @@ void cn_trim_heap(void);
 /* True only when the operating system also saves the registers. */
 bool cn_cpu_has_avx2_fma(void);
 bool cn_cpu_has_avx512(void);
+bool cn_cpu_has_avx512_bf16(void);
+bool cn_cpu_has_amx_bf16(void);
+bool cn_cpu_is_amd(void);
+/* Asks the system to let all of this process's threads use the tiles. It may refuse. */
+bool cn_request_amx(void);
 
 /* Tells the core that this thread is in a spin loop. */
 static inline void cn_spin_hint(void) {

@@ -87,29 +87,6 @@ test("sums are accumulated in more than half precision", () => {
   expect([ones.sum().val(), ones.dot(ones).val()]).toEqual([5000, 5000]);
 });
 
-// Panels are up to 1,024 deep along b's columns, and 256 wide along its rows.
-test.each([
-  [1, 7, 3],
-  [1, 1025, 37],
-  [5, 40, 600],
-  [16, 2100, 9],
-  [3, 300, 1],
-  [2, 1, 300],
-])("float32 [%i, %i] times float16 with %i columns is as exact as float32", (m, k, n) => {
-  const half = (...shape) => Tensor.randn(shape).cast("float16");
-  const [a, bias] = [Tensor.randn([m, k]), Tensor.randn([m, n])];
-  const calls = [
-    [half(k, n), (b) => a.matmul(b)],
-    [half(n, k), (b) => a.linear(b, bias)],
-    [half(n, k + 3).slice([[], [2, k + 2]]), (b) => a.linear(b, bias.index(0))],
-    [half(3, k, n), (b) => a.matmul(b)],
-  ];
-  for (const [b, call] of calls) {
-    const error = call(b).sub(call(b.cast("float64")));
-    expect(error.abs().max().val()).toBeLessThan(2e-6 * (k + 1));
-  }
-});
-
 test("value is a Float16Array where the runtime has one, and shows every value", () => {
   const { value } = new Tensor(ALL, half);
   expect(value.constructor).toBe(globalThis.Float16Array ?? Float32Array);

@@ -12,3 +12,8 @@ describe("skipping zeros changes no result", () => {
   const checks = require.resolve("./sparse-checks");
   for (const configuration of SIMD_LEVELS) testInConfiguration(configuration, checks, "checks");
 });
+
+describe("16-bit weights are widened exactly", () => {
+  const checks = require.resolve("./narrow-checks");
+  for (const configuration of SIMD_LEVELS) testInConfiguration(configuration, checks, "checks");
+});

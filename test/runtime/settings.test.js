@@ -6,7 +6,12 @@ const { Tensor, getNumThreads, info, setNumThreads } = require("../../lib");
 const { inChild } = require("../support/child");
 const { failure } = require("../support/errors");
 
-const UNSET = { CATNIFF_SIMD: undefined, CATNIFF_BLAS: undefined, CATNIFF_NUM_THREADS: undefined };
+const UNSET = {
+  CATNIFF_SIMD: undefined,
+  CATNIFF_BLAS: undefined,
+  CATNIFF_BFLOAT16: undefined,
+  CATNIFF_NUM_THREADS: undefined,
+};
 
 function loadWith(env) {
   const load = () => {
@@ -31,7 +36,12 @@ describe("environment variables", () => {
 
   test("are reported by info()", () => {
     const env = { CATNIFF_SIMD: "baseline", CATNIFF_BLAS: "builtin", CATNIFF_NUM_THREADS: "3" };
-    expect(loadWith(env)).toMatchObject({ simd: "baseline", blas: "builtin", threads: 3 });
+    expect(loadWith(env)).toMatchObject({
+      simd: "baseline",
+      blas: "builtin",
+      bfloat16: "none",
+      threads: 3,
+    });
   });
 
   test("choose any SIMD level up to the processor's best, and none above it", () => {
@@ -47,6 +57,7 @@ describe("environment variables", () => {
   test.each([
     ["CATNIFF_SIMD", "avx1024"],
     ["CATNIFF_BLAS", "mkl"],
+    ["CATNIFF_BFLOAT16", "on"],
     ...["0", "-2", "1.5", "two", "257", "9".repeat(30)].map((it) => ["CATNIFF_NUM_THREADS", it]),
   ])("%s=%s is refused on loading", (name, value) => {
     expect(loadWith({ [name]: value })).toEqual(failure("VALUE", `${name} is "${value}"`));

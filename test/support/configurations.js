@@ -12,8 +12,12 @@ const CONFIGURATIONS = [
 ];
 const SIMD_LEVELS = CONFIGURATIONS.filter(({ blas }) => blas === "builtin");
 
-function environmentOf({ simd = "default", blas }) {
-  return { CATNIFF_SIMD: simd === "default" ? undefined : simd, CATNIFF_BLAS: blas };
+function environmentOf({ simd = "default", blas, bfloat16 }) {
+  return {
+    CATNIFF_SIMD: simd === "default" ? undefined : simd,
+    CATNIFF_BLAS: blas,
+    CATNIFF_BFLOAT16: bfloat16,
+  };
 }
 
 let probed;
@@ -52,8 +56,8 @@ async function runChecks(modulePath, list) {
 }
 
 /** Defines a test that runs a module's exported list of `{ name, run }` checks in one configuration. */
-function testInConfiguration({ simd, blas }, modulePath, list) {
-  const title = `with ${simd} SIMD and the ${blas} GEMM`;
+function testInConfiguration({ simd, blas, bfloat16 }, modulePath, list) {
+  const title = `with ${simd} SIMD and the ${bfloat16 ?? blas} GEMM`;
   if (blas === "openblas" && !machine().hasOpenBlas && process.env.REQUIRE_OPENBLAS !== "1") {
     test.skip(`${title} (OpenBLAS is not installed)`, () => {});
     return;
@@ -63,9 +67,10 @@ function testInConfiguration({ simd, blas }, modulePath, list) {
     return;
   }
   test(title, () => {
-    const env = environmentOf({ simd, blas });
+    const env = environmentOf({ simd, blas, bfloat16 });
     const { info, ran, failures } = inChild(runChecks, { args: [modulePath, list], env });
     expect(info).toMatchObject({ simd: simd === "default" ? machine().simd : simd, blas });
+    if (bfloat16) expect(info.bfloat16).toBe(bfloat16);
     expect(failures).toEqual([]);
     expect(ran).toBeGreaterThan(0);
   });

@@ -3,6 +3,7 @@
 
 #include "binding/call.h"
 #include "cpu/cpu.h"
+#include "cpu/isa/bfloat16.h"
 
 static napi_value simd_name(cn_call *call) {
   return cn_js_string(call, cn_cpu_simd_name());
@@ -10,6 +11,11 @@ static napi_value simd_name(cn_call *call) {
 
 static napi_value blas_name(cn_call *call) {
   return cn_js_string(call, cn_cpu_blas_name());
+}
+
+static napi_value bfloat16_name(cn_call *call) {
+  const cn_pair_kernel *kernel = cn_bfloat16_kernel();
+  return cn_js_string(call, kernel ? kernel->name : "none");
 }
 
 static napi_value thread_count(cn_call *call) {
@@ -105,6 +111,7 @@ static napi_value check_settings(cn_call *call) {
 const cn_export cn_system_exports[] = {
     {"simdName", .function = simd_name},
     {"blasName", .function = blas_name},
+    {"bfloat16Name", .function = bfloat16_name},
     {"threadCount", .function = thread_count},
     {"setThreadCount", .function = set_thread_count},
     {"setCollector", .function = set_collector},

@@ -28,7 +28,7 @@ static cn_tensor *solve(cn_ctx *cx, conv_attrs attrs, cn_tensor *const operands[
   cn_tensor *first = operands[kernels[attrs.result].inputs[0]],
             *second = operands[kernels[attrs.result].inputs[1]];
   cn_command_kind command = kernels[attrs.result].command;
-  cn_dtype result_dtype = cn_promote(first->dtype, second->dtype);
+  cn_dtype result_dtype = cn_product_dtype(first, second, bias);
   cn_blueprint plan = {first->pool, cn_kernel_dtype(first->pool, command, result_dtype), shape};
   cn_launch launch = {
       command,
@@ -36,7 +36,7 @@ static cn_tensor *solve(cn_ctx *cx, conv_attrs attrs, cn_tensor *const operands[
              cn_dense_as(cx, bias, plan.dtype)},
       .out = {cn_allocate(cx, plan)}, .attrs.conv = attrs.geometry};
   if (first->numel > 0 && second->numel > 0) {
-    cn_run(cx, &launch);
+    cn_run_product(cx, &launch, first, second);
   } else {
     cn_copy_into(cx, launch.out[0], bias ? bias : cn_number(cx, first, 0));
   }
@@ -116,7 +116,7 @@ static cn_tensor *bias_per_channel(cn_ctx *cx, cn_tensor *bias, const cn_tensor 
 
 /* The bias, if the kernel can add it. */
 static cn_tensor *fusable(cn_tensor *bias, const cn_tensor *x, const cn_tensor *weight) {
-  return bias && bias->dtype == cn_promote(x->dtype, weight->dtype) ? bias : NULL;
+  return bias && cn_can_fuse_bias(CN_CONV, x, weight, bias) ? bias : NULL;
 }
 
 /* The shape as [batch, channels, height, width], with 1 for what x lacks. */

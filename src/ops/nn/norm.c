@@ -166,11 +166,22 @@ static cn_tensor *scale_and_shift(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, c
 }
 
 static bool keeps_dtype(const cn_tensor *x, const cn_tensor *param) {
-  return !param || (cn_is_float(x->dtype) && cn_promote(x->dtype, param->dtype) == x->dtype);
+  return !param || cn_promote(x->dtype, param->dtype) == x->dtype;
 }
 
 static bool fits_row_kernel(const cn_tensor *x, const cn_tensor *param, const cn_dims *shape) {
-  return !param || (keeps_dtype(x, param) && cn_has_shape(param, shape));
+  return !param || (cn_is_float(x->dtype) && cn_has_shape(param, shape));
+}
+
+/* In the dtype that x and the parameters promote to. */
+static cn_tensor *promoting_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
+                                 norm_attrs attrs, cn_tensor **stats) {
+  if (cn_failed(cx)) return NULL;
+  cn_dtype dtype = cn_real_dtype(x->dtype);
+  if (weight) dtype = cn_promote(dtype, weight->dtype);
+  if (bias) dtype = cn_promote(dtype, bias->dtype);
+  cn_tensor *wide = cn_cast(cx, x, cn_kernel_dtype(x->pool, commands[attrs.kind].forward, dtype));
+  return cn_cast(cx, fused_norm(cx, wide, weight, bias, attrs, stats), dtype);
 }
 
 cn_tensor *cn_layer_norm(cn_ctx *cx, cn_tensor *x, cn_dims shape, cn_norm_params params,
@@ -187,21 +198,11 @@ cn_tensor *cn_layer_norm(cn_ctx *cx, cn_tensor *x, cn_dims shape, cn_norm_params
                       centered,
                       BY_ROW};
   if (fits_row_kernel(x, params.weight, &shape) && fits_row_kernel(x, params.bias, &shape)) {
-    return fused_norm(cx, x, params.weight, params.bias, attrs, NULL);
+    bool promotes = !keeps_dtype(x, params.weight) || !keeps_dtype(x, params.bias);
+    return (promotes ? promoting_norm : fused_norm)(cx, x, params.weight, params.bias, attrs, NULL);
   }
   return scale_and_shift(cx, fused_norm(cx, x, NULL, NULL, attrs, NULL), params.weight,
                          params.bias);
-}
-
-/* In the dtype that x and the parameters promote to. */
-static cn_tensor *promoting_norm(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias,
-                                 norm_attrs attrs, cn_tensor **stats) {
-  if (cn_failed(cx)) return NULL;
-  cn_dtype dtype = cn_real_dtype(x->dtype);
-  if (weight) dtype = cn_promote(dtype, weight->dtype);
-  if (bias) dtype = cn_promote(dtype, bias->dtype);
-  cn_tensor *wide = cn_cast(cx, x, cn_kernel_dtype(x->pool, commands[attrs.kind].forward, dtype));
-  return cn_cast(cx, fused_norm(cx, wide, weight, bias, attrs, stats), dtype);
 }
 
 cn_tensor *cn_group_norm(cn_ctx *cx, cn_tensor *x, int64_t groups, cn_norm_params params) {

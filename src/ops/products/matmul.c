@@ -46,13 +46,28 @@ static cn_tensor *stacked_rows(cn_ctx *cx, cn_tensor *x) {
              : cn_reshape(cx, x, CN_DIMS(cn_product(x->shape, x->rank - 1), columns_of(x)));
 }
 
+bool cn_can_fuse_bias(cn_command_kind kind, const cn_tensor *a, const cn_tensor *b,
+                      const cn_tensor *bias) {
+  cn_dtype without = cn_promote(a->dtype, b->dtype), with = cn_promote(without, bias->dtype);
+  return bias->dtype == without ||
+         (cn_is_float(without) && cn_is_float(bias->dtype) &&
+          cn_kernel_dtype(a->pool, kind, with) == cn_kernel_dtype(a->pool, kind, without));
+}
+
+void cn_run_product(cn_ctx *cx, const cn_launch *launch, const cn_tensor *a, const cn_tensor *b) {
+  bool is_exact = a->dtype == CN_BFLOAT16 && b->dtype == CN_BFLOAT16;
+  bool autocast = cn_set_autocast(cx, cx->autocast || is_exact);
+  cn_run(cx, launch);
+  cn_set_autocast(cx, autocast);
+}
+
 /* The kernel launch, for checked operands. With `sum`, the product is added to it. */
 static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bias,
                            cn_tensor *sum) {
   if (cn_failed(cx)) return NULL;
   cn_dims batch = cn_dims_from(a->shape, a->rank - 2);
   cn_broadcast_into(&batch, b->shape, b->rank - 2);
-  cn_dtype result_dtype = cn_promote(a->dtype, b->dtype);
+  cn_dtype result_dtype = cn_product_dtype(a, b, bias);
   cn_dtype dtype = cn_kernel_dtype(a->pool, CN_MATMUL, result_dtype);
   if (!cn_fits_float32(a->dtype) || !cn_fits_float32(b->dtype)) dtype = CN_FLOAT64;
   cn_tensor *out =
@@ -64,8 +79,8 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
     if (!sum) cn_copy_into(cx, out, bias ? bias : cn_number(cx, out, 0));
     return cn_cast(cx, out, result_dtype);
   }
-  bool keeps_narrow =
-      dtype == CN_FLOAT32 && cn_is_float(b->dtype) && a->pool->device->takes_narrow_weights;
+  bool keeps_narrow = dtype == CN_FLOAT32 && cn_is_float(b->dtype) &&
+                      a->pool->device->takes_narrow_weights && columns_of(b) > 1;
   cn_launch launch = {
       CN_MATMUL,
       .in = {blas_ready(cx, a, dtype), blas_ready(cx, b, keeps_narrow ? b->dtype : dtype),
@@ -79,8 +94,14 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
     launch.in[LEFT] = cn_expand_batch(cx, launch.in[LEFT], batch);
     launch.in[RIGHT] = cn_expand_batch(cx, launch.in[RIGHT], batch);
   }
-  cn_run(cx, &launch);
+  cn_run_product(cx, &launch, a, b);
   return cn_cast(cx, out, result_dtype);
+}
+
+/* Only a b is read as it lies, so a narrow matrix and a column trade places. */
+static bool is_better_flipped(const cn_tensor *a, const cn_tensor *b) {
+  return a->pool->device->takes_narrow_weights && cn_is_narrow_float(a->dtype) && a->rank == 2 &&
+         b->rank == 2 && columns_of(b) == 1 && rows_of(a) > 1;
 }
 
 static cn_tensor *product(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bias, bool flip_b);
@@ -174,7 +195,11 @@ cn_tensor *cn_matmul(cn_ctx *cx, cn_tensor *a, cn_tensor *b) {
   if (!can_multiply(cx, a, b)) return NULL;
   cn_tensor *left = a->rank == 1 ? cn_unsqueeze(cx, a, CN_DIMS(0)) : a;
   cn_tensor *right = b->rank == 1 ? cn_unsqueeze(cx, b, CN_DIMS(1)) : b;
-  cn_tensor *out = product(cx, left, right, NULL, false);
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *out = is_better_flipped(left, right)
+                       ? cn_reshape(cx, product(cx, cn_flipped(cx, right), left, NULL, true),
+                                    CN_DIMS(rows_of(left), 1))
+                       : product(cx, left, right, NULL, false);
   /* Against a batch, a vector keeps the dimension that it was padded with. */
   if (a->rank + b->rank > 3) return out;
   return cn_reshape(
@@ -197,7 +222,7 @@ cn_tensor *cn_matmul_of_ranks(cn_ctx *cx, cn_tensor *a, cn_tensor *b, int rank_a
 static bool can_fuse_bias(const cn_tensor *x, const cn_tensor *weight, const cn_tensor *bias) {
   bool is_matrix = bias->rank == 2 && x->rank == 2 && rows_of(bias) == rows_of(x);
   return weight->rank == 2 && (bias->rank == 1 || is_matrix) &&
-         columns_of(bias) == rows_of(weight) && bias->dtype == cn_promote(x->dtype, weight->dtype);
+         columns_of(bias) == rows_of(weight) && cn_can_fuse_bias(CN_MATMUL, x, weight, bias);
 }
 
 cn_tensor *cn_linear(cn_ctx *cx, cn_tensor *x, cn_tensor *weight, cn_tensor *bias) {

@@ -22,4 +22,16 @@ bool cn_has_row_major_matrices(const cn_tensor *x);
 enum { CN_MAX_EINSUM_OPERANDS = 64 };
 cn_tensor *cn_einsum(cn_ctx *cx, const char *text, cn_tensor *const *operands, int count);
 
+/* For matrix products and convolutions, with factors a and b. The bias may be NULL. */
+static inline cn_dtype cn_product_dtype(const cn_tensor *a, const cn_tensor *b,
+                                        const cn_tensor *bias) {
+  cn_dtype dtype = cn_promote(a->dtype, b->dtype);
+  return bias ? cn_promote(dtype, bias->dtype) : dtype;
+}
+/* Whether the kernel can add it without working in a wider dtype. */
+bool cn_can_fuse_bias(cn_command_kind kind, const cn_tensor *a, const cn_tensor *b,
+                      const cn_tensor *bias);
+/* As cn_run. Factors that were bfloat16 before they were widened lose nothing under autocast. */
+void cn_run_product(cn_ctx *cx, const cn_launch *launch, const cn_tensor *a, const cn_tensor *b);
+
 #endif

@@ -67,6 +67,7 @@ static void multiply(const block *b, matrix c, matrix left, matrix right, int64_
                      int64_t k, bool accumulate) {
   gemm_problem problem = {m,    n,          k,   left, right, (real *)c.data, c.row_stride,
                           NULL, accumulate, true};
+  problem.rounding = rounding_for(autocast_kernel(b->job->command), m, n, k);
   gemm(&problem, b->gemm_scratch);
 }
 

@@ -23,6 +23,7 @@ typedef struct recurrence_job {
   const cn_command *command;
   cn_recurrence layer;
   bool backward, has_totals;
+  const cn_pair_kernel *rounding;
   int64_t first_turn, end_turn;
   int64_t band_rows, bands, range_units, ranges;
   /* A sequence has panels for each piece, and a single step scratch memory for each worker. */
@@ -45,7 +46,8 @@ static gemm_problem problem_of(const recurrence_job *job, const cn_turn_product 
                         .c = address_in(product->out, at.row, at.unit),
                         .c_stride = product->out.stride,
                         .bias = product->bias ? (const real *)product->bias + at.unit : NULL,
-                        .accumulate = product->accumulates};
+                        .accumulate = product->accumulates,
+                        .rounding = job->rounding};
 }
 
 static void multiply_once(const recurrence_job *job, const cn_turn *turn, piece at, real *scratch) {
@@ -63,13 +65,14 @@ static void multiply_packed(const recurrence_job *job, const cn_turn *turn, piec
                             bool packs) {
   for (int i = 0; i < turn->product_count; i++) {
     const cn_turn_product *product = &turn->products[i];
-    if (packs) pack_panels(panels, problem_of(job, product, at).b, product->depth, at.units);
+    gemm_problem whole = problem_of(job, product, at);
+    if (packs) gemm_pack_b(&whole, panels);
     for (int64_t row = 0; row < at.rows; row += A_BLOCK_ROWS) {
       piece block = {at.row + row, cn_min(A_BLOCK_ROWS, at.rows - row), at.unit, at.units};
       gemm_problem problem = problem_of(job, product, block);
       gemm_packed(&problem, NULL, panels);
     }
-    panels += product->depth * cn_round_up(at.units, TILE_COLUMNS);
+    panels += packed_b_reals(at.units, product->depth, job->rounding);
   }
 }
 
@@ -117,7 +120,7 @@ static int64_t worthwhile_pieces(double multiplications) {
  * whole vectors. `depth` is that of all a turn's products, and `deepest` that of one. */
 static void cut_into_pieces(recurrence_job *job, int64_t depth, int64_t deepest) {
   const cn_recurrence *layer = &job->layer;
-  int64_t weights = depth * layer->size, vectors = cn_ceil_div(layer->size, LANES);
+  int64_t weights = depth * layer->size;
   double turn_work = (double)weights * (double)cn_max(layer->batch, READING_COST);
   int64_t bands = worthwhile_pieces(turn_work * (double)layer->steps);
   int64_t ranges = 1, rows = layer->batch / bands;
@@ -129,9 +132,10 @@ static void cut_into_pieces(recurrence_job *job, int64_t depth, int64_t deepest)
     ranges = cn_min(least, cn_ceil_div(layer->size, widest_tile));
     bands = cn_clamp(pieces / ranges, 1, cn_ceil_div(layer->batch, FEWEST_BAND_ROWS));
   }
-  job->range_units = cn_ceil_div(vectors, ranges) * LANES;
+  job->range_units =
+      cn_round_up(cn_ceil_div(layer->size, ranges), job->rounding ? CN_PAIR_PANEL : LANES);
   job->ranges = cn_ceil_div(layer->size, job->range_units);
-  job->band_rows = cn_ceil_div(layer->batch, bands);
+  job->band_rows = cn_round_up(cn_ceil_div(layer->batch, bands), job->rounding ? CN_PAIR_UNIT : 1);
   job->bands = cn_ceil_div(layer->batch, job->band_rows);
 }
 
@@ -151,12 +155,14 @@ void VARIANT(recurrence)(const cn_command *command, cn_workspace *workspace) {
     depth += last.products[i].depth;
     deepest = cn_max(deepest, last.products[i].depth);
   }
+  job.rounding = rounding_for(autocast_kernel(command), job.layer.batch, job.layer.size, deepest);
   cut_into_pieces(&job, depth, deepest);
 
   int64_t pieces = job.bands * job.ranges;
   int workers = cn_thread_count();
   if (job.layer.steps > 1) {
-    job.piece_reals = depth * cn_round_up(job.range_units, TILE_COLUMNS);
+    for (int i = 0; i < last.product_count; i++)
+      job.piece_reals += packed_b_reals(job.range_units, last.products[i].depth, job.rounding);
     job.panels = borrow_reals(workspace, pieces * job.piece_reals);
     if (!job.panels) return;
   } else {

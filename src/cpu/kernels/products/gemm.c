@@ -3,9 +3,7 @@
 #include "cpu/kernels/products/gemm.h"
 
 #include "cpu/kernels/products/pack.h"
-
-/* Half of the L2 cache of a typical processor with these vectors. */
-enum { B_BLOCK_REALS = (VEC_BYTES == 64 ? 512 << 10 : 256 << 10) / sizeof(real) };
+#include "cpu/kernels/products/rounded_gemm.h"
 
 /* One tile's rows of a, against a run of b's panels. */
 typedef struct strip {
@@ -189,7 +187,23 @@ static void multiply_block(const gemm_problem *p, const b_block *b, int64_t colu
   }
 }
 
+void gemm_pack_b(const gemm_problem *p, real *b_panels) {
+#if CN_REAL_BITS == 32
+  if (p->rounding) {
+    pack_b_pairs(b_panels, stored_b(p), p->k, p->n);
+    return;
+  }
+#endif
+  pack_stored_panels(b_panels, stored_b(p), p->k, p->n);
+}
+
 void gemm_packed(const gemm_problem *p, const real *a_panels, const real *b_panels) {
+#if CN_REAL_BITS == 32
+  if (p->rounding) {
+    rounded_gemm_packed(p, b_panels);
+    return;
+  }
+#endif
   b_block b = {.depth = p->k, .columns = p->n, .panels = b_panels};
   multiply_rows(p, &b, 0, 0, 0, a_panels);
 }
@@ -209,8 +223,8 @@ static int64_t a_block_reals(int64_t k) {
 }
 
 int64_t gemm_scratch_reals(int64_t n, int64_t k) {
-  return a_block_reals(k) +
-         (gemm_can_keep_b(n, k) ? k * cn_round_up(n, TILE_COLUMNS) : B_BLOCK_REALS);
+  int64_t b_reals = gemm_can_keep_b(n, k) ? k * cn_round_up(n, TILE_COLUMNS) : B_BLOCK_REALS;
+  return cn_max(a_block_reals(k) + b_reals, rounded_scratch_reals(n, k));
 }
 
 /* Few strips pass over b, and its rows are close enough together to stream well. */
@@ -220,27 +234,36 @@ static bool is_barely_reused(const gemm_problem *p) {
 }
 
 void gemm(const gemm_problem *p, real *scratch) {
+#if CN_REAL_BITS == 32
+  if (p->rounding) {
+    rounded_gemm(p, scratch);
+    return;
+  }
+#endif
+  stored_matrix source = stored_b(p);
   int64_t block_depth = gemm_block_depth(p->k);
   int64_t block_columns =
       even_block(p->n, B_BLOCK_REALS / block_depth / TILE_COLUMNS * TILE_COLUMNS, TILE_COLUMNS);
   real *a_panels = scratch, *b_panels = scratch + a_block_reals(p->k);
-  bool already_packed =
-      p->kept && p->kept->source == p->b.data && p->kept->columns == p->n && p->kept->depth == p->k;
-  bool reads_b_in_place = !already_packed && p->b.column_stride == 1 &&
+  bool already_packed = p->kept && p->kept->source == source.data && p->kept->columns == p->n &&
+                        p->kept->depth == p->k;
+  bool reads_b_in_place = !already_packed && !p->narrow_b.data && p->b.column_stride == 1 &&
                           (p->in_cache || p->n <= TILE_COLUMNS || is_barely_reused(p));
   /* Only a b that is packed whole is kept. */
   bool keeps_b = p->kept && !reads_b_in_place && gemm_can_keep_b(p->n, p->k);
-  if (p->kept) *p->kept = (packed_b){keeps_b ? p->b.data : NULL, p->n, p->k};
+  if (p->kept) *p->kept = (packed_b){keeps_b ? source.data : NULL, p->n, p->k};
 
   for (int64_t column = 0; column < p->n; column += block_columns) {
     for (int64_t k = 0; k < p->k; k += block_depth) {
       real *panels = keeps_b ? b_panels + k * cn_round_up(p->n, TILE_COLUMNS) : b_panels;
-      b_block b = {starting_at(p->b, k, column), cn_min(block_depth, p->k - k),
-                   cn_min(block_columns, p->n - column), panels};
+      b_block b = {.depth = cn_min(block_depth, p->k - k),
+                   .columns = cn_min(block_columns, p->n - column),
+                   .panels = panels};
       if (reads_b_in_place && b.columns >= LANES) {
+        b.source = starting_at(p->b, k, column);
         b.panels = NULL;
       } else if (!already_packed) {
-        pack_panels(panels, b.source, b.depth, b.columns);
+        pack_stored_panels(panels, stored_at(source, k, column), b.depth, b.columns);
       }
       multiply_block(p, &b, column, k, a_panels);
     }

@@ -2,7 +2,7 @@
 #include <limits.h>
 
 #include "cpu/kernels/products/gemv.h"
-#include "cpu/kernels/products/narrow_product.h"
+#include "cpu/kernels/products/narrow_gemv.h"
 #include "cpu/kernels/products/sparse_gemm.h"
 #include "cpu/kernels/products/sparsity.h"
 #include "cpu/openblas.h"
@@ -27,7 +27,7 @@ enum {
   SMALL_B_REALS = (400 << 10) / sizeof(real),
 };
 
-typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, OPENBLAS } routine;
+typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, NARROW_GEMV, ROUNDED, OPENBLAS } routine;
 
 typedef struct matmul_job {
   const cn_command *command;
@@ -71,20 +71,30 @@ static void call_openblas(const gemm_problem *p) {
                   p->bias || p->accumulate ? 1 : 0, p->c, (int)p->c_stride);
 }
 
+static void set_operands(gemm_problem *p, const cn_command *command, int64_t batch) {
+  p->a = matrix_of(&command->in[0], batch);
+  if (command->in[1].dtype == REAL_DTYPE) {
+    p->b = matrix_of(&command->in[1], batch);
+  } else {
+    p->narrow_b = stored_matrix_of(&command->in[1], batch);
+  }
+}
+
 static gemm_problem first_product(const cn_command *command) {
   const cn_view *a = &command->in[0], *bias = &command->in[2], *out = &command->out[0];
   int64_t m = out->shape[out->rank - 2], n = out->shape[out->rank - 1], k = a->shape[a->rank - 1];
-  return (gemm_problem){.m = m,
-                        .n = n,
-                        .k = k,
-                        .a = matrix_of(a, 0),
-                        .b = matrix_of(&command->in[1], 0),
-                        .c = out->data,
-                        .c_stride = n,
-                        .bias = bias->data,
-                        .bias_stride = bias->data && bias->rank == 2 ? n : 0,
-                        .accumulate = command->accumulates,
-                        .in_cache = k * cn_max(m, n) <= IN_CACHE_REALS};
+  gemm_problem p = {.m = m,
+                    .n = n,
+                    .k = k,
+                    .c = out->data,
+                    .c_stride = n,
+                    .bias = bias->data,
+                    .bias_stride = bias->data && bias->rank == 2 ? n : 0,
+                    .accumulate = command->accumulates,
+                    .in_cache = k * cn_max(m, n) <= IN_CACHE_REALS,
+                    .rounding = rounding_for(autocast_kernel(command), m, n, k)};
+  set_operands(&p, command, 0);
+  return p;
 }
 
 static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
@@ -95,8 +105,7 @@ static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
   int64_t batch = product / job->parts, part = product % job->parts;
   gemm_problem p = job->first;
   if (batch > 0) {
-    p.a = matrix_of(&job->command->in[0], batch);
-    p.b = matrix_of(&job->command->in[1], batch);
+    set_operands(&p, job->command, batch);
     p.c += batch * p.m * p.n;
   }
   if (part > 0) {
@@ -106,7 +115,11 @@ static gemm_problem piece_at(const matmul_job *job, int64_t piece) {
   }
   int64_t k = part * job->part_depth;
   p.a = starting_at(p.a, row, k);
-  p.b = starting_at(p.b, k, column);
+  if (p.narrow_b.data) {
+    p.narrow_b = stored_at(p.narrow_b, k, column);
+  } else {
+    p.b = starting_at(p.b, k, column);
+  }
   p.c += row * p.c_stride + column;
   if (p.bias) p.bias += row * p.bias_stride + column;
   p.m = cn_min(job->piece_rows, cn_min(p.m, (band + 1) * job->band_rows) - row);
@@ -128,6 +141,11 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
       cn_note_path(CN_PATH_GEMV);
       /* The whole product decides, as a piece of one element would fit either form. */
       gemv(&problem, job->first.m == 1, state->scratch);
+#if CN_REAL_BITS == 32
+    } else if (job->routine == NARROW_GEMV) {
+      cn_note_path(CN_PATH_GEMV);
+      narrow_gemv(&problem, state->scratch);
+#endif
     } else if (job->routine == FEW_ROWS) {
       cn_note_path(CN_PATH_FEW_ROWS);
       gemm_few_rows(&problem, state->scratch);
@@ -165,13 +183,30 @@ static bool suits_openblas(const gemm_problem *p) {
 }
 
 static routine choose_routine(const gemm_problem *p) {
+  if (p->narrow_b.data) cn_note_path(CN_PATH_WIDENED);
+  if (p->rounding) return ROUNDED;
+  if (p->narrow_b.data) return suits_narrow_gemv(p) ? NARROW_GEMV : BUILTIN;
   if (p->m == 1 || p->n == 1) return GEMV;
   if (suits_openblas(p)) return OPENBLAS;
   return suits_few_rows(p) ? FEW_ROWS : BUILTIN;
 }
 
 static int64_t row_multiple(routine kind) {
-  return kind == GEMV ? TILE_COLUMNS : kind == FEW_ROWS ? LANES : 2;
+  switch (kind) {
+    case GEMV: return TILE_COLUMNS;
+    case NARROW_GEMV: return MOST_NARROW_GEMV_ROWS;
+    case FEW_ROWS: return LANES;
+    case ROUNDED: return CN_PAIR_PANEL;
+    default: return 2;
+  }
+}
+
+/* Beside the built-in kernel's. */
+static double cost_of_multiplying(const matmul_job *job) {
+  if (job->routine == ROUNDED) return 0.5;
+  return job->routine == GEMV || (job->routine == NARROW_GEMV && job->first.m < GEMV_COST)
+             ? GEMV_COST / (double)cn_min(job->first.m, job->first.n)
+             : 1;
 }
 
 /* Splitting rows keeps each thread on the samples that the ops before and after give it. But every
@@ -182,6 +217,8 @@ static void split(matmul_job *job, int64_t pieces) {
   bool b_is_small = job->first.n * job->first.k <= SMALL_B_REALS && job->routine != GEMV;
   bool rows_are_samples = job->first.a.column_stride == 1;
   int64_t least_rows = b_is_small ? FEWEST_ROWS : rows_are_samples ? FAIRLY_TALL : INT64_MAX;
+  /* Converting the operands is much of the work, and square pieces do the least of it. */
+  if (job->routine == ROUNDED || job->routine == NARROW_GEMV) least_rows = INT64_MAX;
   for (int64_t factor = 2; pieces > 1;) {
     if (pieces % factor != 0) {
       factor++;
@@ -191,7 +228,8 @@ static void split(matmul_job *job, int64_t pieces) {
     *(rows >= columns || rows / factor >= least_rows ? &row_pieces : &column_pieces) *= factor;
     pieces /= factor;
   }
-  job->piece_columns = cn_round_up(cn_ceil_div(job->first.n, column_pieces), TILE_COLUMNS);
+  job->piece_columns = cn_round_up(cn_ceil_div(job->first.n, column_pieces),
+                                   job->routine == ROUNDED ? CN_PAIR_PANEL : TILE_COLUMNS);
   row_pieces *= cn_clamp(job->first.m / row_pieces / TALL_PIECE, 1, 4);
   job->band_rows = job->piece_rows =
       cn_round_up(cn_ceil_div(job->first.m, row_pieces), row_multiple(job->routine));
@@ -210,14 +248,15 @@ static void split(matmul_job *job, int64_t pieces) {
 static void cut_depth(matmul_job *job, int64_t batches) {
   bool output_is_small = job->first.k >= 2 * cn_max(job->first.m, job->first.n);
   job->parts = 1;
-  while (batches == 1 && output_is_small && job->routine == BUILTIN && job->parts < MAX_PARTS &&
-         job->first.k / (2 * job->parts) >= PART_DEPTH)
+  while (batches == 1 && output_is_small && (job->routine == BUILTIN || job->routine == ROUNDED) &&
+         job->parts < MAX_PARTS && job->first.k / (2 * job->parts) >= PART_DEPTH)
     job->parts *= 2;
   job->part_depth = cn_ceil_div(job->first.k, job->parts);
 }
 
 static int64_t scratch_reals(const matmul_job *job) {
   if (job->routine == GEMV) return job->first.k;
+  if (job->routine == NARROW_GEMV) return job->first.m * job->first.k;
   if (job->routine == SPARSE) return sparse_scratch_reals();
   if (job->routine == FEW_ROWS) return few_rows_scratch_reals(job->piece_rows, job->first.k);
   return gemm_scratch_reals(job->first.n, job->part_depth);
@@ -236,12 +275,6 @@ static bool ran_on_stack(const matmul_job *job) {
 }
 
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
-#if CN_REAL_BITS == 32
-  if (command->in[1].dtype != REAL_DTYPE) {
-    narrow_product(command, workspace);
-    return;
-  }
-#endif
   const cn_view *out = &command->out[0];
   matmul_job job = {command, first_product(command)};
   int64_t batches = out->numel / (job.first.m * job.first.n);
@@ -249,12 +282,13 @@ void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
   if (batches == 1 && ran_on_stack(&job)) return;
   cut_depth(&job, batches);
   /* Only now, because the cut changes the results, and so may not depend on the values. */
-  if ((job.routine == BUILTIN || job.routine == FEW_ROWS) && suits_sparse_gemm(&job.first))
+  if ((job.routine == BUILTIN || job.routine == FEW_ROWS) && !job.first.narrow_b.data &&
+      suits_sparse_gemm(&job.first))
     job.routine = SPARSE;
   if (job.parts > 1) job.partials = borrow_reals(workspace, (job.parts - 1) * out->numel);
 
   double work = (double)job.first.m * (double)job.first.n * (double)job.part_depth;
-  double chunks_each = (work * (job.routine == GEMV ? GEMV_COST : 1) + 1024) / CHUNK_WORK;
+  double chunks_each = (work * cost_of_multiplying(&job) + 1024) / CHUNK_WORK;
   int64_t threads = cn_thread_count(), products = batches * job.parts;
   bool products_are_enough = products % threads == 0 || products >= 4 * threads;
   split(&job, products_are_enough ? 1 : (int64_t)fmin((double)threads, fmax(chunks_each, 1)));

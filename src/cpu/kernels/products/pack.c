@@ -1,5 +1,6 @@
 #include "cpu/kernels/products/pack.h"
 
+#include "cpu/kernels/simd/halves.h"
 #include "cpu/kernels/simd/transpose.h"
 
 /* The lines of both operands lie too far apart for the processor to fetch ahead by itself. */
@@ -33,6 +34,58 @@ void pack_b(real *panels, int64_t panel_depth, matrix b, int64_t depth, int64_t 
     for (int64_t k = first; whole < columns && k < last; k++) {
       for (int64_t j = whole; j < columns; j++)
         panels[whole * panel_depth + k * TILE_COLUMNS + j - whole] = b.data[k * b.row_stride + j];
+    }
+  }
+}
+
+#if CN_REAL_BITS == 32
+CN_SHARED void widen_line(real *to, const uint16_t *from, cn_dtype dtype, int64_t length) {
+  for (int64_t i = 0; i < length && length < LANES; i++) to[i] = narrow_to_real(from[i], dtype);
+  for (int64_t next = 0; next < length && length >= LANES; next += LANES) {
+    int64_t i = cn_min(next, length - LANES);
+    vec_store(to + i, vec_load_narrow(from + i, dtype));
+  }
+}
+#endif
+
+void widen_lines(real *to, int64_t to_stride, const void *from, int64_t stride, cn_dtype dtype,
+                 int64_t lines, int64_t length) {
+  for (int64_t line = 0; line < lines; line++, to += to_stride) {
+    if (dtype == REAL_DTYPE) copy_reals(to, (const real *)from + line * stride, length);
+#if CN_REAL_BITS == 32
+    const uint16_t *narrow = (const uint16_t *)from + line * stride;
+    if (dtype == CN_BFLOAT16) widen_line(to, narrow, CN_BFLOAT16, length);
+    if (dtype == CN_FLOAT16) widen_line(to, narrow, CN_FLOAT16, length);
+#endif
+  }
+}
+
+/* A narrow b is widened into the nearest cache, a few lines at a time, and packed from there. */
+void pack_stored_panels(real *panels, stored_matrix b, int64_t depth, int64_t columns) {
+  if (b.dtype == REAL_DTYPE) {
+    pack_panels(panels, (matrix){b.data, b.row_stride, b.column_stride}, depth, columns);
+    return;
+  }
+  enum { LENGTH = 128, STRIDE = LENGTH + LINE_REALS };
+  _Alignas(64) real wide[TILE_COLUMNS * STRIDE];
+  bool by_rows = b.column_stride == 1;
+  int64_t lines = by_rows ? depth : columns, length = by_rows ? columns : depth;
+  int64_t stride = by_rows ? b.row_stride : b.column_stride;
+  for (int64_t line = 0; line < lines; line += TILE_COLUMNS) {
+    for (int64_t at = 0; at < length; at += LENGTH) {
+      int64_t count = cn_min(TILE_COLUMNS, lines - line), run = cn_min(LENGTH, length - at);
+      const uint16_t *from = (const uint16_t *)b.data + line * stride + at;
+      for (int64_t next = TILE_COLUMNS; next < cn_min(2 * TILE_COLUMNS, lines - line); next++) {
+        for (int64_t i = 0; i < run; i += 32) __builtin_prefetch(from + next * stride + i, 0, 2);
+      }
+      widen_lines(wide, STRIDE, from, stride, b.dtype, count, run);
+      if (by_rows) {
+        pack_b(panels + at * depth + line * TILE_COLUMNS, depth, row_major(wide, STRIDE), count,
+               run);
+      } else {
+        pack_b(panels + line * depth + at * TILE_COLUMNS, depth,
+               transposed(row_major(wide, STRIDE)), run, count);
+      }
     }
   }
 }

@@ -16,6 +16,8 @@ CN_SHARED int64_t next_rows(int64_t remaining) {
 
 #define pack_a VARIANT(pack_a)
 #define pack_b VARIANT(pack_b)
+#define pack_stored_panels VARIANT(pack_stored_panels)
+#define widen_lines VARIANT(widen_lines)
 
 /* A column-major a, into lines of TILE_ROWS. Each panel holds the rows that next_rows gives. */
 void pack_a(real *restrict panels, int64_t panel_depth, matrix a, int64_t rows, int64_t depth);
@@ -25,5 +27,10 @@ void pack_b(real *panels, int64_t panel_depth, matrix b, int64_t depth, int64_t 
 static inline void pack_panels(real *panels, matrix b, int64_t depth, int64_t columns) {
   pack_b(panels, depth, b, depth, columns);
 }
+void pack_stored_panels(real *panels, stored_matrix b, int64_t depth, int64_t columns);
+
+/* Copies `lines` runs of `length` elements, which lie `stride` apart, as reals. */
+void widen_lines(real *to, int64_t to_stride, const void *from, int64_t stride, cn_dtype dtype,
+                 int64_t lines, int64_t length);
 
 #endif

@@ -67,11 +67,35 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
   }
 }
 
+/* The terms are copied one below the other, which is little beside rounding them. */
+static void multiply_stacked(const sum_job *job, const cn_command *command,
+                             cn_workspace *workspace) {
+  real *lefts = borrow_reals(workspace, job->k * (job->m + job->n));
+  if (!lefts) return;
+  real *rights = lefts + job->k * job->m;
+  for (int64_t i = 0, row = 0; i < job->term_count; i++) {
+    term this = term_at(job, i);
+    copy_reals(lefts + row * job->m, this.left, this.rows * job->m);
+    copy_reals(rights + row * job->n, this.right, this.rows * job->n);
+    row += this.rows;
+  }
+  const int64_t shape[] = {job->m, job->k, job->n}, strides[] = {1, job->m, job->n, 1};
+  const cn_view in[CN_MAX_INPUTS] = {
+      {true, false, REAL_DTYPE, 2, lefts, 0, job->m * job->k, shape, strides},
+      {true, false, REAL_DTYPE, 2, rights, 0, job->k * job->n, shape + 1, strides + 2}};
+  cn_command product = {CN_MATMUL, in, command->out, 1, command->accumulates, .autocast = true};
+  VARIANT(matmul)(&product, workspace);
+}
+
 void VARIANT(product_sum)(const cn_command *command, cn_workspace *workspace) {
   const cn_view *out = &command->out[0];
   sum_job job = {command->in, command->groups, command->accumulates,
                  out->data,   out->shape[0],   out->shape[1]};
   for (int64_t i = 0; i < job.term_count; i++) job.k += term_at(&job, i).rows;
+  if (rounding_for(autocast_kernel(command), job.m, job.n, job.k)) {
+    multiply_stacked(&job, command, workspace);
+    return;
+  }
   job.piece_columns = even_block(job.n, BLOCK_COLUMNS, TILE_COLUMNS);
   int64_t wanted =
       cn_clamp(job.m * job.piece_columns * job.k / LEAST_PIECE_WORK, 1, cn_thread_count());

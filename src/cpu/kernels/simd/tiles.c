@@ -66,6 +66,10 @@ static void store_run(const cn_view *view, int64_t offset, int64_t stride, const
     store_halves_run((uint16_t *)view->data + offset, from, count);
     return;
   }
+  if (stride == 1 && view->dtype == CN_BFLOAT16) {
+    store_bfloats_run((uint16_t *)view->data + offset, from, count);
+    return;
+  }
 #define STORE_CASE(dtype, type, load, store)                                                  \
   case dtype:                                                                                 \
     INDEPENDENT                                                                               \

@@ -1,6 +1,8 @@
 /* The three convolution commands. The choice of algorithm depends on the shapes alone. */
 #include "cpu/kernels/nn/conv/conv.h"
 
+#include "cpu/kernels/products/gemm.h"
+
 enum {
   /* Below these, the direct algorithm's transposing and packing cost more than it saves. */
   LEAST_DEPTH = 16,
@@ -34,6 +36,7 @@ static conv_problem problem_between(const cn_command *command, const cn_view *x,
       .kernel_width = weight->shape[3],
       .out_height = y->shape[2],
       .out_width = y->shape[3],
+      .rounding = autocast_kernel(command),
   };
 }
 
@@ -65,6 +68,9 @@ static bool is_modest(const conv_problem *p) {
 static const conv_algorithm *best_for(const conv_problem *p, cn_command_kind kind) {
   if (suits_pointwise(p)) return &pointwise_conv;
   if (!is_modest(p)) return &unfolded_conv;
+#if CN_REAL_BITS == 32
+  if (suits_paired(p, kind)) return &paired_conv;
+#endif
   if (suits_winograd(p)) return &winograd_conv;
   /* The product's result has `channels`, and its sums have `depth` terms. */
   int64_t channels = kind == CN_CONV_INPUT_GRAD ? p->in_channels : p->out_channels;
@@ -104,6 +110,6 @@ bool VARIANT(prefers_channels_last)(const cn_command *command) {
   const conv_algorithm *algorithm = best_for(&p, command->kind);
   if (algorithm == &grouped_conv) return p.in_channels == 1 && p.out_channels == 1;
   /* Its products would have other shapes, which may then be rounded differently. */
-  if (algorithm == &pointwise_conv) return !command->autocast;
-  return algorithm != &unfolded_conv;
+  if (algorithm == &pointwise_conv) return !p.rounding;
+  return algorithm->path != CN_PATH_UNFOLDED;
 }

@@ -2,6 +2,7 @@
 #ifndef CN_CPU_CONV_H
 #define CN_CPU_CONV_H
 
+#include "cpu/isa/bfloat16.h"
 #include "cpu/kernels/nn/conv/layout.h"
 
 /* Channel counts are per group. A tap is one input channel at one position of the kernel. */
@@ -13,6 +14,7 @@ typedef struct conv_problem {
   int64_t batch; /* What the images are a slice of. Only this may choose between methods. */
   int64_t images, in_channels, out_channels, taps;
   int64_t height, width, kernel_height, kernel_width, out_height, out_width;
+  const cn_pair_kernel *rounding; /* Under autocast, if the processor has one. */
 } conv_problem;
 
 typedef void conv_pass(const conv_problem *problem, cn_workspace *workspace);
@@ -27,8 +29,10 @@ typedef struct conv_algorithm {
 #define grouped_conv VARIANT(grouped_conv)
 #define pointwise_conv VARIANT(pointwise_conv)
 #define winograd_conv VARIANT(winograd_conv)
+#define paired_conv VARIANT(paired_conv)
+#define suits_paired VARIANT(suits_paired)
 #define suits_winograd VARIANT(suits_winograd)
-/* Its vectors run along the image, so it suits any shape. It alone needs planar images. */
+/* Its vectors run along the image, so it suits any shape. It needs planar images. */
 extern const conv_algorithm unfolded_conv;
 /* Its vectors run across channels. It is the faster one if there are enough to fill them. */
 extern const conv_algorithm direct_conv;
@@ -37,6 +41,10 @@ extern const conv_algorithm grouped_conv;
 /* For 1x1 kernels with one group, no stride and no padding. */
 extern const conv_algorithm pointwise_conv;
 extern const conv_algorithm winograd_conv;
+/* In bfloat16, for one group. It needs planar images too. Only the float32 variants have it. */
+extern const conv_algorithm paired_conv;
+/* Whether it applies to this command, and is faster than float32. */
+bool suits_paired(const conv_problem *p, cn_command_kind kind);
 /* Whether it applies, and would save more than its transforms cost. */
 bool suits_winograd(const conv_problem *p);
 

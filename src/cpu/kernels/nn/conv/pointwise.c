@@ -81,6 +81,8 @@ static void multiply_bands(const void *job_address, int64_t begin, int64_t end, 
       if (bias) copy_rows(c, product.c_stride, bias, 0, positions, channels);
     }
     product.accumulate = bias != NULL;
+    product.rounding =
+        rounding_for(job->p->rounding, job->blocked.channels, job->band_positions, depth);
     gemm(&product, cn_scratch_of(&job->scratch, worker));
   }
 }
@@ -137,7 +139,9 @@ static void sum_bands(const void *job_address, int64_t begin, int64_t end, int w
                            .b = transposed(band_of(job, job->whole, unit, 0)),
                            .c = sums_of(job->p, &job->parts, part, 0) + first * columns,
                            .c_stride = columns,
-                           .accumulate = unit > units.first},
+                           .accumulate = unit > units.first,
+                           .rounding = rounding_for(job->p->rounding, job->blocked.channels,
+                                                    columns, job->band_positions)},
            cn_scratch_of(&job->scratch, worker));
     }
   }

@@ -31,13 +31,13 @@ const SGD_LAYOUT = optimizerLayout({
   kind: "SGD",
   kernel: "stepSgd",
   options: ["lr", "momentum", "dampening", "weightDecay", "nesterov"],
-  buffers: ["momentumBuffers"],
+  buffers: ["momentumBuffers", "masterWeights"],
 });
 const ADAM_LAYOUT = optimizerLayout({
   kind: "Adam",
   kernel: "stepAdam",
   options: ["lr", "betas", "eps", "weightDecay"],
-  buffers: ["momentumBuffers", "velocityBuffers"],
+  buffers: ["momentumBuffers", "velocityBuffers", "masterWeights"],
   counts: ["stepCounts"],
 });
 const ADAMW_LAYOUT = optimizerLayout({ ...ADAM_LAYOUT, kind: "AdamW", kernel: "stepAdamW" });
@@ -45,13 +45,13 @@ const RMSPROP_LAYOUT = optimizerLayout({
   kind: "RMSprop",
   kernel: "stepRmsprop",
   options: ["lr", "alpha", "eps", "weightDecay", "momentum", "centered"],
-  buffers: ["squareAverages", "gradAverages", "momentumBuffers"],
+  buffers: ["squareAverages", "gradAverages", "momentumBuffers", "masterWeights"],
 });
 const ADAGRAD_LAYOUT = optimizerLayout({
   kind: "Adagrad",
   kernel: "stepAdagrad",
   options: ["lr", "lrDecay", "weightDecay", "initialAccumulatorValue", "eps"],
-  buffers: ["squareSums"],
+  buffers: ["squareSums", "masterWeights"],
   counts: ["stepCounts"],
 });
 
@@ -100,6 +100,12 @@ class BuiltInOptimizer extends BaseOptimizer {
     requireNames(kind, options, names);
     requireValues(kind, options ?? {}, names);
     requireGroups(kind, this.paramGroups, settings);
+    /**
+     * The float32 values of each float16 or bfloat16 parameter, in which small updates add up. It is
+     * there once such a parameter has been stepped.
+     * @type {Map<Tensor, Tensor> | undefined}
+     */
+    this.masterWeights;
     markOriginal(this);
   }
 
@@ -132,7 +138,7 @@ declareHooked(BaseOptimizer.prototype.zeroGrad, BuiltInOptimizer.prototype.step)
 function beginStep(self, ...states) {
   const { kernel, settings } = self[LAYOUT];
   requireGroups("step", self.paramGroups, settings);
-  return planOf(self, kernel).begin(...states);
+  return planOf(self, kernel).begin(self, ...states);
 }
 
 /**

@@ -19,7 +19,7 @@ const { StateMap, stateFrom } = require("./state-map");
  * @property {string} kind
  * @property {import("./step").Kernel} kernel
  * @property {string[]} options
- * @property {string[]} buffers Its Maps of tensors.
+ * @property {string[]} buffers Its Maps of tensors. It may lack one that it has not needed yet.
  * @property {string[]} [counts] Its Maps of numbers.
  * @property {string[]} [totals] Its own counters.
  * @property {"paramGroups" | "params"} [list] Where it keeps its parameters.
@@ -63,6 +63,7 @@ function optimizerState(optimizer) {
     shapes: group.params.map((param) => [...param.shape]),
   }));
   for (const name of buffers) {
+    if (self[name] === undefined) continue;
     // A step writes over no memory that has a view. A tied weight's places share one.
     const views = new Map(params.map((it) => [it, StateMap.peek(self[name], it)?.detach()]));
     state[name] = params.map((param) => views.get(param) ?? null);
@@ -187,7 +188,10 @@ function loadOptimizerState(optimizer, state) {
     mirror(groups[g], saved, settings);
   }
   const taken = new Set(params);
-  for (const [i, name] of buffers.entries()) refill(self[name], newBuffers[i], taken);
+  for (const [i, name] of buffers.entries()) {
+    if (newBuffers[i].size > 0) self[name] ??= new StateMap();
+    if (self[name] !== undefined) refill(self[name], newBuffers[i], taken);
+  }
   for (const [i, name] of counts.entries()) {
     self[name].clear();
     for (const [param, count] of newCounts[i]) self[name].set(param, count);

@@ -4,6 +4,7 @@
 const { warnOfLostGradients } = require("../autograd/accumulation");
 const { hasTangent, levelBits, visibleLevels } = require("../autograd/tracking");
 const { finiteNumber } = require("../engine/checks");
+const { isNarrowFloat } = require("../engine/dtype");
 const { failure } = require("../engine/errors");
 const { handleOf, inputOf } = require("../engine/handle");
 const { checked, native } = require("../engine/native");
@@ -16,11 +17,13 @@ const { StateMap, stateDtype } = require("./state-map");
 /** @typedef {Map<Tensor, Tensor>} State */
 /** @typedef {"stepSgd" | "stepAdam" | "stepAdamW" | "stepRmsprop" | "stepAdagrad"} Kernel */
 
-// A row, as src/binding/exports/optim.c reads it: the slots of the gradient, the parameter and three
-// state tensors, then the numbers.
-const SLOTS_PER_ROW = 5;
-const [LR, WEIGHT_DECAY, BETA1, BETA2, EPS, STEP, NESTEROV] = [5, 6, 7, 8, 9, 10, 11];
-const ROW_LENGTH = 12;
+// A row, as src/binding/exports/optim.c reads it: the slots of the gradient, the parameter, three
+// state tensors and a master copy, then the numbers.
+const SLOTS_PER_ROW = 6;
+const MASTER = 5;
+const [LR, WEIGHT_DECAY, BETA1, BETA2, EPS, STEP, NESTEROV] = [6, 7, 8, 9, 10, 11, 12];
+const ROW_LENGTH = 13;
+const LACKS_MASTER = 1;
 
 /**
  * The updates of one step: begin(), then add() for each parameter, then run(). An optimizer uses one
@@ -37,6 +40,8 @@ class StepPlan {
   /** @type {[State, Tensor, Tensor][]} Stored only if the step succeeds. */
   #newState = [];
   #round = 0;
+  /** @type {{ masterWeights?: State }} */
+  #optimizer = {};
   /** @type {WeakMap<Handle, { round: number }>} */
   #lastClaims = new WeakMap();
 
@@ -45,8 +50,12 @@ class StepPlan {
     this.#kernel = kernel;
   }
 
-  /** @param {State[]} states Every Map whose tensors the step may overwrite. */
-  begin(...states) {
+  /**
+   * @param {object} optimizer
+   * @param {State[]} states Every Map whose tensors the step may overwrite, but the master copies'.
+   */
+  begin(optimizer, ...states) {
+    this.#optimizer = optimizer;
     for (const state of states) StateMap.reclaim(state);
     this.#rows = 0;
     this.#round++;
@@ -72,7 +81,7 @@ class StepPlan {
   /**
    * @param {State} map
    * @param {Tensor} param
-   * @param {Rates} rates
+   * @param {Pick<Rates, "initialState">} rates
    */
   #stateFor(map, param, rates) {
     let state = StateMap.peek(map, param);
@@ -103,6 +112,7 @@ class StepPlan {
     handles[first + 2] = momentum && this.#stateFor(momentum, param, rates);
     handles[first + 3] = velocity && this.#stateFor(velocity, param, rates);
     handles[first + 4] = mean && this.#stateFor(mean, param, rates);
+    handles[first + MASTER] = null;
 
     const start = row * ROW_LENGTH;
     if (start === this.#table.length) this.#table = doubled(this.#table);
@@ -128,10 +138,27 @@ class StepPlan {
     else this.add(param, rates, StateMap.peek(buffers, param) ? 2 : 1, buffers);
   }
 
+  /** A new one is zeros, which the engine takes for a parameter that was overwritten. */
+  #addMasters() {
+    const masters = (this.#optimizer.masterWeights ??= new StateMap());
+    StateMap.reclaim(masters);
+    for (let row = 0; row < this.#rows; row++) {
+      const param = this.#params[row];
+      if (!isNarrowFloat(param.dtype)) continue;
+      const master = this.#stateFor(masters, param, {});
+      this.#handles[row * SLOTS_PER_ROW + MASTER] = master;
+      this.#table[row * ROW_LENGTH + MASTER] = master.slot;
+    }
+  }
+
   /** @param {Map<Tensor, number>} [stepCounts] Receives each parameter's step number. */
   run(stepCounts) {
     if (levelBits() !== 0) refuseTangents(this.#handles.slice(0, this.#rows * SLOTS_PER_ROW));
-    checked("step", native[this.#kernel](this.#table, this.#rows));
+    // The engine says so, since asking each parameter for its dtype would slow every tiny model.
+    if (checked("step", native[this.#kernel](this.#table, this.#rows)) === LACKS_MASTER) {
+      this.#addMasters();
+      checked("step", native[this.#kernel](this.#table, this.#rows));
+    }
     const handles = this.#handles;
     for (let row = 0; row < this.#rows; row++) {
       const first = row * SLOTS_PER_ROW;

@@ -17,6 +17,21 @@ static cn_tensor *laid_out_for(cn_ctx *cx, const cn_step_item *item, cn_tensor *
   return cn_dense_as(cx, cn_transfer(cx, x, step_pool(item)), step_dtype(item));
 }
 
+/* An element that its master copy no longer rounds to is one that the script has overwritten. */
+static cn_tensor *unrounded(cn_ctx *cx, const cn_step_item *item) {
+  cn_tensor *param = item->buffers[CN_STEP_PARAM];
+  cn_scope scope = cn_scope_open(cx);
+  cn_tensor *master = laid_out_for(cx, item, item->master);
+  cn_tensor *is_current = CN_F2(cx, eq, cn_cast(cx, master, param->dtype), param);
+  return cn_scope_close(cx, scope, cn_where(cx, is_current, master, param));
+}
+
+static void require_fit(cn_ctx *cx, const cn_tensor *state, const cn_tensor *param) {
+  if (!state || cn_same_shape(state, param)) return;
+  cn_report(cx, CN_ERR_SHAPE, "optimizer state of shape %s does not fit its parameter of shape %s.",
+            CN_SHAPE(state), CN_SHAPE(param));
+}
+
 /* Returns where the parameter's next values will be, in its own dtype. */
 static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launch) {
   cn_tensor *param = item->buffers[CN_STEP_PARAM];
@@ -31,15 +46,13 @@ static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launc
   launch->in[CN_STEP_GRAD] = rows.values;
   launch->in[CN_STEP_MARKS] = rows.marks;
 
+  require_fit(cx, item->master, param);
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
     cn_tensor *buffer = item->buffers[i];
     launch->in[i] = launch->out[i] = NULL;
     if (!buffer) continue;
-    if (!cn_same_shape(buffer, param)) {
-      cn_report(cx, CN_ERR_SHAPE,
-                "optimizer state of shape %s does not fit its parameter of shape %s.",
-                CN_SHAPE(buffer), CN_SHAPE(param));
-    }
+    require_fit(cx, buffer, param);
+    if (i == CN_STEP_PARAM && item->master) buffer = unrounded(cx, item);
     cn_tensor *before = launch->in[i] = laid_out_for(cx, item, buffer);
     if (!before) return NULL;
     /* A step that is checked for NaN may yet be refused, so it overwrites nothing. */
@@ -72,17 +85,19 @@ static void run_all(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *item
   }
 }
 
-static void finish_param(cn_ctx *cx, cn_launch *launch, cn_tensor *param) {
-  if (param != launch->out[CN_STEP_PARAM])
-    launch->out[CN_STEP_PARAM] = cn_copy_into(cx, param, launch->out[CN_STEP_PARAM]);
+static void finish_param(cn_ctx *cx, const cn_launch *launch, cn_tensor *param) {
+  if (param != launch->out[CN_STEP_PARAM]) cn_copy_into(cx, param, launch->out[CN_STEP_PARAM]);
   if (cx->detects_nan) cn_check_tensor(cx, param, "a parameter");
 }
 
 /* State stays in the step's dtype, since a squared gradient is mostly too small for float16. */
-static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch *launch) {
+static void adopt_results(cn_ctx *cx, const cn_step_item *item, const cn_launch *launch,
+                          const cn_tensor *param) {
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    if (item->buffers[i]) cn_rebind(cx, item->buffers[i], launch->out[i]);
+    if (item->buffers[i])
+      cn_rebind(cx, item->buffers[i], i == CN_STEP_PARAM ? param : launch->out[i]);
   }
+  if (item->master) cn_rebind(cx, item->master, launch->out[CN_STEP_PARAM]);
 }
 
 void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *items,
@@ -103,7 +118,7 @@ void cn_optimizer_step(cn_ctx *cx, cn_optimizer optimizer, const cn_step_item *i
   for (int64_t i = 0; i < count && !cn_failed(cx); i++)
     finish_param(cx, &plan.launches[i], plan.params[i]);
   for (int64_t i = 0; i < count && !cn_failed(cx); i++)
-    adopt_results(cx, &items[i], &plan.launches[i]);
+    adopt_results(cx, &items[i], &plan.launches[i], plan.params[i]);
   cx->tracking = tracking;
   cn_return_block(&cx->blocks, plan.launches, bytes);
 }

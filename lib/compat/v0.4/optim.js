@@ -89,7 +89,7 @@ class SGD extends FlatOptimizer {
 
   [UPDATE]() {
     const self = original(this);
-    const plan = planOf(self, "stepSgd").begin(self.momentumBuffers);
+    const plan = planOf(self, "stepSgd").begin(self, self.momentumBuffers);
     const rates = sgdRates({}, this);
     for (const param of distinctWithGradients(self.params))
       plan.addSgd(param, rates, self.momentumBuffers);
@@ -121,7 +121,7 @@ class Adam extends FlatOptimizer {
   [UPDATE]() {
     const self = original(this);
     const { momentumBuffers, velocityBuffers } = self;
-    const plan = planOf(self, "stepAdam").begin(momentumBuffers, velocityBuffers);
+    const plan = planOf(self, "stepAdam").begin(self, momentumBuffers, velocityBuffers);
     const rates = adamRates({}, this);
     for (const param of distinctWithGradients(self.params))
       plan.add(param, rates, this.stepCount + 1, momentumBuffers, velocityBuffers);

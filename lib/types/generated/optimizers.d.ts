@@ -25,6 +25,11 @@ export abstract class BaseOptimizer {
 }
 
 declare class BuiltInOptimizer extends BaseOptimizer implements HasStateDict {
+  /**
+   * The float32 values of each float16 or bfloat16 parameter, in which small updates add up. It is
+   * there once such a parameter has been stepped.
+   */
+  masterWeights?: Map<Tensor, Tensor>;
   step(): void;
   stateDict(): SavedState;
   loadStateDict(state: SavedState): void;

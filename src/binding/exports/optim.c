@@ -9,7 +9,8 @@
 enum {
   GRAD,
   PARAM,
-  LR = PARAM + CN_STEP_BUFFERS,
+  MASTER = PARAM + CN_STEP_BUFFERS,
+  LR,
   WEIGHT_DECAY,
   BETA1,
   BETA2,
@@ -23,6 +24,7 @@ static cn_step_item read_step_item(cn_call *call, cn_optimizer optimizer, const 
   cn_step_item item = {
       {row[LR], row[WEIGHT_DECAY], row[BETA1], row[BETA2], row[EPS], row[STEP], row[NESTEROV] != 0},
       .grad = cn_optional_tensor_in_slot(call, cn_wrap_int32(row[GRAD])),
+      .master = cn_optional_tensor_in_slot(call, cn_wrap_int32(row[MASTER])),
   };
   for (int i = 0; i < CN_STEP_BUFFERS; i++)
     item.buffers[i] = cn_optional_tensor_in_slot(call, cn_wrap_int32(row[PARAM + i]));
@@ -34,7 +36,7 @@ static cn_step_item read_step_item(cn_call *call, cn_optimizer optimizer, const 
   return item;
 }
 
-/* (table, rows) */
+/* (table, rows): takes no step, and returns 1, if a parameter needs a master copy and has none. */
 static napi_value step(cn_call *call) {
   size_t length;
   const double *table = cn_read_typed_array(call, call->args[0], &length);
@@ -44,9 +46,12 @@ static napi_value step(cn_call *call) {
   if (!items) return NULL;
   for (int64_t i = 0; i < count; i++)
     items[i] = read_step_item(call, optimizer, table + i * ROW_LENGTH);
-  cn_optimizer_step(call->cx, optimizer, items, count);
+  bool lacks_master = false;
+  for (int64_t i = 0; i < count && !cn_failed(call->cx); i++)
+    lacks_master = lacks_master || cn_lacks_master(&items[i]);
+  if (!lacks_master) cn_optimizer_step(call->cx, optimizer, items, count);
   cn_return_block(&call->cx->blocks, items, (size_t)count * sizeof *items);
-  return NULL;
+  return lacks_master ? cn_js_number(call, 1) : NULL;
 }
 
 /* (grads, p) */

@@ -4,14 +4,14 @@
 
 const os = require("node:os");
 const { gpuPeaks, measurePeaks } = require("./peaks");
-const { catniffSide, compiledSide, nativeSide, pytorchSide } = require("./sides");
+const { autocastSide, catniffSide, compiledSide, nativeSide, pytorchSide } = require("./sides");
 const { causeOf, describeLibrary } = require("./worker-process");
 
 /** @typedef {{ python: string, name?: string, version?: string, failure?: string }} Build */
 /**
  * @typedef {object} Setup
  * @property {string} cpu
- * @property {{ simd: string, blas: string, threads: number, gpu?: string }} native
+ * @property {{ simd: string, blas: string, bfloat16: string, threads: number, gpu?: string }} native
  * @property {string} [device]
  * @property {Build[]} builds
  * @property {boolean} compile
@@ -59,7 +59,7 @@ async function discoverSetup({ pythons, compile, catniff, threads, device }, scr
   const rivals = builds.flatMap(({ python, name }) => {
     if (!name) return [];
     const eager = { ...sideOf(python), variant: name };
-    return compile ? [eager, compiledSide(eager)] : [eager];
+    return [eager, autocastSide(eager)].flatMap((it) => (compile ? [it, compiledSide(it)] : it));
   });
 
   if (catniff !== undefined) {
@@ -90,7 +90,7 @@ function describeSetup({ cpu, native, builds, compile, peaks }) {
     `Machine:  ${cpu}, Node ${process.versions.node}, threads ${native.threads}`,
     native.gpu
       ? `Ours:     on ${native.gpu}`
-      : `Ours:     SIMD ${native.simd}, GEMM ${native.blas}`,
+      : `Ours:     SIMD ${native.simd}, GEMM ${native.blas}, bfloat16 ${native.bfloat16}`,
     ...builds.map(({ python, name, version, failure }) =>
       name
         ? `PyTorch:  ${name} (${version}), ${compile ? "eager and compiled" : "eager"}, from ${python}`

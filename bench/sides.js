@@ -79,7 +79,21 @@ function compiledSide(eager) {
     // A pool of compilers would still be starting, on the same cores, while others are timed.
     env: { ...eager.env, TORCHINDUCTOR_COMPILE_THREADS: "1" },
     mayFail: true,
-    runs: ({ isModel = false }) => isModel,
+    runs: (workload) => Boolean(workload.isModel && (eager.runs?.(workload) ?? true)),
+  };
+}
+
+/**
+ * @param {Side} eager
+ * @returns {Side} the same build under torch.autocast
+ */
+function autocastSide(eager) {
+  return {
+    ...eager,
+    variant: `${eager.variant}, autocast`,
+    job: { ...eager.job, autocast: true },
+    mayFail: true,
+    runs: ({ autocast = false }) => autocast,
   };
 }
 
@@ -100,4 +114,11 @@ function catniffSide(folder) {
   };
 }
 
-module.exports = { catniffSide, compiledSide, nativeSide, ourCompiledSide, pytorchSide };
+module.exports = {
+  autocastSide,
+  catniffSide,
+  compiledSide,
+  nativeSide,
+  ourCompiledSide,
+  pytorchSide,
+};

@@ -14,6 +14,7 @@ const readline = require("node:readline");
  * @property {number} [threads]
  * @property {string} [device]
  * @property {boolean} [compile] run the model under torch.compile
+ * @property {boolean} [autocast] run it under torch.autocast
  * @property {string} [library] the original catniff's folder, to run in place of this package
  * @property {import("./workloads").Workload} [workload]
  */

@@ -2,7 +2,7 @@
 
 // Turns a model's task into the step that is timed. As in any catniff script, nothing is disposed.
 
-const { Tensor, clipGradNorm, nn, noGrad } = require("catniff-native");
+const { Tensor, autocast, clipGradNorm, nn, noGrad } = require("catniff-native");
 const { seedWeights } = require("./seeded");
 
 /**
@@ -13,24 +13,27 @@ const { seedWeights } = require("./seeded");
  * @property {new (parameters: Tensor[]) => { step(): void, zeroGrad(): void }} [Optimizer] none
  *   for inference
  * @property {number} [maxGradNorm] gradients are clipped to it
+ * @property {Tensor[]} [narrowed] the weights to store as bfloat16
  */
 
 /**
  * @param {Task} task
- * @param {{ prepare?: (model: object) => void }} [options] `prepare` puts the weights on the device
+ * @param {{ prepare?: (model: object) => void, mixesPrecision?: boolean }} [options] `prepare`
+ *   puts the weights on the device
  * @returns {() => Tensor} takes one full step, and returns what `forward` gave
  */
 function stepOf(
-  { model, nextBatch, forward, Optimizer, maxGradNorm },
-  { prepare = seedWeights } = {},
+  { model, nextBatch, forward, Optimizer, maxGradNorm, narrowed = [] },
+  { prepare = seedWeights, mixesPrecision } = {},
 ) {
   prepare(model);
+  for (const weight of narrowed) weight.replace(weight.detach().cast("bfloat16"));
   Tensor.training = Optimizer !== undefined;
   if (!Optimizer) return () => noGrad(() => forward(...nextBatch()));
   const parameters = nn.state.getParameters(model);
   const optimizer = new Optimizer(parameters);
   return () => {
-    const loss = forward(...nextBatch());
+    const loss = mixesPrecision ? autocast(() => forward(...nextBatch())) : forward(...nextBatch());
     loss.backward();
     if (maxGradNorm) clipGradNorm(parameters, maxGradNorm);
     optimizer.step();

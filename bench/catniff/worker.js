@@ -104,9 +104,12 @@ const gpu = target.device === "cpu" ? undefined : library.cuda.deviceName(target
 reply(job.library ? {} : { ...library.info(), gpu });
 
 if (job.workload) {
-  const { kind, config, isRandom, hasDropout } = job.workload;
+  const { kind, config, isRandom, hasDropout, autocast } = job.workload;
   const rssBefore = process.memoryUsage.rss();
-  const plain = kind in models ? stepOf(models[kind](config)) : kernels[kind](config);
+  const plain =
+    kind in models
+      ? stepOf(models[kind](config), { mixesPrecision: autocast })
+      : kernels[kind](config);
   const step = job.compile ? library.compile(plain) : plain;
   for (const request of requests()) {
     if (hasDropout) library.Tensor.training = request.do !== "check";

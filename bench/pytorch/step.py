@@ -15,11 +15,18 @@ class Task(NamedTuple):
     # None for inference.
     optimizer_class: Optional[type] = None
     max_grad_norm: Optional[float] = None
+    # The layers to store as bfloat16.
+    narrowed: tuple = ()
 
 
-def step_of(task, compiled):
-    model, batches, forward, optimizer_class, max_grad_norm = task
+def step_of(task, compiled, mixes_precision=False):
+    model, batches, forward, optimizer_class, max_grad_norm, narrowed = task
     seed_weights(model)
+    for layer in narrowed:
+        layer.bfloat16()
+    # Its products take operands of one dtype only.
+    if mixes_precision or narrowed:
+        forward = torch.autocast(next(model.parameters()).device.type, torch.bfloat16)(forward)
     # oneDNN takes channels-last images as they are, and reorders any others on every call.
     model.to(memory_format=torch.channels_last)
     if optimizer_class is None:

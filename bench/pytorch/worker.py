@@ -91,7 +91,7 @@ def main():
     with device:
         if kind in TASKS:
             task = TASKS[kind](config)
-            step = step_of(task, job.get("compile"))
+            step = step_of(task, job.get("compile"), job.get("autocast"))
         else:
             step = kernels.BUILDERS[kind](config)
     for request in map(json.loads, sys.stdin):

@@ -21,11 +21,44 @@ const training = require("./training");
  * @property {number} [flops] arithmetic in one step, if that is what bounds it
  * @property {number} [bytes] memory traffic in one step, if that is what bounds it
  * @property {boolean} [isFloat64]
+ * @property {boolean} [autocast] our side runs under it, and PyTorch both with and without
  * @property {string} [blas] a GEMM to force through CATNIFF_BLAS
  */
 /** @typedef {{ title: string, averaged: boolean, workloads: Workload[] }} Group */
 
 const LARGE_MATMUL = kernels.matmul(2048, 2048, 2048);
+
+// Two libraries do not round in the same places.
+const BFLOAT16_TOLERANCE = 5e-2;
+
+// prettier-ignore
+const LLAMA = models.llama({ layers: 4, width: 192, heads: 6, hidden: 512, vocabSize: 4096, context: 128, batch: 4 });
+// prettier-ignore
+const BERT = models.bert({ layers: 4, width: 128, heads: 4, vocabSize: 4096, context: 128, batch: 8 });
+const RESNET = training.resnet({ side: 32, channels: [32, 64, 128], depth: 2, batch: 16 });
+const LARGE_GPT = {
+  ...training.gpt({ layers: 6, width: 384, heads: 6, context: 256, batch: 8 }),
+  seconds: 12,
+};
+// Its products read 340 MB in float32. With one token, no rounding can change which comes next.
+// prettier-ignore
+const LARGE_DECODER = { layers: 6, width: 1024, heads: 16, hidden: 2816, vocabSize: 8192, prompt: 127, context: 128, batch: 1 };
+
+/**
+ * @param {Workload} workload
+ * @returns {Workload} with no rate, since the peak that is measured is float32's
+ */
+function underAutocast(workload) {
+  const name = `${workload.name}, autocast`;
+  return {
+    ...workload,
+    name,
+    flops: undefined,
+    autocast: true,
+    usesAdditions: true,
+    tolerance: BFLOAT16_TOLERANCE,
+  };
+}
 
 /** @type {Group[]} */
 const GROUPS = [
@@ -34,9 +67,9 @@ const GROUPS = [
     averaged: true,
     // prettier-ignore
     workloads: [
-      models.llama({ layers: 4, width: 192, heads: 6, hidden: 512, vocabSize: 4096, context: 128, batch: 4 }),
-      models.bert({ layers: 4, width: 128, heads: 4, vocabSize: 4096, context: 128, batch: 8 }),
-      training.resnet({ side: 32, channels: [32, 64, 128], depth: 2, batch: 16 }),
+      LLAMA,
+      BERT,
+      RESNET,
       models.mobilenet({ side: 64, channels: [16, 24, 40, 80], batch: 32 }),
       models.unet({ side: 32, channels: [32, 64, 128], groups: 8, batch: 8 }),
       models.recurrent({ layer: "LSTM", layers: 2, inputs: 128, width: 256, length: 60, batch: 32 }),
@@ -80,10 +113,7 @@ const GROUPS = [
   {
     title: "Training steps, large and tiny",
     averaged: false,
-    workloads: [
-      { ...training.gpt({ layers: 6, width: 384, heads: 6, context: 256, batch: 8 }), seconds: 12 },
-      training.xor(),
-    ],
+    workloads: [LARGE_GPT, training.xor()],
   },
   {
     title: "Training steps, odd shapes",
@@ -113,6 +143,19 @@ const GROUPS = [
       training.gpt({ layers: 4, width: 512, heads: 8, context: 512, batch: 4 }),
       training.resnet({ side: 32, channels: [16, 32, 64], depth: 3, batch: 128 }),
       training.resnet({ side: 32, channels: [64, 128, 256], depth: 2, batch: 64 }),
+    ],
+  },
+  {
+    title: "Mixed precision",
+    averaged: true,
+    workloads: [LLAMA, BERT, LARGE_GPT, RESNET].map(underAutocast),
+  },
+  {
+    title: "Decoding with weights beyond the cache",
+    averaged: false,
+    workloads: [
+      models.decoding(LARGE_DECODER),
+      { ...models.decoding({ ...LARGE_DECODER, bfloat16: true }), tolerance: BFLOAT16_TOLERANCE },
     ],
   },
   {

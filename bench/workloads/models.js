@@ -16,8 +16,9 @@ function llama(config) {
 /** @param {import("../catniff/models/decoding").DecodingConfig} config */
 function decoding(config) {
   const { layers, width, context, prompt } = config;
-  const name = `decoding ${layers}x${width}, ${context - prompt} tokens after ${prompt}`;
-  return model(name, "decoding", config);
+  const tokens = context - prompt === 1 ? "1 token" : `${context - prompt} tokens`;
+  const name = `decoding ${layers}x${width}, ${tokens} after ${prompt}`;
+  return model(config.bfloat16 ? `${name}, bfloat16` : name, "decoding", config);
 }
 
 /** @param {Omit<import("../catniff/models/bert").BertConfig, "classes">} sizes */

@@ -33,6 +33,7 @@ Trains a CNN on Fashion-MNIST. It saves a checkpoint and a loss curve after each
   --epochs N         epochs in all (default: ${DEFAULT_EPOCHS}, or those of the run that is resumed)
   --seed N           seed for the weights and the batches (default: ${DEFAULTS.seed})
   --device NAME      device to train on (default: ${DEFAULTS.device})
+  --bf16             train under autocast, in bfloat16 where that is faster
   --checkpoint FILE  save to FILE, and resume from it if it exists (default: a new file here)
   --plot FILE        the loss curve's SVG (default: the checkpoint's name, ending in -loss.svg)
   -h, --help         show this help`;
@@ -86,9 +87,9 @@ function testEpoch(trainer, testSplit) {
 runProgram(async (args) => {
   const { text, count, seed } = parsers;
   const flags = { data: text, epochs: count, seed, device: text, checkpoint: text, plot: text };
-  const options = { ...DEFAULTS, ...parseFlags(args, flags) };
+  const options = { ...DEFAULTS, ...parseFlags(args, { ...flags, bf16: Boolean }) };
   if (options.help) return console.log(USAGE);
-  const { data: folder, device, checkpoint = unusedCheckpoint(JOB) } = options;
+  const { data: folder, device, bf16, checkpoint = unusedCheckpoint(JOB) } = options;
   const plot = options.plot ?? `${checkpoint.replace(/\.safetensors$/, "")}-loss.svg`;
   if (path.resolve(plot) === path.resolve(checkpoint))
     throw new UsageError("--plot and --checkpoint must name different files");
@@ -103,11 +104,11 @@ runProgram(async (args) => {
     throw new UsageError(`"${checkpoint}" was trained on ${earlier.images} images, not ${images}`);
   manualSeed(options.seed);
   const epochs = options.epochs ?? earlier?.epochs ?? DEFAULT_EPOCHS;
-  const trainer = new Trainer(trainingSplit, { epochs, device });
+  const trainer = new Trainer(trainingSplit, { epochs, device, bf16 });
   if (earlier) trainer.resume(checkpoint);
 
   say(`Data:   ${folder}, ${images} images to train on, ${testSplit.labels.numel} to test`);
-  say(`Device: ${describeHardware(device)}\n`);
+  say(`Device: ${describeHardware(device, bf16)}\n`);
   if (earlier) say(`Resuming ${checkpoint} at epoch ${trainer.epochsDone.toFixed(2)}`);
 
   const drawCurve = () => isLeader() && fs.writeFileSync(plot, trainer.curve.toSvg(epochs));

@@ -1,6 +1,16 @@
 "use strict";
 
-const { LRScheduler, Optim, Tensor, compile, data, io, nn, noGrad } = require("catniff-native");
+const {
+  LRScheduler,
+  Optim,
+  Tensor,
+  autocast,
+  compile,
+  data,
+  io,
+  nn,
+  noGrad,
+} = require("catniff-native");
 const { dataParallel, init } = require("catniff-native/distributed");
 const { overRanks } = require("../shared/ranks");
 const { LossCurve } = require("./loss-curve");
@@ -21,9 +31,10 @@ class Trainer {
 
   /**
    * @param {Split} split
-   * @param {{ epochs: number, device: string }} settings
+   * @param {{ epochs: number, device: string, bf16?: boolean }} settings
    */
-  constructor(split, { epochs, device }) {
+  constructor(split, { epochs, device, bf16 = false }) {
+    this.bf16 = bf16;
     this.epochs = epochs;
     this.device = device;
     this.model = createModel(device);
@@ -56,7 +67,8 @@ class Trainer {
   /** It reads no value, so that all its kernels are planned together. */
   #learn = compile((/** @type {Split} */ { images, labels }) => {
     Tensor.training = true;
-    const loss = this.model.forward(images).crossEntropy(labels);
+    const logits = autocast(() => this.model.forward(images), { enabled: this.bf16 });
+    const loss = logits.crossEntropy(labels);
     Tensor.training = false;
     loss.backward();
     this.optimizer.step();

@@ -44,7 +44,7 @@ const grouped = (count) => Math.round(count).toLocaleString("en-US");
  * @param {string} source
  * @param {Trainer} trainer
  */
-function printSetup(source, { corpus, model }) {
+function printSetup(source, { corpus, model, bf16 }) {
   const { layers, width, heads, context, vocabSize, device = "cpu" } = model.config;
   const parameters = nn.state.getParameters(model).reduce((total, it) => total + it.numel, 0);
   say(`Text:   ${source}, ${grouped(corpus.tokens.length)} characters, ${vocabSize} distinct`);
@@ -52,7 +52,7 @@ function printSetup(source, { corpus, model }) {
     `Model:  ${layers} layers, width ${width}, ${heads} heads, ${context} tokens, ` +
       `${grouped(parameters)} parameters`,
   );
-  say(`Device: ${describeHardware(device)}\n`);
+  say(`Device: ${describeHardware(device, bf16)}\n`);
 }
 
 /**
@@ -113,7 +113,7 @@ function train(trainer, checkpoint, about) {
 }
 
 runProgram(async (args) => {
-  const { help, text: file, encoding, device, seed, budget, checkpoint } = parseOptions(args);
+  const { help, text: file, encoding, device, bf16, seed, budget, checkpoint } = parseOptions(args);
   if (help) return console.log(USAGE);
   init();
   checkDevice(device);
@@ -131,7 +131,7 @@ runProgram(async (args) => {
   const corpus = new Corpus(tokens, { context, batchSize: BATCH_SIZE, device });
   const dropout = tokens.length < SHORT_TEXT_LENGTH ? SHORT_TEXT_DROPOUT : 0;
   const model = new Gpt({ ...ARCHITECTURE, vocabSize: symbols.length, dropout, device });
-  const trainer = new Trainer(model, corpus, budget ?? earlier?.budget ?? DEFAULT_BUDGET);
+  const trainer = new Trainer(model, corpus, budget ?? earlier?.budget ?? DEFAULT_BUDGET, bf16);
   if (checkpoint && earlier) trainer.resume(checkpoint);
 
   printSetup(file ?? "this package's sources", trainer);

@@ -17,6 +17,7 @@ Ctrl-C saves a checkpoint, under a new name unless --checkpoint gives one.
   --steps N          stop after N steps; without --seconds, a seed then repeats its run
   --seed N           seed for the weights, the batches and the sample (default: ${DEFAULT_SEED})
   --device NAME      device to train on (default: cpu)
+  --bf16             train under autocast, in bfloat16 where that is faster
   --checkpoint FILE  save to FILE, and resume from it if it exists; the limits count the
                      earlier run too, and default to that run's
   -h, --help         show this help`;
@@ -31,11 +32,12 @@ function parseOptions(args) {
     steps: count,
     seed,
     device: text,
+    bf16: Boolean,
     checkpoint: text,
   });
   const budget =
     seconds || steps ? { seconds: seconds ?? Infinity, steps: steps ?? Infinity } : undefined;
-  return { device: "cpu", seed: DEFAULT_SEED, ...flags, budget };
+  return { device: "cpu", bf16: false, seed: DEFAULT_SEED, ...flags, budget };
 }
 
 module.exports = { DEFAULT_BUDGET, USAGE, parseOptions };

@@ -1,6 +1,6 @@
 "use strict";
 
-const { Optim, Tensor, compile, io, nn } = require("catniff-native");
+const { Optim, Tensor, autocast, compile, io, nn } = require("catniff-native");
 const { dataParallel, init } = require("catniff-native/distributed");
 const { overRanks } = require("../shared/ranks");
 
@@ -26,8 +26,10 @@ class Trainer {
    * @param {import("./model").Gpt} model
    * @param {import("./corpus").Corpus} corpus
    * @param {Budget} budget
+   * @param {boolean} [bf16]
    */
-  constructor(model, corpus, budget) {
+  constructor(model, corpus, budget, bf16 = false) {
+    this.bf16 = bf16;
     this.model = model;
     this.corpus = corpus;
     this.budget = budget;
@@ -52,7 +54,7 @@ class Trainer {
   /** It reads no value, so that all its kernels are planned together. */
   #learn = compile((/** @type {import("./corpus").Batch} */ { inputs, targets }) => {
     Tensor.training = true;
-    const loss = this.model.loss(inputs, targets);
+    const loss = autocast(() => this.model.loss(inputs, targets), { enabled: this.bf16 });
     Tensor.training = false;
     loss.backward();
     this.optimizer.step();

@@ -68,6 +68,7 @@ const parsers = {
 
 /**
  * Reads `--help`, and a flag with a value for each parser. Those that are not given are left out.
+ * The parser `Boolean` stands for a switch, which takes no value.
  * @template {Record<string, Parser<unknown>>} Flags
  * @param {string[]} args the command line after the script's name
  * @param {Flags} flags
@@ -76,7 +77,8 @@ const parsers = {
 function parseFlags(args, flags) {
   /** @type {NonNullable<import("node:util").ParseArgsConfig["options"]>} */
   const options = { help: { type: "boolean", short: "h" } };
-  for (const name of Object.keys(flags)) options[name] = { type: "string" };
+  for (const [name, parse] of Object.entries(flags))
+    options[name] = { type: parse === Boolean ? "boolean" : "string" };
   /** @type {any} */
   let values;
   try {

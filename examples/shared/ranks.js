@@ -24,12 +24,16 @@ function overRanks(op, value) {
   return Number(allReduce(new Tensor(value, { dtype: "float64" }), op).val());
 }
 
-/** @param {string} device */
-function describeHardware(device) {
-  const { simd, blas, threads } = info();
+/**
+ * @param {string} device
+ * @param {boolean} [bf16]
+ */
+function describeHardware(device, bf16) {
+  const { simd, blas, bfloat16, threads } = info();
+  const gemm = bf16 ? `${blas}, bfloat16 ${bfloat16}` : blas;
   const { worldSize } = init();
   const hardware =
-    device === "cpu" ? `SIMD ${simd}, GEMM ${blas}, threads ${threads}` : cuda.deviceName(device);
+    device === "cpu" ? `SIMD ${simd}, GEMM ${gemm}, threads ${threads}` : cuda.deviceName(device);
   return `${device} (${hardware})${worldSize > 1 ? `, on each of ${worldSize} ranks` : ""}`;
 }
 

@@ -2,11 +2,12 @@
 
 // Greedy decoding by a Llama, one token at a time. Seeded caches stand for the prompt.
 
+const { nn } = require("catniff-native");
 const { tokenBatches } = require("../batches");
 const { seededUniform } = require("../seeded");
 const { Llama } = require("./llama");
 
-/** @typedef {import("./llama").LlamaConfig & { prompt: number }} DecodingConfig */
+/** @typedef {import("./llama").LlamaConfig & { prompt: number, bfloat16?: boolean }} DecodingConfig */
 
 /**
  * @param {DecodingConfig} config
@@ -20,9 +21,13 @@ function decoding(config) {
     key: seededUniform(`key.${i}`, shape),
     value: seededUniform(`value.${i}`, shape),
   }));
+  const matrices = nn.state
+    .getParameters([model.blocks, model.head])
+    .filter(({ shape }) => shape.length === 2);
   const nextToken = tokenBatches([batch, 1], vocabSize);
   return {
     model,
+    narrowed: config.bfloat16 ? matrices : [],
     nextBatch: () => [nextToken()],
     forward(token) {
       const caches = promptCaches.map((cache) => ({ ...cache }));

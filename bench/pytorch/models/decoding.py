@@ -1,3 +1,5 @@
+from torch import nn
+
 from batches import token_batches
 from seeded import seeded_uniform
 from step import Task
@@ -21,4 +23,6 @@ def task(config):
             logits = model(logits.argmax(-1), caches)
         return logits
 
-    return Task(model, zip(token_batches([batch, 1], config["vocabSize"])), decode)
+    linears = tuple(layer for layer in model.modules() if isinstance(layer, nn.Linear))
+    batches = zip(token_batches([batch, 1], config["vocabSize"]))
+    return Task(model, batches, decode, narrowed=linears if config.get("bfloat16") else ())

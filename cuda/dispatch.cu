@@ -24,6 +24,8 @@ static Runner narrow_runner(cn_command_kind kind) {
     case CN_GROUP_NORM_BACKWARD: return run_group_norm_backward<T>;
     case CN_JOINT_NORM: return run_joint_norm<T>;
     case CN_CLIP: return run_clip<T>;
+    case CN_ATTENTION: return run_attention<T>;
+    case CN_ATTENTION_BACKWARD: return run_attention_backward<T>;
     default: return nullptr;
   }
 }

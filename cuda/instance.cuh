@@ -8,7 +8,7 @@
 #include "device/device.h"
 
 constexpr int WARP = 32;
-/* Every kernel runs in one-dimensional blocks of this many threads. */
+/* Blocks have one dimension, and this many threads unless a launch gives their shape. */
 constexpr int BLOCK = 256;
 #define KERNEL static __global__ __launch_bounds__(BLOCK) void
 
@@ -26,7 +26,9 @@ struct Instance : cn_device {
   char model[256];
   int multiprocessors;
   bool shares_host_memory;
-  int64_t workspace_bytes; /* Convolution and attention work in pieces of about this size. */
+  int capability;          /* The major number of its compute capability. */
+  size_t shared_bytes;     /* The most shared memory that a block may ask for. */
+  int64_t workspace_bytes; /* A convolution works in pieces of about this size. */
   cudaStream_t stream;
   cublasHandle_t blas;
   struct Staging *staging; /* See upload.cu. NULL until the first upload. */
@@ -45,6 +47,11 @@ bool read_back(Instance &device, void *host, const void *from, size_t bytes, cn_
 
 /* A number as JavaScript would spell it. */
 cn_text number_text(double value);
+
+struct BlockShape {
+  unsigned threads;
+  size_t shared_bytes; /* Dynamic. */
+};
 
 /* One command on its way to the device. After an error, `borrow` and `launch` do nothing, so a
  * sequence of them needs no checks in between. */
@@ -95,20 +102,34 @@ struct Call {
   /* The grid may be smaller than asked, so every kernel loops over its work in steps of the grid.
    * That is also what lets sizes pass 2^31. */
   template <class... Parameters, class... Arguments>
-  void launch_blocks(void (*kernel)(Parameters...), int64_t blocks,
+  void launch_shaped(void (*kernel)(Parameters...), int64_t blocks, BlockShape shape,
                      const Arguments &...arguments) const {
     constexpr int MAX_BLOCKS_PER_MULTIPROCESSOR = 64;
     if (failed() || blocks == 0) return;
     cudaLaunchConfig_t config = {};
     int64_t limit = device.multiprocessors * MAX_BLOCKS_PER_MULTIPROCESSOR;
     config.gridDim = {(unsigned)cn_min(blocks, limit), 1, 1};
-    config.blockDim = {BLOCK, 1, 1};
+    config.blockDim = {shape.threads, 1, 1};
+    config.dynamicSmemBytes = shape.shared_bytes;
     config.stream = device.stream;
-    cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
+    auto attempt = [&] {
+      cudaError_t status = cudaSuccess;
+      if (shape.shared_bytes > 0) {
+        status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                      (int)shape.shared_bytes);
+      }
+      return status == cudaSuccess ? cudaLaunchKernelEx(&config, kernel, arguments...) : status;
+    };
+    cudaError_t status = attempt();
     /* A kernel's first launch loads its code, which takes memory. */
-    if (status == cudaErrorMemoryAllocation && reclaim())
-      status = cudaLaunchKernelEx(&config, kernel, arguments...);
+    if (status == cudaErrorMemoryAllocation && reclaim()) status = attempt();
     check(status, "launching a kernel", workspace->error);
+  }
+
+  template <class... Parameters, class... Arguments>
+  void launch_blocks(void (*kernel)(Parameters...), int64_t blocks,
+                     const Arguments &...arguments) const {
+    launch_shaped(kernel, blocks, {BLOCK, 0}, arguments...);
   }
 
   /* For a kernel that gives each of `count` items to one thread, with FOR_EACH_ITEM. */

@@ -68,6 +68,8 @@ static bool read_properties(Instance &device, cn_error *error) {
   snprintf(device.model, sizeof device.model, "%s", properties.name);
   device.multiprocessors = properties.multiProcessorCount;
   device.shares_host_memory = properties.integrated;
+  device.capability = properties.major;
+  device.shared_bytes = properties.sharedMemPerBlockOptin;
   return true;
 }
 

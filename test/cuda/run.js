@@ -21,7 +21,7 @@ const {
 
 const ROOT = path.join(__dirname, "..", "..");
 const COMPILER = process.env.CXX || "g++";
-// So small that modest convolutions and attention are split into pieces.
+// So small that modest convolutions are split into pieces.
 const WORKSPACE_BYTES = 256 * 1024;
 // The emulation stands between the plugin and these.
 const WRAPPED = [

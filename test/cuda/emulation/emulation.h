@@ -1,6 +1,6 @@
 /* What the parts of the emulation share. Tests steer it through environment variables:
  *
- *   CATNIFF_EMULATED_FAULT    no-driver, old-driver, no-device, no-cublas, no-nccl,
+ *   CATNIFF_EMULATED_FAULT    no-driver, old-driver, no-device, old-gpu, no-cublas, no-nccl,
  *                             no-kernel-image, or crash, which makes the first matrix product raise
  *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`;
  *                             no-pinning; large-kernels, which cannot load while half the memory is
@@ -65,7 +65,18 @@ bool owns(int device, const void *data, size_t bytes);
 void set_accessible(int device, bool accessible);
 
 /* threads.cc */
-void run_grid(dim3 grid, dim3 block, const std::function<void()> &thread_body);
+void run_grid(dim3 grid, dim3 block, size_t shared_bytes, const std::function<void()> &thread_body);
+/* Once all of a warp's lanes have come with the same action, it runs on what each has brought. */
+using WarpAction = void(void *const *lanes);
+void act_as_warp(WarpAction *action, void *operands);
+
+/* shared_memory.cc */
+/* Those of an H100, or under the fault old-gpu those of a T4. */
+int capability();
+size_t most_shared_bytes();
+void with_shared_memory(size_t bytes, const std::function<void()> &run_block);
+/* It must also be aligned to its size. */
+void require_shared_range(const void *data, size_t bytes, const char *what);
 
 }  // namespace emulation
 

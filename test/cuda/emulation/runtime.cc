@@ -44,13 +44,14 @@ cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> threa
   dim3 grid = config.gridDim, block = config.blockDim;
   if (grid.x < 1 || grid.x > INT32_MAX || block.x < 1 || block.x > 1024)
     misuse("a launch of %u blocks of %u threads is outside CUDA's limits", grid.x, block.x);
-  if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1 || config.dynamicSmemBytes != 0)
-    misuse("only one-dimensional launches with static shared memory are emulated");
+  if (grid.y != 1 || grid.z != 1 || block.y != 1 || block.z != 1)
+    misuse("only one-dimensional launches are emulated");
   if (has_fault("no-kernel-image")) return cudaErrorNoKernelImageForDevice;
   if (has_fault("large-kernels") && allocated_bytes(current_device()) > device_bytes() / 2)
     return cudaErrorMemoryAllocation;
-  return enqueue(config.stream,
-                 [grid, block, body = std::move(thread_body)] { run_grid(grid, block, body); });
+  return enqueue(config.stream, [config, body = std::move(thread_body)] {
+    run_grid(config.gridDim, config.blockDim, config.dynamicSmemBytes, body);
+  });
 }
 
 }  // namespace emulation
@@ -73,6 +74,8 @@ cudaError_t cudaGetDeviceCount(int *count) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
   /* So few multiprocessors that kernels loop over their grids at modest sizes. */
   *properties = {"CPU emulation, not a GPU", {{(char)device}}, only_counts() ? 132 : 2};
+  properties->major = capability();
+  properties->sharedMemPerBlockOptin = most_shared_bytes();
   return cudaSuccess;
 }
 

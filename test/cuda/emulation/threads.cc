@@ -15,14 +15,14 @@ constexpr unsigned WARP = 32, MAX_THREADS = 1024;
 /* Not a round size, so that the tops of the stacks fall in different cache sets. */
 constexpr size_t STACK_BYTES = (128 << 10) + 320;
 
-enum class Stop { FINISHED, AT_BARRIER, AT_SHUFFLE };
+enum class Stop { FINISHED, AT_BARRIER, AT_WARP_ACTION };
 
 struct Thread {
   Fiber fiber;
   char *stack;
   Stop stop;
-  unsigned offered, received;
-  int distance;
+  WarpAction *action;
+  void *operands;
 };
 
 static Thread threads[MAX_THREADS];
@@ -62,12 +62,14 @@ static Stop run_warp(unsigned warp) {
   for (;;) {
     for (unsigned turn = 0; turn < WARP; turn++) resume(warp * WARP + in_order(turn, WARP));
     for (unsigned lane = 1; lane < WARP; lane++) {
-      if (lanes[lane].stop != lanes[0].stop)
+      if (lanes[lane].stop != lanes[0].stop ||
+          (lanes[0].stop == Stop::AT_WARP_ACTION && lanes[lane].action != lanes[0].action))
         misuse("only some lanes of warp %u reached a shuffle or a barrier", warp);
     }
-    if (lanes[0].stop != Stop::AT_SHUFFLE) return lanes[0].stop;
-    for (unsigned lane = 0; lane < WARP; lane++)
-      lanes[lane].received = lanes[lane ^ lanes[lane].distance].offered;
+    if (lanes[0].stop != Stop::AT_WARP_ACTION) return lanes[0].stop;
+    void *operands[WARP];
+    for (unsigned lane = 0; lane < WARP; lane++) operands[lane] = lanes[lane].operands;
+    lanes[0].action(operands);
   }
 }
 
@@ -82,7 +84,8 @@ static void run_block() {
   }
 }
 
-void run_grid(dim3 grid, dim3 block, const std::function<void()> &thread_body) {
+void run_grid(dim3 grid, dim3 block, size_t shared_bytes,
+              const std::function<void()> &thread_body) {
   if (block.x % WARP != 0) misuse("only blocks of whole warps are emulated");
   gridDim = grid;
   blockDim = block;
@@ -90,7 +93,26 @@ void run_grid(dim3 grid, dim3 block, const std::function<void()> &thread_body) {
   reversed = !reversed;
   for (unsigned turn = 0; turn < grid.x; turn++) {
     blockIdx.x = in_order(turn, grid.x);
-    run_block();
+    with_shared_memory(shared_bytes, run_block);
+  }
+}
+
+void act_as_warp(WarpAction *action, void *operands) {
+  threads[threadIdx.x].action = action;
+  threads[threadIdx.x].operands = operands;
+  pause(Stop::AT_WARP_ACTION);
+}
+
+struct Shuffle {
+  unsigned offered;
+  int distance;
+  unsigned received;
+};
+
+static void shuffle_together(void *const *lanes) {
+  for (unsigned lane = 0; lane < WARP; lane++) {
+    auto &shuffle = *static_cast<Shuffle *>(lanes[lane]);
+    shuffle.received = static_cast<Shuffle *>(lanes[lane ^ shuffle.distance])->offered;
   }
 }
 
@@ -102,12 +124,14 @@ void __syncthreads() {
   pause(Stop::AT_BARRIER);
 }
 
+void __syncwarp() {
+  act_as_warp([](void *const *) {}, nullptr);
+}
+
 unsigned __shfl_xor_sync(unsigned mask, unsigned value, int distance) {
   if (mask != ~0U || distance < 0 || distance >= (int)WARP)
     misuse("only shuffles within a whole warp are emulated");
-  Thread &thread = threads[threadIdx.x];
-  thread.offered = value;
-  thread.distance = distance;
-  pause(Stop::AT_SHUFFLE);
-  return thread.received;
+  Shuffle shuffle = {value, distance};
+  act_as_warp(shuffle_together, &shuffle);
+  return shuffle.received;
 }

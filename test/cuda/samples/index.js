@@ -9,6 +9,7 @@ const groups = [
   ...require("./rows"),
   ...require("./scans"),
   ...require("./products"),
+  ...require("./attention"),
   ...require("./recurrence"),
   ...require("./spatial"),
   ...require("./indexing"),

@@ -1,6 +1,6 @@
 "use strict";
 
-const { ALL_DTYPES, REALS, inTraining, sample } = require("./common");
+const { ALL_DTYPES, REALS, sample } = require("./common");
 
 const matmul = (a, b) => a.matmul(b);
 const flipped = (x) => x.transpose(-2, -1);
@@ -119,103 +119,6 @@ const products = [
   ),
 ];
 
-const attend = (q, k, v) => q.scaledDotProductAttention(k, v);
-const causal = (q, k, v) => q.scaledDotProductAttention(k, v, undefined, 0, true);
-const masked = (q, k, v, noise) => q.scaledDotProductAttention(k, v, noise.detach().gt(0));
-const splitHeads = (...operands) => causal(...operands.slice(0, 3).map((x) => x.transpose(1, 2)));
-const dropping = (q, k, v) =>
-  inTraining(() => q.scaledDotProductAttention(k, v, undefined, 0.3, true));
-
-// Heads of 100 by 100 go a few at a time in the tests' workspace, and one of 300 by 300 in parts.
-const attentions = [
-  sample(
-    "plain",
-    [
-      [2, 3, 9, 8],
-      [2, 3, 13, 8],
-      [2, 3, 13, 5],
-    ],
-    attend,
-  ),
-  sample(
-    "dropout",
-    [
-      [2, 3, 9, 8],
-      [2, 3, 13, 8],
-      [2, 3, 13, 5],
-    ],
-    dropping,
-  ),
-  sample(
-    "dropout in pieces",
-    [
-      [2, 290, 4],
-      [2, 301, 4],
-      [2, 301, 3],
-    ],
-    dropping,
-    { dtypes: REALS },
-  ),
-  sample(
-    "shared keys",
-    [
-      [2, 3, 9, 8],
-      [2, 1, 13, 8],
-      [13, 4],
-    ],
-    attend,
-  ),
-  sample(
-    "one query",
-    [
-      [2, 1, 3],
-      [2, 1, 3],
-      [2, 1, 1],
-    ],
-    causal,
-  ),
-  sample(
-    "rows with nothing visible",
-    [
-      [2, 40, 4],
-      [2, 3, 4],
-      [2, 3, 4],
-      [40, 3],
-    ],
-    masked,
-  ),
-  sample(
-    "mask in pieces",
-    [
-      [2, 2, 290, 4],
-      [2, 2, 300, 4],
-      [2, 2, 300, 3],
-      [2, 1, 290, 300],
-    ],
-    masked,
-    { dtypes: REALS },
-  ),
-  ...[
-    [300, 300],
-    [400, 250],
-    [250, 400],
-  ].map(([queries, keys]) =>
-    sample(
-      "causal in pieces",
-      [
-        [2, queries, 4],
-        [2, keys, 4],
-        [2, keys, 6],
-      ],
-      causal,
-      { dtypes: REALS },
-    ),
-  ),
-  ...[8, 3].map((depth) =>
-    sample("split heads", Array(3).fill([2, 100, 5, depth]), splitHeads, { dtypes: REALS }),
-  ),
-];
-
 const conv =
   (...geometry) =>
   (x, weight, bias) =>
@@ -264,6 +167,5 @@ const sharedWeights = [
 module.exports = [
   { commands: ["MATMUL"], samples: products },
   { commands: ["PRODUCT_SUM"], samples: sharedWeights },
-  { commands: ["ATTENTION", "ATTENTION_BACKWARD"], samples: attentions },
   { commands: ["CONV", "CONV_INPUT_GRAD", "CONV_WEIGHT_GRAD"], samples: convolutions },
 ];

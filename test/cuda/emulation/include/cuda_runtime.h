@@ -78,7 +78,11 @@ struct cudaDeviceProp {
   cudaUUID_t uuid;
   int multiProcessorCount;
   int integrated;
+  int major;
+  size_t sharedMemPerBlockOptin;
 };
+
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 
 cudaError_t cudaDriverGetVersion(int *version);
 cudaError_t cudaGetDeviceCount(int *count);
@@ -111,6 +115,9 @@ namespace emulation {
 
 cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> thread_body);
 void require_device_pointer(const void *pointer);
+cudaError_t allow_shared_bytes(const void *kernel, size_t bytes);
+void require_shared_bytes(const void *kernel, size_t bytes);
+void *dynamic_shared_memory();
 
 template <class T>
 void check_argument(const T &argument) {
@@ -120,11 +127,17 @@ void check_argument(const T &argument) {
 
 }  // namespace emulation
 
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute, int bytes) {
+  return emulation::allow_shared_bytes(reinterpret_cast<const void *>(kernel), bytes);
+}
+
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Parameters...),
                                Arguments &&...arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "kernel arguments are limited to 4 KB");
   (emulation::check_argument(arguments), ...);
+  emulation::require_shared_bytes(reinterpret_cast<const void *>(kernel), config->dynamicSmemBytes);
   std::tuple<Parameters...> copies(arguments...);
   return emulation::launch(*config, [kernel, copies] { std::apply(kernel, copies); });
 }
@@ -133,6 +146,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
+void __syncwarp();
 unsigned __shfl_xor_sync(unsigned mask, unsigned value, int distance);
 
 /* Threads change places only at barriers and shuffles, so these need no locks. */

@@ -82,6 +82,20 @@ test("a variance and a norm square their elements inside the sum", () => {
   expect(namesOf(() => x.norm(2, 1))[0]).toBe("REDUCE");
 });
 
+test.each([1, 3, 40])(
+  "%d queries read a slice of a cache, in grouped heads, as it lies",
+  (queries) => {
+    const query = Tensor.randn([2, queries, 4, 16]).transpose(1, 2);
+    const cache = Tensor.randn([2, 2, 100, 16]).slice([[], [], [0, 50]]);
+    const mask = Tensor.ones([2, 1, 1, 100])
+      .clone()
+      .slice([[], [], [], [0, 50]]);
+    const commands = commandsOf(() => query.attention(cache, cache, { mask, causal: true }));
+    expect(commands.map(({ name }) => name)).toEqual(["ATTENTION"]);
+    expect(commands[0].paths.includes("GEMV")).toBe(queries < 40);
+  },
+);
+
 test("one query reads float16 keys and values as they lie", () => {
   const [query, cache] = [1, 100].map((length) => leaf(2, length, 16).cast("float16"));
   const commands = commandsOf(() => query.scaledDotProductAttention(cache, cache));

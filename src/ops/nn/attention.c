@@ -68,15 +68,24 @@ static bool has_empty_operand(cn_tensor *const *in) {
   return in[CN_QUERY]->numel == 0 || in[CN_KEY]->numel == 0 || in[CN_VALUE]->numel == 0;
 }
 
+/* One query has few scores, and composed products read each key and value once, as they lie. The
+ * fused kernels take queries in blocks, except for the CPU's plain forward pass. */
+static bool fuses_one_query(const cn_ctx *cx, cn_tensor *const *in, cn_dropping dropout) {
+  cn_dtype dtype = cn_compute_dtype(in[CN_QUERY]->dtype);
+  for (int i = CN_QUERY; i <= CN_VALUE; i++) {
+    if (cn_is_tracked(cx, in[i]) || in[i]->dtype != dtype || !cn_has_row_major_matrices(in[i]))
+      return false;
+  }
+  return in[CN_QUERY]->pool->device->is_host && !dropout.is_on;
+}
+
 /* For checked operands. The query is a float that holds the dtypes of the other two. */
 static cn_tensor *attend(cn_ctx *cx, cn_tensor *const *in, cn_attention_params params,
                          cn_dropping dropout, bool has_one_query) {
   if (cn_failed(cx)) return NULL;
   cn_dims batch;
   find_batch(in, &batch);
-  /* The kernel's lanes are queries. One query has few scores, and its products read each key and
-   * value just once. */
-  if (!has_one_query && !has_empty_operand(in))
+  if (!has_empty_operand(in) && (!has_one_query || fuses_one_query(cx, in, dropout)))
     return cn_fused_attention(cx, in, batch, params, dropout);
   cn_dtype dtype = in[CN_QUERY]->dtype;
   cn_tensor *wide = cn_cast(cx, in[CN_QUERY], cn_compute_dtype(dtype));
@@ -147,12 +156,8 @@ static void require_per_score(cn_ctx *cx, const cn_tensor *x, const char *role, 
  * is one query, its row is left out, and the group's queries become the rows. */
 static cn_tensor *in_groups(cn_ctx *cx, cn_tensor *x, int64_t group, bool has_one_query) {
   if (!x || cn_failed(cx) || x->rank < HEADS) return x;
-  int64_t heads = size_of(x, HEADS), members = heads == 1 ? 1 : group;
-  cn_dims shape =
-      cn_batched_shape(cn_dims_from(x->shape, x->rank - HEADS), heads / members, members);
-  if (!has_one_query) shape.at[shape.count++] = size_of(x, ROWS);
-  shape.at[shape.count++] = size_of(x, COLUMNS);
-  return cn_reshape(cx, x, shape);
+  x = cn_unflatten(cx, x, x->rank - HEADS, size_of(x, HEADS) == 1 ? 1 : group);
+  return has_one_query ? cn_squeeze(cx, x, &CN_DIMS(-ROWS)) : x;
 }
 
 cn_tensor *cn_attention(cn_ctx *cx, cn_tensor *query, cn_tensor *key, cn_tensor *value,

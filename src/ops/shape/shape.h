@@ -26,6 +26,9 @@ void cn_read(cn_ctx *cx, cn_tensor *x, cn_dtype dtype, void *host);
 cn_tensor *cn_view_as(cn_ctx *cx, cn_tensor *x, cn_dims shape);
 cn_tensor *cn_reshape(cn_ctx *cx, cn_tensor *x, cn_dims shape);
 cn_tensor *cn_flatten(cn_ctx *cx, cn_tensor *x, int64_t first, int64_t last);
+/* A view, whatever x's strides, in which a dimension is cut into runs of `size`, which divides it.
+ * The caller has checked that there is room for one more. */
+cn_tensor *cn_unflatten(cn_ctx *cx, cn_tensor *x, int dim, int64_t size);
 cn_tensor *cn_permute(cn_ctx *cx, cn_tensor *x, cn_dims order);
 cn_tensor *cn_transpose(cn_ctx *cx, cn_tensor *x, int64_t first, int64_t second);
 static inline cn_tensor *cn_flipped(cn_ctx *cx, cn_tensor *matrices) {

@@ -77,6 +77,18 @@ cn_tensor *cn_flatten(cn_ctx *cx, cn_tensor *x, int64_t first, int64_t last) {
   return cn_reshape(cx, cn_contiguous(cx, x), shape);
 }
 
+cn_tensor *cn_unflatten(cn_ctx *cx, cn_tensor *x, int dim, int64_t size) {
+  if (cn_failed(cx)) return NULL;
+  cn_dims shape = {.count = x->rank + 1};
+  int64_t strides[CN_MAX_RANK];
+  for (int to = 0; to < shape.count; to++) {
+    int from = to > dim ? to - 1 : to;
+    shape.at[to] = to == dim ? x->shape[dim] / size : to == dim + 1 ? size : x->shape[from];
+    strides[to] = x->strides[from] * (to == dim ? size : 1);
+  }
+  return regrouped(cx, x, &shape, strides);
+}
+
 cn_dims cn_order_with_last(int rank, cn_dim_set last) {
   cn_dims order = {0};
   for (int pass = 0; pass < 2; pass++) {

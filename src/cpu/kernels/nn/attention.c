@@ -5,6 +5,7 @@
  * of them, again.
  */
 #include "cpu/kernels/create/uniform.h"
+#include "cpu/kernels/nn/attention_rows.h"
 #include "cpu/kernels/products/gemm.h"
 #include "cpu/kernels/simd/real_math.h"
 #include "cpu/kernels/simd/transpose.h"
@@ -324,7 +325,13 @@ static void run_attention(const cn_command *command, cn_workspace *workspace, cn
 }
 
 void VARIANT(attention)(const cn_command *command, cn_workspace *workspace) {
-  run_attention(command, workspace, attend_blocks, false);
+  const cn_view *query = &command->in[CN_QUERY];
+  if (query->shape[query->rank - 2] <= MOST_ROW_QUERIES &&
+      !command->attrs.attention.dropout.is_on) {
+    attend_by_rows(command, workspace);
+  } else {
+    run_attention(command, workspace, attend_blocks, false);
+  }
 }
 
 void VARIANT(attention_backward)(const cn_command *command, cn_workspace *workspace) {

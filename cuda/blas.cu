@@ -1,38 +1,28 @@
 #include "blas.cuh"
 
-#include <dlfcn.h>
+#include <initializer_list>
+
+#include "symbols.cuh"
 
 struct Library {
   Blas functions;
   char obstacle[512]; /* Empty if it loaded. */
 };
 
-template <class Function>
-static bool find(void *handle, const char *name, Function *function) {
-  *function = reinterpret_cast<Function>(dlsym(handle, name));
-  return *function != nullptr;
-}
-
-static bool find_all(void *handle, Blas *found) {
-  return find(handle, "cublasCreate_v2", &found->create) &&
-         find(handle, "cublasDestroy_v2", &found->destroy) &&
-         find(handle, "cublasSetStream_v2", &found->set_stream) &&
-         find(handle, "cublasSetMathMode", &found->set_math_mode) &&
-         find(handle, "cublasGetStatusString", &found->status_text) &&
-         find(handle, "cublasGemmEx_64", &found->gemm) &&
-         find(handle, "cublasGemmStridedBatchedEx_64", &found->gemm_strided) &&
-         find(handle, "cublasGemmBatchedEx_64", &found->gemm_by_pointers);
+/* cuBLAS depends on cuBLASLt, so its handle finds the functions of the one that matches it. */
+static bool find_all(void *handle, Blas &found) {
+#define FIND(name) &&find_symbol(handle, #name, found.name)
+  return handle FOR_EACH_BLAS_FUNCTION(FIND);
 }
 
 static Library open_library() {
-  /* The toolkit's own version goes first, since the driver is known to support that one. */
-  const char *older = "libcublas.so.12", *newer = "libcublas.so.13";
-  const char *names[] = {CUDART_VERSION < 13000 ? older : newer,
-                         CUDART_VERSION < 13000 ? newer : older};
   Library library = {};
-  for (const char *name : names) {
-    void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (handle && find_all(handle, &library.functions)) return {library.functions, ""};
+  /* The toolkit's own version goes first, since the driver is known to support that one. */
+  int own = CUDART_VERSION < 13000 ? 12 : 13;
+  for (int major : {own, own == 12 ? 13 : 12}) {
+    const char *name = major == 12 ? "libcublas.so.12" : "libcublas.so.13";
+    Blas functions = {major};
+    if (find_all(dlopen(name, RTLD_NOW | RTLD_LOCAL), functions)) return {functions, ""};
     const char *reason = dlerror();
     if (!library.obstacle[0])
       snprintf(library.obstacle, sizeof library.obstacle, "%s", reason ? reason : name);
@@ -61,21 +51,36 @@ bool load_blas(cn_error *error) {
 bool check_blas(cublasStatus_t status, const char *action, cn_error *error) {
   if (status == CUBLAS_STATUS_SUCCESS) return true;
   cn_error_set(error, status == CUBLAS_STATUS_ALLOC_FAILED ? CN_ERR_MEMORY : CN_ERR_DEVICE,
-               "cuBLAS failed while %s: %s (status %d).", action, blas().status_text(status),
-               (int)status);
+               "cuBLAS failed while %s: %s (status %d).", action,
+               blas().cublasGetStatusString(status), (int)status);
   return false;
+}
+
+/* With a workspace of our own, cuBLAS allocates nothing in a step. It must come after the stream,
+ * since choosing a stream takes it away. The sizes are those that NVIDIA advises. */
+static bool give_workspace(Instance &device, cn_error *error) {
+  int64_t advised = device.capability >= 9 ? 32 << 20 : 4 << 20, least = 16 << 10;
+  device.blas_workspace_bytes = (size_t)cn_clamp(device.workspace_bytes, least, advised);
+  return check(cudaMalloc(&device.blas_workspace, device.blas_workspace_bytes), "allocating memory",
+               error) &&
+         check_blas(blas().cublasSetWorkspace_v2(device.blas, device.blas_workspace,
+                                                 device.blas_workspace_bytes),
+                    "taking its workspace", error);
 }
 
 bool open_blas(Instance &device, cn_error *error) {
   cublasHandle_t handle;
-  if (!check_blas(blas().create(&handle), "starting", error)) return false;
+  if (!check_blas(blas().cublasCreate_v2(&handle), "starting", error)) return false;
   device.blas = handle;
-  /* By default, a float16 product that is split along k may add its parts in float16. */
-  return check_blas(blas().set_stream(handle, device.stream), "choosing a stream", error) &&
-         check_blas(blas().set_math_mode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
-                    "choosing a precision", error);
+  /* By default, a 16-bit product that is split along k may add its parts in 16 bits. */
+  return check_blas(blas().cublasSetStream_v2(handle, device.stream), "choosing a stream", error) &&
+         give_workspace(device, error) &&
+         check_blas(
+             blas().cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+             "choosing a precision", error);
 }
 
 void close_blas(Instance &device, cn_error *error) {
-  if (device.blas) check_blas(blas().destroy(device.blas), "stopping", error);
+  if (device.blas) check_blas(blas().cublasDestroy_v2(device.blas), "stopping", error);
+  check(cudaFree(device.blas_workspace), "freeing memory", error);
 }

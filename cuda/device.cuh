@@ -27,6 +27,10 @@ bool wait_for(Instance &device, cn_error *error);
 /* upload.cu */
 void close_staging(Instance &device, cn_error *error);
 
+/* kernels/nn/conv/ */
+bool prefers_channels_last(const cn_device *device, const cn_command *command);
+void close_convolver(Instance &device, cn_error *error);
+
 /* dispatch.cu */
 bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype);
 void run(const cn_device *device, const cn_command *command, cn_workspace *workspace);

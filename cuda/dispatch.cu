@@ -12,6 +12,9 @@ static Runner narrow_runner(cn_command_kind kind) {
     case CN_SOFTMAX: return run_softmax<T>;
     case CN_SOFTMAX_BACKWARD: return run_softmax_backward<T>;
     case CN_MATMUL: return run_matmul<T>;
+    case CN_CONV: return run_conv<T>;
+    case CN_CONV_INPUT_GRAD: return run_conv_input_grad<T>;
+    case CN_CONV_WEIGHT_GRAD: return run_conv_weight_grad<T>;
     case CN_REDUCE: return run_reduce<T>;
     case CN_ARG_REDUCE: return run_arg_reduce<T>;
     case CN_CROSS_ENTROPY: return run_cross_entropy<T>;
@@ -48,6 +51,10 @@ static Runner runner_for(cn_command_kind kind, cn_dtype dtype) {
 }
 
 bool supports(const cn_device *device, cn_command_kind kind, cn_dtype dtype) {
+  /* Before 8.0, neither cuBLAS nor cuDNN multiplies bfloat16. */
+  bool multiplies = kind == CN_MATMUL || kind == CN_CONV || kind == CN_CONV_INPUT_GRAD ||
+                    kind == CN_CONV_WEIGHT_GRAD;
+  if (multiplies && dtype == CN_BFLOAT16 && instance_of(device).capability < 8) return false;
   return runner_for(kind, dtype) != nullptr;
 }
 

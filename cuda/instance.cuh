@@ -31,8 +31,11 @@ struct Instance : cn_device {
   int64_t workspace_bytes; /* A convolution works in pieces of about this size. */
   cudaStream_t stream;
   cublasHandle_t blas;
-  struct Staging *staging; /* See upload.cu. NULL until the first upload. */
-  struct Links *links;     /* See nccl.cu. NULL unless it is linked to the GPUs of other ranks. */
+  void *blas_workspace;
+  size_t blas_workspace_bytes;
+  struct Convolver *convolver; /* See cudnn.cu. NULL until cuDNN is first used. */
+  struct Staging *staging;     /* See upload.cu. NULL until the first upload. */
+  struct Links *links; /* See nccl.cu. NULL unless it is linked to the GPUs of other ranks. */
   bool allow_tf32;
   IndexFault *index_fault; /* Device memory. */
   bool may_have_bad_index; /* Whether indices were checked since index_fault was last read. */

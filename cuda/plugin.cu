@@ -97,6 +97,7 @@ static void close_device(const cn_device *handle) {
   if (check(cudaSetDevice(device.index), "selecting the device", ignored) && device.stream) {
     wait_for(device, ignored);
     close_staging(device, ignored);
+    close_convolver(device, ignored);
     close_blas(device, ignored);
     check(cudaFree(device.index_fault), "freeing memory", ignored);
     check(cudaStreamDestroy(device.stream), "destroying a stream", ignored);
@@ -126,6 +127,7 @@ static const cn_device *open_device(int index, cn_error *error) {
   device->synchronize = synchronize;
   device->supports = supports;
   device->run = run;
+  device->prefers_channels_last = prefers_channels_last;
 
   if (read_workspace_setting(*device, error) && read_segments_setting(*device, error) &&
       enter(*device, error) && read_properties(*device, error) &&

@@ -81,12 +81,6 @@ struct Share {
   }
 };
 
-/* A whole block's packs of the flat range from `begin` to `end`. */
-template <class T>
-DEVICE_INLINE Share<T> share_of_range(int64_t begin, int64_t end) {
-  return {begin + threadIdx.x * WIDTH<T>, end, BLOCK * WIDTH<T>, 1, 0, 1};
-}
-
 struct Lines {
   cn_extent extent;
   bool goes_across;

@@ -21,6 +21,14 @@ constexpr cn_dtype DTYPE_OF = std::is_same_v<T, double>   ? CN_FLOAT64
                               : std::is_same_v<T, __half> ? CN_FLOAT16
                                                           : CN_BFLOAT16;
 
+/* Calls `act` with a zero of the type that a float dtype names. */
+template <class Action>
+void with_float_type(cn_dtype dtype, Action act) {
+  if (dtype == CN_FLOAT16) return act(__half{});
+  if (dtype == CN_BFLOAT16) return act(__nv_bfloat16{});
+  return dtype == CN_FLOAT32 ? act(float{}) : act(double{});
+}
+
 template <class T>
 DEVICE_INLINE Real<T> widen(T element) {
   if constexpr (std::is_same_v<T, __half>) {

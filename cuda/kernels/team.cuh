@@ -1,5 +1,5 @@
-/* A team is a power of two of neighbouring threads that work on one row and combine their results.
- * Short rows get small teams, many to a block; long rows get a whole block. */
+/* A team is a power of two of neighbouring threads that work on one line and combine their results.
+ * Short lines get small teams, many to a block; long lines get a whole block. */
 #ifndef CN_CUDA_TEAM_CUH
 #define CN_CUDA_TEAM_CUH
 
@@ -64,44 +64,6 @@ inline int power_of_two_for(int64_t count, int limit) {
   int power = 1;
   while (power < count && power < limit) power *= 2;
   return power;
-}
-
-/* Enough loads in flight for each thread, and few enough that a row stays in the cache. */
-constexpr int ELEMENTS_PER_THREAD = 8;
-
-/* One thread's part of a row: the elements lane, lane + team_size, ... below `size`. */
-struct RowShare {
-  bool exists; /* The last block may have more teams than rows. */
-  int64_t row, start, size;
-  int lane, team_size;
-
-  template <class State, class Combine>
-  DEVICE_INLINE State combine(State state, Combine how) const {
-    return combine_team(state, how, team_size);
-  }
-};
-
-#define FOR_EACH_IN_SHARE(i, share) \
-  for (int64_t i = (share).lane; i < (share).size; i += (share).team_size)
-
-/* Dense rows, each given to one team. */
-struct Rows {
-  int64_t count, size;
-  int team_size;
-  int64_t blocks;
-
-  DEVICE_INLINE RowShare share_in(int64_t block) const {
-    int thread = threadIdx.x;
-    int64_t row = block * (BLOCK / team_size) + thread / team_size;
-    /* A spare team gets an empty share of row 0, so that whatever it looks up is in bounds. */
-    if (row >= count) return {false, 0, 0, 0, thread % team_size, team_size};
-    return {true, row, row * size, size, thread % team_size, team_size};
-  }
-};
-
-inline Rows plan_rows(int64_t count, int64_t size) {
-  int team_size = power_of_two_for(cn_ceil_div(size, ELEMENTS_PER_THREAD), BLOCK);
-  return {count, size, team_size, cn_ceil_div(count, BLOCK / team_size)};
 }
 
 #endif

@@ -12,7 +12,7 @@ namespace float64 {
 }
 using float32::unit_backward, float32::unit_forward, float64::unit_backward, float64::unit_forward;
 
-constexpr Batch ONE_MATRIX = {0, {}, 0, 1};
+constexpr Batch ONE_MATRIX = {0, {}, 1};
 
 template <class T>
 static DEVICE_INLINE T &element_of(const cn_rows &rows, int64_t row, int64_t unit) {

@@ -7,12 +7,13 @@ constexpr int64_t CLIP_CHUNK = 32 * BLOCK; /* Elements that a block takes at a t
 
 template <class T>
 struct GradientList {
-  static constexpr int CAPACITY = 124; /* With the other arguments, just under 4 kB. */
+  static constexpr int CAPACITY = 120; /* With the other arguments, just under 4 kB. */
   struct Entry {
     const T *in;
     T *out;
     int64_t numel, first_chunk;
   };
+  Lines walk; /* Of one chunk. */
   int64_t chunks;
   int count;
   Entry entries[CAPACITY];
@@ -24,9 +25,10 @@ struct GradientList {
     FOR_EACH_BLOCK(chunk, chunks) {
       while (current + 1 < count && entries[current + 1].first_chunk <= chunk) current++;
       const Entry &entry = entries[current];
-      int64_t begin = (chunk - entry.first_chunk) * CLIP_CHUNK;
-      visit(entry, Turns<T, 1>{share_of_range<T>(begin, cn_min(begin + CLIP_CHUNK, entry.numel)),
-                               {entry.in}});
+      Share<T> share = walk.share_in<T>(0);
+      share.start = (chunk - entry.first_chunk) * CLIP_CHUNK;
+      share.end = cn_min(CLIP_CHUNK, entry.numel - share.start);
+      visit(entry, Turns<T, 1>{share, {entry.in}});
     }
   }
 };
@@ -34,7 +36,7 @@ struct GradientList {
 /* The command's groups from `first` on, as far as they fit. */
 template <class T>
 static GradientList<T> list_from(const cn_command &command, int64_t first) {
-  GradientList<T> list = {};
+  GradientList<T> list = {plan_lines<T>({1, CLIP_CHUNK, 1})};
   int inputs = cn_info_of(command.kind)->inputs;
   for (int64_t i = first; i < command.groups && list.count < list.CAPACITY; i++) {
     const cn_view &in = command.in[i * inputs];

@@ -4,11 +4,11 @@
 
 #include "kernels/numbers.cuh"
 
-/* The matrices numbered from `first`, counting row-major through `shape`. */
+/* Its matrices are numbered row-major through `shape`. */
 struct Batch {
   int rank;
   int64_t shape[CN_MAX_RANK];
-  int64_t first, count;
+  int64_t count;
 };
 
 /* One matrix for each position of a batch. All distances are in elements. */
@@ -43,7 +43,7 @@ struct Matrices {
 /* All but a view's last two dimensions. */
 Batch batch_of(const cn_view &view);
 Matrices matrices_of(const cn_view &view);
-/* Row-major matrices with no gaps. `data` starts with the one numbered `batch.first`. */
+/* Row-major matrices with no gaps. */
 Matrices dense_matrices(const void *data, const Batch &batch, int64_t rows, int64_t columns);
 
 /* c [m, n] = a [m, k] * b [k, n]. a and b pass cn_is_blas_matrix, and c is row-major. */
@@ -51,9 +51,15 @@ struct Product {
   Matrices c, a, b;
   int64_t m, n, k;
   bool accumulate;
+  const void *bias; /* [n], only for gemm_with_bias. */
 };
 
-/* The dtype is that of the command's first output. */
+/* Of a CN_MATMUL. */
+Product product_of(const cn_command &matmul);
+
+/* The dtype is that of the command's first output, and the command says how it may be rounded. */
 void gemm(const Call &call, Batch batch, Product product);
+/* Adds the bias as each result is written. False, with c untouched, if no kernel can. */
+bool gemm_with_bias(const Call &call, Batch batch, Product product);
 
 #endif

@@ -16,12 +16,16 @@ static void start_from_bias(const Call &call) {
 /* cuBLAS takes the dtype from the operands. */
 template <class>
 void run_matmul(const Call &call) {
-  const cn_view &a = call.command.in[0], &b = call.command.in[1], &out = call.command.out[0];
-  bool has_bias = call.command.in[2].present;
-  if (has_bias) start_from_bias(call);
-  gemm(call, batch_of(out),
-       {matrices_of(out), matrices_of(a), matrices_of(b), out.shape[out.rank - 2],
-        out.shape[out.rank - 1], a.shape[a.rank - 1], has_bias || call.command.accumulates});
+  const cn_view &bias = call.command.in[2];
+  Batch batch = batch_of(call.command.out[0]);
+  Product product = product_of(call.command);
+  if (bias.present) {
+    if (bias.numel == product.n && gemm_with_bias(call, batch, product)) return;
+    start_from_bias(call);
+    product.accumulate = true;
+    product.bias = nullptr;
+  }
+  gemm(call, batch, product);
 }
 INSTANTIATE_FOR_FLOATS(run_matmul);
 

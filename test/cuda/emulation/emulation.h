@@ -4,7 +4,9 @@
  *                             no-kernel-image, or crash, which makes the first matrix product raise
  *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`;
  *                             no-pinning; large-kernels, which cannot load while half the memory is
- *                             taken; low-powers (see math.cc); or network, which stalls NCCL
+ *                             taken; low-powers (see math.cc); or network, which stalls NCCL;
+ *                             new-gpu, of compute capability 12; no-cudnn; broken-cudnn, which
+ *                             cannot start; or other-cudnn, which was built for CUDA 12
  *   CATNIFF_EMULATED_STATUS   an error code for CUDA to give as it starts
  *   CATNIFF_EMULATED_DEVICES  how many there are; 2 by default
  *   CATNIFF_EMULATED_MEMORY   each one's bytes; 1 GB by default

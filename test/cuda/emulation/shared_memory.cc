@@ -30,7 +30,7 @@ static std::map<std::pair<const void *, int>, size_t> &allowances() {
 }
 
 int capability() {
-  return has_fault("old-gpu") ? 7 : 9;
+  return has_fault("old-gpu") ? 7 : has_fault("new-gpu") ? 12 : 9;
 }
 
 size_t most_shared_bytes() {

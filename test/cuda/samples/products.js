@@ -108,6 +108,32 @@ const products = [
     matmul,
     { dtypes: ["float32"] },
   ),
+  sample(
+    "an odd batch by pointers",
+    [
+      [3, 1, 8, 16],
+      [3, 16, 8],
+    ],
+    matmul,
+  ),
+  sample("heads of odd length", [[2, 7, 3, 5]], (x) =>
+    x.transpose(1, 2).matmul(x.permute([0, 2, 3, 1])),
+  ),
+  sample(
+    "a large matrix, shared at odd places",
+    [
+      [3, 1, 3, 201],
+      [2, 201, 201],
+    ],
+    matmul,
+    { dtypes: ["float32"] },
+  ),
+  sample("bias on one output", [[9, 24], [1, 24], [1]], (x, weight, bias) =>
+    x.linear(weight, bias),
+  ),
+  sample("misaligned bias", [[9, 24], [16, 24], [17]], (x, weight, bias) =>
+    x.linear(weight, bias.slice([[1]])),
+  ),
   sample("bias", [[4, 9, 24], [16, 24], [16]], (x, weight, bias) => x.linear(weight, bias)),
   sample(
     "accumulated gradient",
@@ -138,6 +164,25 @@ const convolutions = [
   sample("uneven geometry", [[2, 2, 13, 11], [3, 2, 3, 2], [3]], conv([2, 3], [2, 1], [2, 3])),
   sample("groups", [[3, 8, 8, 8], [4, 4, 3, 3], [4]], conv(1, 1, 1, 2)),
   sample("depthwise", [[3, 5, 7, 7], [5, 1, 3, 3], [5]], conv(1, 1, 1, 5)),
+  sample(
+    "depthwise, two filters each",
+    [[2, 3, 13, 11], [6, 1, 5, 3], [6]],
+    conv([2, 3], [2, 1], [1, 2], 3),
+  ),
+  sample("depthwise in parts", [[5, 2, 31, 33], [2, 1, 3, 3], [2]], conv(1, 1, 1, 2)),
+  sample("pointwise groups", [[3, 6, 5, 7], [8, 3, 1, 1], [8]], conv(1, 0, 1, 2)),
+  sample("strided pointwise", [[3, 6, 5, 7], [8, 6, 1, 1], [8]], conv(2)),
+  sample("misaligned", [[1 + 2 * 3 * 25], [4, 3, 3, 3]], (x, weight) =>
+    x
+      .slice([[1]])
+      .reshape([2, 3, 5, 5])
+      .conv2d(weight),
+  ),
+  ...[1, 4].map((groups) =>
+    sample("transposed", [[2, 4, 5, 6], [4, 1, 3, 3], [groups]], (x, weight, bias) =>
+      x.convTranspose2d(weight, bias, 2, 1, 1, groups),
+    ),
+  ),
   sample("samples in pieces", [[11, 4, 20, 20], [3, 4, 3, 3], [3]], conv(1, 1)),
   sample("positions in pieces", [[2, 6, 51, 47], [4, 3, 3, 3], [4]], conv(1, 1, 1, 2)),
 ];

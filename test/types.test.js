@@ -9,6 +9,8 @@ const { inTemporaryFolder } = require("./support/folders");
 
 const ROOT = path.join(__dirname, "..");
 
+const SCRIPT = "training.mts";
+
 const PROGRAM = `
 import { Adam, LRScheduler, Linear, Optim, Tensor, data, nn, tidy } from "catniff-native";
 import type { AdamWParamGroup, Backend, Callable, OptimizerWithLR, SGDOptions, StateDict, TensorOptions, TensorValue, dtype } from "catniff-native";
@@ -85,12 +87,13 @@ new Optim.BaseOptimizer([loss]);
 allReduce(loss, "median");
 `;
 
-test("a strict project compiles against every entry, as CommonJS and as ESM", () => {
+test("a strict project compiles a training script, and against every entry as CommonJS and as ESM", () => {
   inTemporaryFolder((project) => {
     fs.mkdirSync(path.join(project, "node_modules"));
     fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"));
     const files = ["program.cts", "program.mts"];
     for (const file of files) fs.writeFileSync(path.join(project, file), PROGRAM);
+    fs.copyFileSync(path.join(__dirname, "fixtures", SCRIPT), path.join(project, SCRIPT));
     const flags = [
       "--strict",
       "--noEmit",
@@ -103,7 +106,7 @@ test("a strict project compiles against every entry, as CommonJS and as ESM", ()
     ];
     const tsc = spawnSync(
       process.execPath,
-      [require.resolve("typescript/bin/tsc"), ...flags, ...files],
+      [require.resolve("typescript/bin/tsc"), ...flags, ...files, SCRIPT],
       { cwd: project, encoding: "utf8" },
     );
     expect({ status: tsc.status, output: tsc.stdout }).toEqual({ status: 0, output: "" });

@@ -100,10 +100,7 @@ class Flatten extends Module {
 
 /** Stands where a layer is left out. */
 class Identity extends Module {
-  /**
-   * @template Input
-   * @param {Input} input
-   */
+  /** @param {T} input */
   forward(input) {
     return input;
   }

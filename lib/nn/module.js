@@ -133,7 +133,8 @@ class Module {
   set training(mode) {
     // A copy that was made property by property has met no constructor.
     if (!Object.hasOwn(this, MODE)) bindMethods(this);
-    Reflect.set(this, MODE, flag("training", "the mode", mode));
+    if (!Reflect.set(this, MODE, flag("training", "the mode", mode)))
+      throw failure("TYPE", "train", "a module under Object.freeze() cannot change its mode.");
   }
 
   /**

@@ -120,7 +120,9 @@ class MemberPrinter {
     const source = ts.isShorthandPropertyAssignment(node) ? type.symbol?.valueDeclaration : node;
     const start = commentOn(source) + prefix;
     const methods = type.getCallSignatures().flatMap((signature) => {
-      const result = this.type(signature.getReturnType());
+      // The checker has already put the class in the place of `this`.
+      const isChained = ts.getJSDocReturnType(node)?.kind === ts.SyntaxKind.ThisType;
+      const result = isChained ? "this" : this.type(signature.getReturnType());
       const head = start + name + this.generics(signature.typeParameters);
       return this.parameterLists(signature).map((list) => `${head}(${list}): ${result};`);
     });

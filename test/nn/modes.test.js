@@ -2,6 +2,7 @@
 // train() and eval(): a subtree's mode, against `Tensor.training` and against other models.
 
 const { Tensor, compile, nn } = require("../../lib");
+const { failure } = require("../support/errors");
 
 afterEach(() => (Tensor.training = false));
 
@@ -106,6 +107,10 @@ test("a method that was bound earlier, and a copy of a layer, take a mode too", 
   expect(isRandom(bound)).toBe(true);
   const copy = Object.assign(Object.create(nn.Dropout.prototype), new nn.Dropout());
   expect([drops(copy), drops(copy.train())]).toEqual([false, true]);
+});
+
+test("a frozen object refuses a mode, rather than keeping its old one", () => {
+  expect(() => Object.freeze(new nn.Dropout()).eval()).toThrow(failure("TYPE", /Object.freeze/));
 });
 
 test("async methods keep their own modes across awaits, and leak none", async () => {

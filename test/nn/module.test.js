@@ -4,7 +4,7 @@
 const path = require("node:path");
 const { inspect } = require("node:util");
 
-const { Optim, Tensor, io, nn } = require("../../lib");
+const { Optim, Tensor, compile, io, nn } = require("../../lib");
 const { failure } = require("../support/errors");
 const { inTemporaryFolder } = require("../support/folders");
 
@@ -162,12 +162,22 @@ describe("state dicts", () => {
     const optimizer = trainOnce(net);
     const best = net.stateDict();
     const values = valuesIn(best);
-    trainOnce(net, optimizer);
+    compile(trainOnce)(net, optimizer);
     expect(valuesIn(net.stateDict())).not.toEqual(values);
     net.loadStateDict(best);
     expect(valuesIn(net.stateDict())).toEqual(values);
     trainOnce(net, optimizer);
     expect(valuesIn(best)).toEqual(values);
+  });
+
+  test("are not how a checkpoint saves a layer that an optimizer holds", () => {
+    const model = new nn.Linear(2, 2);
+    const optimizer = { params: model.parameters(), model, step() {} };
+    inTemporaryFolder((folder) => {
+      const file = path.join(folder, "run");
+      io.saveCheckpoint(file, { model, optimizer });
+      expect(Object.keys(io.loadSafetensors(file)).sort()).toEqual(["model.bias", "model.weight"]);
+    });
   });
 
   test("load strictly, unless told not to", () => {

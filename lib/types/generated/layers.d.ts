@@ -36,9 +36,9 @@ export class Module {
   get training(): boolean;
   set training(value: boolean);
   /** Sets the mode of this module and of all below it. That mode overrides `Tensor.training`. */
-  train(mode?: boolean): Module;
+  train(mode?: boolean): this;
   /** The same as `train(false)`. */
-  eval(): Module;
+  eval(): this;
   /** Every tensor but the buffers, frozen or not. A tied one comes once. */
   parameters(): Tensor[];
   namedParameters(): [string, Tensor][];
@@ -55,7 +55,7 @@ export class Module {
   /** Puts a module in the place of the one that has this name. */
   setSubmodule(name: string, module: Module): void;
   /** Calls `fn` once with each module, children before their parent. */
-  apply(fn: (module: Module) => void): Module;
+  apply(fn: (module: Module) => void): this;
   /**
    * Sets a property to a tensor that moves with the module, but is never trained.
    * @param persistent If false, it is neither saved nor loaded.
@@ -81,9 +81,9 @@ export class Module {
    * @param target A device, a float dtype, or `{ device, dtype }`.
    * @param dtype After a device.
    */
-  to(target: string | Placement, dtype?: dtype): Module;
+  to(target: string | Placement, dtype?: dtype): this;
   /** Freezes or unfreezes the float parameters. Freezing drops their gradients. */
-  requiresGrad_(requiresGrad?: boolean): Module;
+  requiresGrad_(requiresGrad?: boolean): this;
   /** Removes the parameters' gradients. */
   zeroGrad(): void;
   /** The tree of modules, with their shapes and settings, and the number of parameters. */
@@ -660,7 +660,7 @@ export class MultiheadAttention extends Module {
 /** Stands where a layer is left out. */
 export class Identity extends Module {
   constructor();
-  forward<Input>(input: Input): Input;
+  forward(input: Tensor): Tensor;
 }
 
 export {};

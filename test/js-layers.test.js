@@ -26,6 +26,8 @@ const MAY_REQUIRE = {
   // The two entry points that export a Tensor class.
   "compat/v0.4": ["optim", ...WITH_TENSOR],
   "index.js": ["data", "io", "nn", "optim", ...WITH_TENSOR],
+  // Computes with the public API. It takes only checks and file handling from below that.
+  models: ["index.js", "io", "runtime", "engine"],
 };
 
 /** The innermost folder that is a layer, of a file or of a folder's index. */

@@ -59,4 +59,4 @@ function selected(file, entries, { names }) {
   return [...entries].filter(([name]) => wanted.has(name));
 }
 
-module.exports = { requestFrom, selected };
+module.exports = { requestFrom, selected, showNames };

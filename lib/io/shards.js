@@ -79,4 +79,4 @@ function readShards(index, request, read) {
   return { entries: /** @type {Record<string, T>} */ (Object.fromEntries(entries)), metadata };
 }
 
-module.exports = { isIndex, readShards };
+module.exports = { isIndex, readShards, staysInFolder };

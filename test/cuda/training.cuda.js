@@ -40,20 +40,19 @@ test("a step reads nothing back until its loss is read", () => {
 });
 
 if (cuda.isEmulated()) {
-  test("steps neither download nor wait", () => {
-    const events = emulatedEvents({}, ({ Tensor }) => {
+  test("steps after the first, which holds the trials, neither download nor wait", () => {
+    const events = emulatedEvents({}, () => {
       const mark = (event) =>
         require("node:fs").appendFileSync(process.env.CATNIFF_EMULATED_LOG, `${event} 0\n`);
-      Tensor.empty([1], { device: "cuda" });
-      mark("opened");
       const step = require("./test/cuda/gpt").gptTrainer("cuda");
       step();
+      mark("started");
       const loss = step();
       mark("trained");
       loss.val();
     });
     const kinds = events.map(([event]) => event).join(" ");
-    const [, training, reading] = kinds.split(/opened|trained/);
+    const [, training, reading] = kinds.split(/started|trained/);
     expect(training).not.toMatch(/download|wait/);
     expect(reading).toMatch(/download.*wait/);
   });

@@ -1,6 +1,6 @@
 "use strict";
 
-const { nn } = require("catniff-native");
+const { autograd, nn } = require("catniff-native");
 const { ALL_DTYPES, REALS, inTraining, sample, withSpecialValues } = require("./common");
 
 // Reduced along dimension 1. They give teams of 1 to 256 threads, split rows, partly filled groups
@@ -136,6 +136,22 @@ channelNorms.push(
       grad: false,
     },
   ),
+);
+
+/** Plain ops take over in forward mode and for a second derivative, from the same 16-bit operands. */
+function composed(name, op) {
+  const run = (x, direction, options) => {
+    const apply = (it) => op(it, options);
+    const [slope] = autograd.grad(apply(x).square().sum(), [x], { createGraph: true });
+    return [slope, autograd.jvp(apply, x.detach(), direction.detach())[1]];
+  };
+  return sample(`${name}, composed`, Array(2).fill([6, 24]), run);
+}
+
+crossEntropies.push(composed("crossEntropy", (x) => x.crossEntropy([0, 5, 23, 7, 7, 1])));
+rowNorms.push(composed("layerNorm", (x) => x.layerNorm([24]).tanh()));
+channelNorms.push(
+  composed("batchNorm", (x, options) => batchNorm(x, undefined, undefined, options)[0].tanh()),
 );
 
 module.exports = [

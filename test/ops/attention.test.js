@@ -11,7 +11,7 @@ beforeEach(() => manualSeed(1));
 afterEach(() => (Tensor.training = false));
 
 test.each([1, 5, 40])("decoding %d tokens at a time gives what the whole sequence does", (step) => {
-  const [query, key, value] = [randn(4, 600, 8), randn(2, 600, 8), randn(2, 600, 8)];
+  const [query, key, value] = [randn(4, 600, 32), randn(2, 600, 32), randn(2, 600, 8)];
   const mask = Tensor.arange(600).ge(300); // Left padding, for more than a whole segment of keys.
   const whole = query.attention(key, value, { mask, causal: true });
   expect(positions(whole, 0, 300).abs().max().item()).toBe(0);
@@ -40,10 +40,10 @@ test.each([1, 9])("%d grouped queries drop what dropout() would, in training onl
 });
 
 test.each([1, 3, 20])("a NaN among %d queries' keys shows, unless it is masked", (queries) => {
-  const key = randn(300, 4).add(
+  const key = randn(300, 16).add(
     Tensor.zeros([300, 1]).maskedFill(Tensor.arange(300).eq(280).unsqueeze(1), NaN),
   );
-  const attend = (mask) => randn(queries, 4).attention(key, randn(300, 2), { mask });
+  const attend = (mask) => randn(queries, 16).attention(key, randn(300, 2), { mask });
   expect(attend().isNaN().all().item()).toBe(1);
   expect(attend(Tensor.arange(300).lt(280)).isNaN().any().item()).toBe(0);
 });

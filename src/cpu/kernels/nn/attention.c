@@ -325,9 +325,7 @@ static void run_attention(const cn_command *command, cn_workspace *workspace, cn
 }
 
 void VARIANT(attention)(const cn_command *command, cn_workspace *workspace) {
-  const cn_view *query = &command->in[CN_QUERY];
-  if (query->shape[query->rank - 2] <= MOST_ROW_QUERIES &&
-      !command->attrs.attention.dropout.is_on) {
+  if (suits_rows(command)) {
     attend_by_rows(command, workspace);
   } else {
     run_attention(command, workspace, attend_blocks, false);

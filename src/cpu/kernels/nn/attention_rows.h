@@ -3,8 +3,8 @@
 
 #include "cpu/kernels/variant.h"
 
-/* A row costs each query a sum across lanes for every key, and some setting up. Giving each query a lane instead costs a
- * vector for every feature, however few the queries are. */
+/* A row costs each query a sum across lanes for every key, and some setting up. Giving each query a
+ * lane instead costs a vector for every feature, however few the queries are. */
 static inline bool suits_rows(const cn_command *command) {
   enum { MOST_QUERIES = 6, SIZE_PER_QUERY = 8 };
   const cn_view *query = &command->in[CN_QUERY];

@@ -30,6 +30,18 @@ using PackOf = Pack<T, WIDTH<T>>;
 
 #define FOR_EACH_IN_PACK(j, slot) UNROLLED for (int j = 0; j < (slot).SIZE; j++) if ((slot).has(j))
 
+/* In some kernels, nvcc splits a plain assignment into a store for each element. */
+template <class T>
+DEVICE_INLINE void store_pack(T *to, const PackOf<T> &pack) {
+#ifdef __CUDA_ARCH__
+  uint4 bits;
+  memcpy(&bits, &pack, sizeof bits);
+  __stwb(reinterpret_cast<uint4 *>(to), bits);
+#else
+  *reinterpret_cast<PackOf<T> *>(to) = pack;
+#endif
+}
+
 /* Where one pack lies. */
 template <class T>
 struct Slot {
@@ -54,7 +66,7 @@ struct Slot {
   }
   DEVICE_INLINE void store(T *data, const PackOf<T> &pack) const {
     if (is_one_access(data)) {
-      *reinterpret_cast<PackOf<T> *>(data + offset) = pack;
+      store_pack(data + offset, pack);
     } else {
       FOR_EACH_IN_PACK(j, *this) data[offset + j * gap] = pack.at[j];
     }

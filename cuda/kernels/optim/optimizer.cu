@@ -1,7 +1,7 @@
 /* Optimizer steps. One launch steps many parameters, whose addresses and settings travel in
  * the kernel's arguments, so nothing is uploaded. */
 #include "kernels.cuh"
-#include "kernels/numbers.cuh"
+#include "kernels/lines.cuh"
 
 constexpr int64_t STEP_CHUNK = 16 * BLOCK; /* Elements that a block takes at a time. */
 constexpr int MAX_ARGUMENT_BYTES = 4096;
@@ -64,7 +64,12 @@ DEVICE_INLINE void step_group(const StepTensor<real> &tensor, cn_optimizer optim
   }
 #pragma unroll
   for (int i = 0; i < CN_STEP_BUFFERS; i++) {
-    if (tensor.after[i]) *reinterpret_cast<Group *>(tensor.after[i] + first) = state[i];
+    if (!tensor.after[i]) continue;
+    if constexpr (sizeof(Group) == PACK_BYTES) {
+      store_pack(tensor.after[i] + first, state[i]);
+    } else {
+      tensor.after[i][first] = state[i].at[0];
+    }
   }
 }
 

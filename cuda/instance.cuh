@@ -33,8 +33,9 @@ struct Instance : cn_device {
   cublasHandle_t blas;
   void *blas_workspace;
   size_t blas_workspace_bytes;
-  struct Convolver *convolver; /* See cudnn.cu. NULL until cuDNN is first used. */
-  struct Staging *staging;     /* See upload.cu. NULL until the first upload. */
+  struct Convolver *convolver;      /* See cudnn.cu. NULL until cuDNN is first used. */
+  struct cusolverDnContext *solver; /* NULL until linear algebra is first used. */
+  struct Staging *staging;          /* See upload.cu. NULL until the first upload. */
   struct Links *links; /* See nccl.cu. NULL unless it is linked to the GPUs of other ranks. */
   bool allow_tf32;
   IndexFault *index_fault; /* Device memory. */

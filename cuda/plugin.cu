@@ -7,6 +7,7 @@
 #include "blas.cuh"
 #include "device.cuh"
 #include "nccl.cuh"
+#include "solver.cuh"
 
 constexpr int64_t DEFAULT_WORKSPACE_BYTES = 128 << 20;
 constexpr int TOOLKIT_MAJOR = CUDART_VERSION / 1000;
@@ -98,6 +99,7 @@ static void close_device(const cn_device *handle) {
     wait_for(device, ignored);
     close_staging(device, ignored);
     close_convolver(device, ignored);
+    close_solver(device, ignored);
     close_blas(device, ignored);
     check(cudaFree(device.index_fault), "freeing memory", ignored);
     check(cudaStreamDestroy(device.stream), "destroying a stream", ignored);

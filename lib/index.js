@@ -6,6 +6,7 @@ const { detectAnomaly, noGrad } = require("./autograd/tracking");
 const { data } = require("./data");
 const { TypedArray, dtypeHiearchy } = require("./engine/dtype");
 const { io } = require("./io");
+const { linalg } = require("./linalg");
 const { nn } = require("./nn");
 const Optim = require("./optim");
 const { clipGradNorm, clipGradValue } = require("./optim/clip");
@@ -107,6 +108,7 @@ module.exports = {
   getNumThreads,
   info,
   io,
+  linalg,
   manualSeed,
   memoryStats,
   noGrad,

@@ -18,6 +18,7 @@ const MAY_REQUIRE = {
   compat: ["autograd", "engine"],
   tensor: ["compat", "autograd", "runtime", "engine"],
   functional: WITH_TENSOR,
+  linalg: ["functional", ...WITH_TENSOR],
   nn: WITH_TENSOR,
   optim: ["nn", ...WITH_TENSOR],
   io: ["nn", "optim", ...WITH_TENSOR],
@@ -25,7 +26,7 @@ const MAY_REQUIRE = {
   data: ["distributed", "io", ...WITH_TENSOR],
   // The two entry points that export a Tensor class.
   "compat/v0.4": ["optim", ...WITH_TENSOR],
-  "index.js": ["data", "io", "nn", "optim", ...WITH_TENSOR],
+  "index.js": ["data", "io", "linalg", "nn", "optim", ...WITH_TENSOR],
   // Computes with the public API. It takes only checks and file handling from below that.
   models: ["index.js", "io", "runtime", "engine"],
 };

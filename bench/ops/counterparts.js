@@ -72,6 +72,8 @@ const COUNTERPARTS = {
 const NO_COUNTERPART = {
   "runs a script's own functions": ["elementWiseSelfDAG", "elementWiseABDAG", "sequential"],
   "is several ops in PyTorch": ["addMultiplyScalar", "powerScalar", "hardSigmoid", "clipBackward"],
+  "is LAPACK's work on both sides":
+    "solve solveTriangular inv slogdet lstsq cholesky qr eigh svd".split(" "),
   "computes nothing": ["numel"],
 };
 

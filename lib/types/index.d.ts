@@ -11,6 +11,7 @@ export * from "./losses";
 export * from "./autograd";
 export * from "./data";
 export * from "./io";
+export * from "./linalg";
 export * from "./nn";
 export * from "./optim";
 

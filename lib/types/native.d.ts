@@ -4,7 +4,7 @@
 import type { Handle } from "../engine/handle";
 import type { CollectiveExports } from "./collectives";
 import type { OpName } from "./generated/ops";
-import type { dtype, Info, MemoryBuffer } from "./index";
+import type { dtype, Info, linalg, MemoryBuffer } from "./index";
 
 export type { OpName };
 
@@ -18,7 +18,11 @@ type Status = Failed | undefined;
  */
 export type NativeOp = (out: Handle, ...args: any[]) => number;
 
-export interface Native extends Record<OpName, NativeOp>, CollectiveExports {
+/** Fills `codes` with what a NativeOp would return for each of its results. */
+type LinalgOp = (out: Handle[], codes: number[], a: Slot, b: Slot, ...options: unknown[]) => Status;
+
+export interface Native
+  extends Record<OpName, NativeOp>, Record<keyof typeof linalg, LinalgOp>, CollectiveExports {
   describe(slot: Slot, out: Float64Array): Status;
   read(slot: Slot, out: MemoryBuffer, dtype: number): Status;
   readBytes(slot: Slot, start: number, out: Uint8Array): Status;

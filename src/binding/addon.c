@@ -12,11 +12,11 @@ typedef struct cn_bound_export {
 } cn_bound_export;
 
 static const cn_export *const export_lists[] = {
-    cn_shape_exports,  cn_math_exports,       cn_product_exports,  cn_index_exports,
-    cn_layer_exports,  cn_loss_exports,       cn_spatial_exports,  cn_creation_exports,
-    cn_data_exports,   cn_graph_exports,      cn_tracking_exports, cn_step_exports,
-    cn_device_exports, cn_collective_exports, cn_system_exports,   cn_table_exports,
-    cn_compile_exports};
+    cn_shape_exports,    cn_math_exports,   cn_product_exports,    cn_index_exports,
+    cn_linalg_exports,   cn_layer_exports,  cn_loss_exports,       cn_spatial_exports,
+    cn_creation_exports, cn_data_exports,   cn_graph_exports,      cn_tracking_exports,
+    cn_step_exports,     cn_device_exports, cn_collective_exports, cn_system_exports,
+    cn_table_exports,    cn_compile_exports};
 
 static napi_value call_op(cn_call *call, const cn_export *export, napi_value handle) {
   cn_scope scope = cn_scope_open(call->cx);

@@ -29,10 +29,10 @@ typedef struct cn_export {
 
 /* Each list ends with an entry that has no name. */
 extern const cn_export cn_shape_exports[], cn_math_exports[], cn_product_exports[],
-    cn_index_exports[], cn_layer_exports[], cn_loss_exports[], cn_spatial_exports[],
-    cn_creation_exports[], cn_data_exports[], cn_graph_exports[], cn_tracking_exports[],
-    cn_step_exports[], cn_device_exports[], cn_collective_exports[], cn_system_exports[],
-    cn_table_exports[], cn_compile_exports[];
+    cn_index_exports[], cn_linalg_exports[], cn_layer_exports[], cn_loss_exports[],
+    cn_spatial_exports[], cn_creation_exports[], cn_data_exports[], cn_graph_exports[],
+    cn_tracking_exports[], cn_step_exports[], cn_device_exports[], cn_collective_exports[],
+    cn_system_exports[], cn_table_exports[], cn_compile_exports[];
 
 /* What an op returns to JS: CN_RESULT_SAME, or (slot << CN_RESULT_FLAG_BITS) | flags. */
 enum {

@@ -1,6 +1,7 @@
 #include "cpu/openblas.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,15 +54,14 @@ static bool multiplies_correctly(const cn_openblas *blas) {
   return true;
 }
 
-const char *cn_openblas_load(int64_t min_work) {
-  void *library = open_without_threads();
+/* Returns NULL if the library will do, else the reason that it will not. */
+static const char *vet(void *library, cn_openblas *blas) {
   if (!library) return "libopenblas.so.0 was not found (on Debian, install libopenblas-dev)";
 
-  cn_openblas blas = {.min_work = min_work};
   int (*get_parallel)(void);
   const char *(*get_config)(void);
   void (*set_threads)(int);
-  if (!find(library, "cblas_sgemm", &blas.sgemm) || !find(library, "cblas_dgemm", &blas.dgemm) ||
+  if (!find(library, "cblas_sgemm", &blas->sgemm) || !find(library, "cblas_dgemm", &blas->dgemm) ||
       !find(library, "openblas_get_parallel", &get_parallel) ||
       !find(library, "openblas_get_config", &get_config) ||
       !find(library, "openblas_set_num_threads", &set_threads)) {
@@ -70,9 +70,46 @@ const char *cn_openblas_load(int64_t min_work) {
   if (strstr(get_config(), "USE64BITINT")) return "the installed build takes 64-bit integers";
   if (get_parallel() == BUILD_SERIAL)
     return "the installed serial build gives wrong results when two threads call it";
-  if (get_parallel() == BUILD_OPENMP) blas.set_threads_here = set_threads;
+  if (get_parallel() == BUILD_OPENMP) blas->set_threads_here = set_threads;
   set_threads(1); /* Something else in the process may have loaded it first. */
-  if (!multiplies_correctly(&blas)) return "the installed build failed a self-test";
-  loaded = blas;
+  if (!multiplies_correctly(blas)) return "the installed build failed a self-test";
+  return NULL;
+}
+
+const char *cn_openblas_load(int64_t min_work) {
+  cn_openblas blas = {.min_work = min_work};
+  const char *obstacle = vet(open_without_threads(), &blas);
+  if (!obstacle) loaded = blas;
+  return obstacle;
+}
+
+static struct {
+  pthread_once_t once;
+  const char *obstacle;
+  cn_lapack float32, float64;
+} lapack = {PTHREAD_ONCE_INIT};
+
+static bool find_routines(void *library, bool is_float32, cn_lapack *found) {
+#define FIND(name) find(library, is_float32 ? "s" #name "_" : "d" #name "_", &found->name)
+  return FIND(getrf) && FIND(getrs) && FIND(trsm) && FIND(potrf) && FIND(geqrf) && FIND(orgqr) &&
+         FIND(syevd) && FIND(gesdd);
+#undef FIND
+}
+
+static void load_lapack(void) {
+  void *library = open_without_threads();
+  cn_openblas blas = {0};
+  lapack.obstacle = vet(library, &blas);
+  if (lapack.obstacle) return;
+  lapack.float32.set_threads_here = lapack.float64.set_threads_here = blas.set_threads_here;
+  if (!find_routines(library, true, &lapack.float32) ||
+      !find_routines(library, false, &lapack.float64))
+    lapack.obstacle = "the installed library was built without it";
+}
+
+const cn_lapack *cn_lapack_for(cn_dtype dtype, cn_error *error) {
+  pthread_once(&lapack.once, load_lapack);
+  if (!lapack.obstacle) return dtype == CN_FLOAT32 ? &lapack.float32 : &lapack.float64;
+  cn_error_set(error, CN_ERR_DEVICE, "this needs LAPACK from OpenBLAS, but %s.", lapack.obstacle);
   return NULL;
 }

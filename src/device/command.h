@@ -5,6 +5,7 @@
 #include "device/attention.h"
 #include "device/dtype.h"
 #include "device/elementwise.h"
+#include "device/linalg.h"
 #include "device/optimizer.h"
 #include "device/pooling.h"
 #include "device/random.h"
@@ -177,6 +178,7 @@ typedef union cn_attrs {
   cn_conv_geometry conv;
   cn_pooling pooling;
   cn_resampling resampling;
+  cn_matrices matrices;
   struct {
     cn_extent extent;
     bool backwards;

@@ -7,6 +7,7 @@
 
 #include "ops/create/create.h"
 #include "ops/index/index.h"
+#include "ops/linalg/linalg.h"
 #include "ops/math/math.h"
 #include "ops/nn/nn.h"
 #include "ops/products/products.h"

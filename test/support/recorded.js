@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const { Tensor, autograd, nn } = require("../../lib");
+const { Tensor, autograd, linalg, nn } = require("../../lib");
 const { compare } = require("../conformance/compare");
 const { inputValues } = require("../conformance/numbers");
 const { valuesOf } = require("./values");
@@ -34,12 +34,13 @@ function replay(recorded, device) {
   const expression = new Function(
     "Tensor",
     "nn",
+    "linalg",
     `{ ${Object.keys(inputs)} }`,
     `return ${recorded.code}`,
   );
   const run = (...leaves) => {
     const moved = Object.fromEntries(leaves.map((leaf, i) => [names[i], leaf]));
-    return [expression(Tensor, nn, { ...inputs, ...moved })].flat();
+    return [expression(Tensor, nn, linalg, { ...inputs, ...moved })].flat();
   };
   const loss = (...leaves) => total(run(...leaves).map((it) => it.sin()));
   const check = (what, got, want) => compare(recorded, what, got.map(toPlain), want);

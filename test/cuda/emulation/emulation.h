@@ -3,6 +3,7 @@
  *   CATNIFF_EMULATED_FAULT    no-driver, old-driver, no-device, old-gpu, no-cublas, no-nccl,
  *                             no-kernel-image, or crash, which makes the first matrix product raise
  *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`;
+ *                             no-cusolver;
  *                             no-pinning; large-kernels, which cannot load while half the memory is
  *                             taken; low-powers (see math.cc); or network, which stalls NCCL;
  *                             new-gpu, of compute capability 12; no-cudnn; broken-cudnn, which

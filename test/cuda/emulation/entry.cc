@@ -10,13 +10,15 @@
 extern "C" const cn_plugin *wrapped_plugin(void);
 extern "C" void *__real_dlopen(const char *name, int flags);
 
-/* The linker sends the plugin's dlopen here. cuBLAS, cuDNN and NCCL are in this very library. */
+/* The linker sends the plugin's dlopen here. What it opens is in this very library. */
 extern "C" void *__wrap_dlopen(const char *name, int flags) {
   Dl_info self;
   bool is_cublas = strncmp(name, "libcublas.so.", 13) == 0 && !emulation::has_fault("no-cublas");
   bool is_cudnn = strcmp(name, "libcudnn.so.9") == 0 && !emulation::has_fault("no-cudnn");
   bool is_nccl = strcmp(name, "libnccl.so.2") == 0 && !emulation::has_fault("no-nccl");
-  if (!(is_cublas || is_cudnn || is_nccl) ||
+  bool is_solver =
+      strncmp(name, "libcusolver.so.", 15) == 0 && !emulation::has_fault("no-cusolver");
+  if (!(is_cublas || is_cudnn || is_nccl || is_solver) ||
       !dladdr(reinterpret_cast<void *>(wrapped_plugin), &self))
     return __real_dlopen("libcublas-that-is-absent.so", flags);
   return __real_dlopen(self.dli_fname, flags);

@@ -14,6 +14,7 @@ const groups = [
   ...require("./spatial"),
   ...require("./indexing"),
   ...require("./resizing"),
+  ...require("./linalg"),
   ...require("./generated"),
 ];
 

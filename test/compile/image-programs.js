@@ -3,6 +3,8 @@
 
 const { Tensor, nn } = require("catniff-native");
 
+const { writeStep } = require("./write-steps");
+
 function batchNorm(images, isFrozen) {
   const layer = new nn.BatchNorm(images.shape[1], 1e-5, 0.1, true, true, "cpu", images.dtype);
   Tensor.training = !isFrozen;
@@ -35,6 +37,7 @@ function normedConvolution(draw) {
 
 /** Each makes a function from earlier values, all [batch, channels, height, width], to another. */
 const steps = [
+  writeStep,
   ...Array(6).fill(normedConvolution),
   convolution,
   convolution,

@@ -3,8 +3,11 @@
 
 const { Tensor, nn } = require("catniff-native");
 
+const { writeStep } = require("./write-steps");
+
 /** Each makes a function from earlier values, all [batch, rows, width], to another. */
 const steps = [
+  writeStep,
   (draw) => {
     const name = draw.oneOf(["tanh", "sigmoid", "relu", "neg", "sin", "silu", "abs", "clone"]);
     return (a) => a[name]();

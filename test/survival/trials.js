@@ -130,6 +130,14 @@ const PROGRAMS = {
     x.value = Float32Array.of(3, 4);
     return [...gradientsOf([y], [x]), y.replace([6, 7])];
   },
+  "writes to what a graph saved": () => {
+    const [cache, x] = [Tensor.ones([64, 64]), leaf(64)];
+    const first = cache.mul(x);
+    cache.select(1, 3).fill_(2);
+    const second = cache.mul(x);
+    cache.t().indexPut_([[1, 2]], cache.narrow(0, 0, 2), true);
+    return [cache, ...gradientsOf([second, first], [x])];
+  },
   "a custom op": () => [autograd.hessian((x) => cube(x).sum(), leaf(2))],
   "forward over reverse": () =>
     autograd.jvp((x) => autograd.vjp((y) => cube(y).sum(), x)[1], leaf(2), leaf(2)),

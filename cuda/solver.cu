@@ -1,8 +1,8 @@
 #include "solver.cuh"
 
-#include <dlfcn.h>
-
 #include <type_traits>
+
+#include "symbols.cuh"
 
 namespace {
 
@@ -20,19 +20,13 @@ struct SolverLibrary {
 #ifdef CUSOLVER_VERSION
 static_assert(CUSOLVER_STATUS_SUCCESS == 0 && CUSOLVER_STATUS_ALLOC_FAILED == 2 &&
               CUSOLVER_EIG_MODE_VECTOR == 1);
-#define DECLARED_AS(symbol, member) static_cast<decltype(&symbol) *>(&(member))
+#define DECLARED_AS(symbol, member) static_cast<decltype(&symbol) &>(member)
 #else
-#define DECLARED_AS(symbol, member) &(member)
+#define DECLARED_AS(symbol, member) member
 #endif
 
-template <class Function>
-static bool find(void *handle, const char *name, Function *function) {
-  *function = reinterpret_cast<Function>(dlsym(handle, name));
-  return *function != nullptr;
-}
-
 static bool find_all(void *handle, SolverLibrary &found) {
-#define FIND(symbol, member) find(handle, #symbol, DECLARED_AS(symbol, member))
+#define FIND(symbol, member) find_symbol(handle, #symbol, DECLARED_AS(symbol, member))
 #define FIND_BOTH(name, ...) \
   &&FIND(cusolverDnS##name, found.float32.name) && FIND(cusolverDnD##name, found.float64.name)
   return FIND(cusolverDnCreate, found.create) && FIND(cusolverDnDestroy, found.destroy) &&

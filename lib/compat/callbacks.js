@@ -1,7 +1,7 @@
 "use strict";
 // The ops that take a script's function, and so loop in JavaScript.
 
-const { attachRule } = require("../autograd/custom");
+const { attachRule } = require("../autograd/script-rule");
 const { levelBits } = require("../autograd/tracking");
 const { callOn, loadBeside, resultLike } = require("../engine/call");
 const { normalizeDim, requireFunction } = require("../engine/checks");

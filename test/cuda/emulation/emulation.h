@@ -3,12 +3,11 @@
  *   CATNIFF_EMULATED_FAULT    no-driver, old-driver, no-device, old-gpu, no-cublas, no-nccl,
  *                             no-kernel-image, or crash, which makes the first matrix product raise
  *                             a sticky error; or wrong-NAME, for a NAME given to `spoiled`;
- *                             no-cusolver;
  *                             no-pinning; large-kernels, which cannot load while half the memory is
  *                             taken; low-powers (see math.cc); or network, which stalls NCCL;
  *                             new-gpu, of compute capability 12; no-cudnn; broken-cudnn, which
- *                             cannot start; or other-cudnn, which was built for CUDA 12
- *   CATNIFF_EMULATED_STATUS   an error code for CUDA to give as it starts
+ *                             cannot start; or other-cudnn, which was built for CUDA 12;
+ * no-cusolver CATNIFF_EMULATED_STATUS   an error code for CUDA to give as it starts
  *   CATNIFF_EMULATED_DEVICES  how many there are; 2 by default
  *   CATNIFF_EMULATED_MEMORY   each one's bytes; 1 GB by default
  *   CATNIFF_EMULATED_LOG      a file that gets a line for each command, launch, allocation, free,

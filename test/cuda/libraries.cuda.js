@@ -148,8 +148,8 @@ onEmulation("a fault", () => {
         "wrong-cublas",
         "PLAIN",
         "TENSOR_CORES",
-        1,
-        `cuBLAS's product on tensor cores in bfloat16 ${WRONG}`,
+        2,
+        `cuBLAS's product (on tensor cores|by way of TF32) .* ${WRONG}`,
       ],
       [
         "wrong-cublaslt",

@@ -113,6 +113,7 @@ function runPass(graphLinks, beforeLeafHook) {
       if (cotangent.link !== null && cotangent.link.operands !== graphLinks)
         graphLinks.push(cotangent.link);
     }
+    if (beforeLeafHook) hooks.afterGradient?.(tensor, beforeLeafHook);
     handle = checked(OP, native.advancePass(cotangent === null ? NO_GRAD : cotangent.slot));
   }
 }

@@ -7,6 +7,7 @@ const { handleOf, inputOf } = require("../engine/handle");
 const { checked, native } = require("../engine/native");
 const { allReduceMax } = require("./collectives");
 const history = require("./history");
+const overlap = require("./overlap");
 
 /** @import { Tensor } from "../types" */
 /** @typedef {{ param: Tensor, since: number }} Due */
@@ -40,12 +41,16 @@ function vote(op, params, rates, hasWaited) {
  * @param {Due[]} due
  */
 function average(op, due) {
-  const means = due.map(({ param }) => callOn(op, native.detach, param));
+  if (due.length === 0) return;
+  overlap.decline();
+  const params = due.map(({ param }) => param);
+  const means = params.map((param) => callOn(op, native.detach, param));
   const gradients = due.map(({ param, since }) => history.contribution(param, since));
   const meanSlots = means.map((mean) => handleOf(op, mean).slot);
   const gradientSlots = gradients.map((gradient) => (gradient ? inputOf(op, gradient).slot : 0));
   checked(op, native.averageGradients(meanSlots, gradientSlots));
-  for (const [i, { param }] of due.entries()) param.grad = means[i];
+  for (const [i, param] of params.entries()) param.grad = means[i];
+  overlap.planNextStep(op, params);
 }
 
 /**
@@ -56,6 +61,7 @@ function average(op, due) {
  * @param {number} [rates] In a step, a digest of its learning rates.
  */
 function synchronize(op, params, rates) {
+  overlap.flush();
   for (let hasWaited = false; ; hasWaited = true) {
     const { due, anyIsOutsideStep, anyHasWaited, doRatesDiffer } = vote(
       op,

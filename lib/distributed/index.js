@@ -14,9 +14,10 @@ const { world } = require("../runtime/world");
 const { REDUCE_OPS, waitAtBarrier } = require("./collectives");
 const { makeDataParallel } = require("./data-parallel");
 const { synchronizeWatched } = require("./gradients");
-const { afterBackward, beforeBackward } = require("./history");
+const history = require("./history");
 const { joinJob } = require("./job");
 const { findLaunch } = require("./launcher");
+const overlap = require("./overlap");
 
 /** @import * as Public from "../types/distributed" */
 
@@ -34,6 +35,20 @@ function refuseOptions(op, rest) {
   if (name !== undefined) throw failure("TYPE", op, `${show(name)} is not an option; it has none.`);
 }
 
+function installHooks() {
+  hooks.beforeBackward = () => {
+    history.beforeBackward();
+    overlap.beforeBackward();
+  };
+  hooks.afterGradient = overlap.afterGradient;
+  hooks.afterBackward = (accumulates) => {
+    history.afterBackward(accumulates);
+    overlap.afterBackward();
+  };
+  hooks.beforeClip = synchronizeWatched;
+  process.prependListener("exit", overlap.decline);
+}
+
 /** @param {unknown[]} rest */
 function init(...rest) {
   refuseOptions("init", rest);
@@ -42,9 +57,7 @@ function init(...rest) {
   if (launch) {
     Object.assign(world, joinJob(launch));
     renameGpus();
-    hooks.beforeBackward = beforeBackward;
-    hooks.afterBackward = afterBackward;
-    hooks.beforeClip = synchronizeWatched;
+    installHooks();
   }
   return (place = Object.freeze({
     rank: world.rank,
@@ -53,10 +66,16 @@ function init(...rest) {
   }));
 }
 
+/** A script's gradFn may call a collective in the middle of a backward pass. */
+function beforeCollective() {
+  overlap.flush();
+  return init();
+}
+
 /** @type {typeof Public.allReduce} */
 function allReduce(tensor, op = "sum", ...rest) {
   refuseOptions("allReduce", rest);
-  init();
+  beforeCollective();
   oneOf("allReduce", "op", op, REDUCE_OPS);
   return callOn("allReduce", native.allReduce, tensor, `allReduce(${op})`, REDUCE_OPS.indexOf(op));
 }
@@ -64,7 +83,7 @@ function allReduce(tensor, op = "sum", ...rest) {
 /** @type {typeof Public.broadcast} */
 function broadcast(tensor, root = 0, ...rest) {
   refuseOptions("broadcast", rest);
-  const { worldSize } = init();
+  const { worldSize } = beforeCollective();
   if (wholeNumber("broadcast", "root", root, 0) >= worldSize)
     throw failure(
       "VALUE",
@@ -77,21 +96,21 @@ function broadcast(tensor, root = 0, ...rest) {
 /** @type {typeof Public.allGather} */
 function allGather(tensor, ...rest) {
   refuseOptions("allGather", rest);
-  init();
+  beforeCollective();
   return callOn("allGather", native.allGather, tensor, "allGather()");
 }
 
 /** @param {unknown[]} rest */
 function barrier(...rest) {
   refuseOptions("barrier", rest);
-  init();
+  beforeCollective();
   waitAtBarrier("barrier", "barrier()");
 }
 
 /** @type {typeof Public.dataParallel} */
 function dataParallel(model, optimizer, ...rest) {
   refuseOptions("dataParallel", rest);
-  init();
+  beforeCollective();
   makeDataParallel(model, optimizer);
   return /** @type {typeof optimizer & Public.Synchronizing} */ (optimizer);
 }

@@ -6,6 +6,8 @@
 /**
  * @typedef {object} Hooks
  * @property {(() => void) | null} beforeBackward Also runs for a backward() inside another.
+ * @property {((tensor: Tensor, addEarlier: (tensor: Tensor) => void) => void) | null} afterGradient
+ *   backward() has finished this one's. What it accumulates onto is added at its end, or by `addEarlier`.
  * @property {((accumulates: boolean) => void) | null} afterBackward Also runs if the pass throws.
  * @property {((params: Tensor[]) => void) | null} beforeClip
  * @property {(() => void) | null} beforeSharding A DataLoader is about to ask for its rank.
@@ -14,6 +16,7 @@
 /** @type {Hooks} catniff-native/distributed sets them. */
 const hooks = {
   beforeBackward: null,
+  afterGradient: null,
   afterBackward: null,
   beforeClip: null,
   beforeSharding: null,

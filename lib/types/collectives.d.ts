@@ -12,4 +12,10 @@ export interface CollectiveExports {
   expectExit(status: number): Status;
   barrier(call: string): Status;
   averageGradients(meanSlots: number[], gradientSlots: number[]): Status;
+  sendEarly(paramSlots: number[], gradientSlots: number[]): Status;
+  hasLinks(): number;
+  /** Gives the number of buckets, or 0 unless all of them would go over the GPUs' links. */
+  planBuckets(paramSlots: number[], sizes: Int32Array): number;
+  /** Gives 1 if every rank is willing, and has come within `patience` seconds. */
+  meet(isWilling: boolean, patience: number): number;
 }

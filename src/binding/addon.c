@@ -59,6 +59,7 @@ static void destroy_instance(napi_env env, void *data, void *hint) {
   while (instance->pass_count > 0)
     cn_pass_close(&instance->cx, instance->passes[--instance->pass_count].pass);
   for (int level = 0; level < CN_MAX_LEVELS; level++) cn_close_level(&instance->cx, level);
+  cn_drop_early_buckets(&instance->cx, &instance->job);
   cn_handles_destroy(instance);
   cn_destroy_compiler(&instance->cx, &instance->compiler);
   cn_collector_destroy(instance);

@@ -14,7 +14,9 @@ typedef struct cn_job {
   const cn_links *links;
   bool has_tried_links;
   const cn_pool *linked; /* The device that has links to those of all other ranks, if any. */
-  bool is_broken;        /* This rank failed part of the way through a collective. */
+  struct cn_early_bucket *early; /* See buckets.c. */
+  size_t early_count, early_capacity;
+  bool is_broken; /* This rank failed part of the way through a collective. */
 } cn_job;
 
 typedef enum cn_combination {
@@ -40,8 +42,18 @@ cn_tensor *cn_all_gather(cn_ctx *cx, cn_job *job, const char *call, cn_tensor *x
 
 /* ---- buckets.c */
 
+/* How many of these parameters, from the first on, have their gradients sent as one message. */
+int cn_bucket_size(cn_tensor *const *params, int count);
+
+/* Starts to sum one bucket of gradients over the links, beside the device's other work. Every rank
+ * must send the same buckets in the same order, before its next collective. */
+void cn_send_early(cn_ctx *cx, cn_job *job, cn_tensor *const *params, cn_tensor *const *gradients,
+                   int count);
+void cn_drop_early_buckets(cn_ctx *cx, cn_job *job);
+
 /* Rebinds each of `means` to the mean over the ranks of its gradient, keeping its shape, dtype and
- * device. A NULL gradient counts as zeros. */
+ * device. A NULL gradient counts as zeros. A bucket that was sent early is not sent again, unless
+ * its gradients have changed on some rank. */
 void cn_average_gradients(cn_ctx *cx, cn_job *job, cn_tensor *const *means,
                           cn_tensor *const *gradients, int count);
 

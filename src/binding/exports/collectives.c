@@ -92,19 +92,51 @@ static cn_tensor *all_gather(cn_call *call) {
   return cn_all_gather(call->cx, &call->instance->job, call_arg(call, 1).call, CN_TENSOR_ARG(0));
 }
 
-/* (means, gradients): two lists of slots. */
-static napi_value average_gradients(cn_call *call) {
+enum { EARLY = 1 };
+
+/* (parameters, gradients): two lists of slots. */
+static napi_value exchange_gradients(cn_call *call) {
   int count;
-  cn_tensor **means = cn_tensor_list_arg(call, 0, &count);
+  cn_tensor **params = cn_tensor_list_arg(call, 0, &count);
   cn_tensor **gradients = cn_malloc(call->cx, (size_t)count * sizeof *gradients);
   for (int i = 0; gradients && i < count; i++) {
     napi_value slot = cn_read_element(call, call->args[1], (uint32_t)i);
     gradients[i] = cn_optional_tensor_in_slot(call, cn_read_integer(call, slot, "a gradient"));
   }
-  cn_average_gradients(call->cx, &call->instance->job, means, gradients, count);
-  free(means);
+  (call->variant == EARLY ? cn_send_early : cn_average_gradients)(call->cx, &call->instance->job,
+                                                                  params, gradients, count);
+  free(params);
   free(gradients);
   return NULL;
+}
+
+static napi_value has_links(cn_call *call) {
+  return cn_js_number(call, call->instance->job.linked != NULL);
+}
+
+/* (parameters, Int32Array): writes the size of each bucket and returns their number, which is 0
+ * unless all would go over the links. */
+static napi_value plan_buckets(cn_call *call) {
+  int count, buckets = 0;
+  size_t room;
+  cn_tensor **params = cn_tensor_list_arg(call, 0, &count);
+  int32_t *sizes = cn_read_typed_array(call, call->args[1], &room);
+  bool is_linked = !cn_failed(call->cx) && room >= (size_t)count;
+  for (int first = 0; is_linked && first < count; first += sizes[buckets++]) {
+    is_linked = params[first]->pool == call->instance->job.linked;
+    sizes[buckets] = cn_bucket_size(params + first, count - first);
+  }
+  free(params);
+  return cn_js_number(call, is_linked ? buckets : 0);
+}
+
+/* (is willing, patience) */
+static napi_value meet(cn_call *call) {
+  const cn_job *job = &call->instance->job;
+  bool is_willing = CN_FLAG_ARG(0, "the setting");
+  double patience = CN_NUMBER_ARG(1, "the patience");
+  return cn_js_number(call, job->linked && !job->is_broken && !cn_failed(call->cx) &&
+                                job->transport->meet(is_willing, patience, &call->cx->error));
 }
 
 const cn_export cn_collective_exports[] = {
@@ -116,6 +148,10 @@ const cn_export cn_collective_exports[] = {
     {"allReduce", all_reduce},
     {"broadcast", broadcast},
     {"allGather", all_gather},
-    {"averageGradients", .function = average_gradients, .profiled_as = "synchronize"},
+    {"averageGradients", .function = exchange_gradients, .profiled_as = "synchronize"},
+    {"sendEarly", .function = exchange_gradients, .variant = EARLY, .profiled_as = "synchronize"},
+    {"hasLinks", .function = has_links},
+    {"planBuckets", .function = plan_buckets},
+    {"meet", .function = meet, .profiled_as = "synchronize"},
     {NULL},
 };

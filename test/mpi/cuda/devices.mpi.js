@@ -43,6 +43,26 @@ test.each([
   });
 });
 
+test("a fault in the network is thrown, and no wait hangs", () => {
+  const results = onRanks(
+    2,
+    ({ Tensor, cuda }, { allReduce, init }) => {
+      init();
+      const sum = allReduce(Tensor.ones([1]).to("cuda"));
+      return [() => sum.val(), () => cuda.synchronize()].map((wait) => {
+        try {
+          return wait();
+        } catch ({ code, message }) {
+          return `${code} ${message}`;
+        }
+      });
+    },
+    { env: { CATNIFF_EMULATED_FAULT: "network" } },
+  );
+  const fault = expect.stringMatching(/^ERR_CATNIFF_DISTRIBUTED .*NCCL failed.*status 6/);
+  expect(results.flat()).toEqual(Array(4).fill(fault));
+});
+
 test("ranks on different kinds of device, or on a second GPU, still meet", () => {
   const results = onRanks(2, ({ Tensor }, { allReduce, init }) => {
     const { rank } = init();

@@ -6,7 +6,7 @@
 #include "kernels.cuh"
 
 constexpr size_t PAGE_BYTES = 4 << 20;
-/* With this many in use, the GPU has so much to do that a wait costs nothing. */
+/* With this many in use, the GPU has so much to do that a wait costs little. */
 constexpr size_t MOST_PAGES = 64;
 
 struct StagingPage {

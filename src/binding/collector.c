@@ -149,6 +149,11 @@ void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
   follow_policy(instance, seen);
 }
 
-void cn_collect_for_allocation(cn_ctx *cx, bool thorough) {
-  (thorough ? collect_fully : scavenge)(cn_instance_of(cx));
+void cn_collect_for_allocation(cn_ctx *cx, cn_effort effort) {
+  cn_instance *instance = cn_instance_of(cx);
+  if (effort == CN_GLANCE) {
+    scavenge(instance);
+  } else if (effort == CN_FULL_SEARCH || instance->collector.heap_bytes <= CN_SMALL_HEAP_BYTES) {
+    collect_fully(instance);
+  }
 }

@@ -28,6 +28,6 @@ void cn_collect(cn_instance *instance);
 /* `held_bytes` is the size of the graph's intermediates that may still have handles. */
 void cn_collect_before_backward(cn_instance *instance, size_t held_bytes);
 /* The engine's cn_host.collect. */
-void cn_collect_for_allocation(cn_ctx *cx, bool thorough);
+void cn_collect_for_allocation(cn_ctx *cx, cn_effort effort);
 
 #endif

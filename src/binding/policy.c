@@ -12,9 +12,6 @@
 #define SUSPICIOUS_BYTES (96 * MB)
 /* Below this, giving every intermediate its `.grad` is cheaper than finding out which need one. */
 #define LARGE_GRAPH_BYTES (1 * MB)
-/* In a JS heap up to this size, a scavenge takes about 0.1 ms and a full collection is a short
- * pause. In one of 500 MB they take over 1 ms and about a second. */
-#define SMALL_HEAP_BYTES (32 * MB)
 #define MOST_PATIENCE 14.0
 #define REVIEW_SECONDS 0.5
 #define LONGEST_STEP_SECONDS 10.0
@@ -42,13 +39,13 @@ static size_t excess(size_t a, size_t b) {
 }
 
 static bool heap_is_small(const cn_observation *seen) {
-  return seen->heap_bytes <= SMALL_HEAP_BYTES;
+  return seen->heap_bytes <= CN_SMALL_HEAP_BYTES;
 }
 
 /* How many times further apart scavenges are kept, because they are slow. */
 static double patience(const cn_observation *seen) {
   if (heap_is_small(seen)) return 1;
-  return fmin((double)seen->heap_bytes / SMALL_HEAP_BYTES, MOST_PATIENCE);
+  return fmin((double)seen->heap_bytes / CN_SMALL_HEAP_BYTES, MOST_PATIENCE);
 }
 
 /* Quick scavenges come often, so that results are recycled before they leave the cache. */

@@ -10,6 +10,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* In a JS heap up to this size, a scavenge takes about 0.1 ms and a full collection is a short
+ * pause. In one of 500 MB they take over 1 ms and about a second. */
+#define CN_SMALL_HEAP_BYTES ((size_t)32 << 20)
+
 typedef enum cn_policy_event {
   CN_BETWEEN_OPS,
   CN_BACKWARD_STARTS,

@@ -72,7 +72,7 @@ static void find_garbage(cn_ctx *cx, size_t count) {
     CN_FOR_EACH_STORAGE (it, i, entry)
       bytes += cn_is_output(entry, i) && cn_is_pending(it) && it->refs > 0 ? it->bytes : 0;
   }
-  if (bytes >= WORTH_COLLECTING_BYTES) cx->host.collect(cx, false);
+  if (bytes >= WORTH_COLLECTING_BYTES) cx->host.collect(cx, CN_GLANCE);
 }
 
 /* Returns how many commands the tape's first `count` have become. Without memory, they stay slower.
@@ -131,7 +131,7 @@ static void enqueue(cn_compiler *compiler, cn_plan *plan) {
 }
 
 void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler) {
-  cx->host.collect(cx, true);
+  cx->host.collect(cx, CN_FULL_SEARCH);
   cn_retire_plans(cx, compiler);
   cn_skip_if_unwanted(&compiler->queue);
   cn_retire_plans(cx, compiler);

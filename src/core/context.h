@@ -13,14 +13,18 @@
 
 typedef struct cn_tensor cn_tensor;
 
+/* How hard to look for garbage: only among what is young, everywhere if that is quick, or
+ * everywhere. */
+typedef enum cn_effort { CN_GLANCE, CN_QUICK_SEARCH, CN_FULL_SEARCH } cn_effort;
+
 /* What the engine asks of the program that embeds it. */
 typedef struct cn_host {
   /* Brings an exposed storage's `data` up to date, or fails. */
   void (*refresh)(cn_ctx *cx, cn_storage *storage);
   /* The last reference to an exposed storage is gone. */
   void (*forget)(cn_ctx *cx, cn_storage *storage);
-  /* Memory is exhausted: release whatever tensors the script can no longer reach. */
-  void (*collect)(cn_ctx *cx, bool thorough);
+  /* Memory is short: release whatever tensors the script can no longer reach. */
+  void (*collect)(cn_ctx *cx, cn_effort effort);
   /* A tensor that the script has a handle on is about to get other elements. */
   void (*rebind)(cn_ctx *cx, cn_tensor *tensor);
 } cn_host;

@@ -20,6 +20,8 @@ enum { SMALLEST_POWER = 6, CLASS_BITS = 3, CLASSES_PER_POWER = 1 << CLASS_BITS }
 #define POOL_SLACK ((size_t)32 << 20)
 /* A size that may well fail is asked for at once, so that the error comes from its own op. */
 #define MOST_PENDING_BYTES ((size_t)128 << 20)
+/* Segments grow this far without a look for garbage, which would slow a small model's steps. */
+#define FREE_GROWTH_BYTES ((size_t)1 << 30)
 #define HUGE_BLOCK ((size_t)2 << 20)
 
 static size_t class_bytes(int size_class) {
@@ -132,7 +134,7 @@ static cn_storage *from_lists(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   int size_class = class_of(bytes);
   cn_storage *storage = take_block(pool, size_class);
   for (int attempt = 0; !storage && attempt < 2; attempt++) {
-    cx->host.collect(cx, attempt > 0);
+    cx->host.collect(cx, attempt > 0 ? CN_FULL_SEARCH : CN_GLANCE);
     if (!pool->lists[size_class].top) cn_pool_empty(pool);
     storage = take_block(pool, size_class);
   }
@@ -142,28 +144,38 @@ static cn_storage *from_lists(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   return storage;
 }
 
-static cn_parcel *take_or_grow(cn_pool *pool, size_t bytes) {
-  cn_parcel *parcel = cn_take_parcel(&pool->segments, bytes);
-  if (parcel || !cn_add_segment(&pool->segments, pool->device, bytes)) return parcel;
+static cn_parcel *after_collecting(cn_ctx *cx, cn_pool *pool, size_t bytes, cn_effort effort) {
+  cx->host.collect(cx, effort);
   return cn_take_parcel(&pool->segments, bytes);
+}
+
+static cn_parcel *after_growing(cn_pool *pool, size_t bytes) {
+  if (!cn_add_segment(&pool->segments, pool->device, bytes)) return NULL;
+  return cn_take_parcel(&pool->segments, bytes);
+}
+
+/* A segment stays for good, so none is added for the sake of garbage that is quick to find. */
+static cn_parcel *find_parcel(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  cn_parcel *parcel = cn_take_parcel(&pool->segments, bytes);
+  if (!parcel && pool->segments.held_bytes >= FREE_GROWTH_BYTES) {
+    parcel = after_collecting(cx, pool, bytes, CN_GLANCE);
+    if (!parcel) parcel = after_collecting(cx, pool, bytes, CN_QUICK_SEARCH);
+  }
+  if (!parcel) parcel = after_growing(pool, bytes);
+  if (!parcel) parcel = after_collecting(cx, pool, bytes, CN_FULL_SEARCH);
+  if (parcel) return parcel;
+  cn_pool_empty(pool);
+  return after_growing(pool, bytes);
 }
 
 static cn_storage *from_segments(cn_ctx *cx, cn_pool *pool, size_t bytes) {
   cn_storage *storage = malloc(sizeof *storage);
-  if (!storage) return NULL;
-  cn_parcel *parcel = take_or_grow(pool, bytes);
-  for (int attempt = 0; !parcel && attempt < 2; attempt++) {
-    cx->host.collect(cx, attempt > 0);
-    parcel = cn_take_parcel(&pool->segments, bytes);
-  }
-  if (!parcel) {
-    cn_pool_empty(pool);
-    parcel = take_or_grow(pool, bytes);
-  }
+  cn_parcel *parcel = storage ? find_parcel(cx, pool, bytes) : NULL;
   if (!parcel) {
     free(storage);
     return NULL;
   }
+  cn_grow_ahead(&pool->segments, pool->device);
   *storage = (cn_storage){
       .pool = pool, .data = parcel->data, .size_class = CN_IN_SEGMENT, .parcel = parcel};
   return storage;

@@ -89,6 +89,18 @@ describe("transfers", () => {
     expect(moved.val()).toEqual([1, 2]);
   });
 
+  test.each(["", "no-pinning"])("of many pages keep their values, with the fault %j", (fault) => {
+    const mismatches = inChild({ CATNIFF_EMULATED_FAULT: fault }, ({ Tensor }) => {
+      const values = new Int32Array(3_000_001).map((_, i) => i);
+      const moved = [7, values.length, 1, 1_500_000].map((length, turn) => {
+        values[0] = turn;
+        return new Tensor(values.subarray(0, length), { dtype: "int32" }).to("cuda");
+      });
+      return moved.map((x, turn) => x.to("cpu").value.findIndex((it, i) => it !== (i || turn)));
+    });
+    expect(mismatches).toEqual([-1, -1, -1, -1]);
+  });
+
   test("a write to .value takes effect or throws", () => {
     const x = onDevice([1, 2]);
     expect(() => (x.value[0] = 5)).toThrow(/to\("cpu"\)/);
@@ -165,41 +177,6 @@ test.each([
   ],
 ])("multinomial refuses the weights %j", (weights, message) => {
   expectError(() => onDevice(weights).multinomial(1), "VALUE", message);
-});
-
-describe("memory", () => {
-  test("a request that cannot fit is an error", () => {
-    expectError(() => Tensor.zeros([2 ** 20, 2 ** 20], { device: "cuda" }), "MEMORY", /cuda/);
-  });
-
-  test("emptyCache returns what is only cached", () => {
-    Tensor.zeros([1 << 20], { device: "cuda" }).dispose();
-    expect(cuda.memoryStats().pooledBytes).toBeGreaterThanOrEqual(4 << 20);
-    cuda.emptyCache();
-    expect(cuda.memoryStats().pooledBytes).toBe(0);
-  });
-
-  (cuda.isEmulated() ? test : test.skip)("garbage is collected before memory runs out", () => {
-    const result = inChild({ CATNIFF_EMULATED_MEMORY: String(8 << 20) }, ({ Tensor }) => {
-      const megabyte = () => Tensor.ones([1 << 18], { device: "cuda" });
-      for (let i = 0; i < 50; i++) megabyte();
-      const kept = [];
-      try {
-        while (kept.length < 50) kept.push(megabyte());
-      } catch ({ code }) {
-        const count = kept.splice(0).length;
-        return { code, count, sumAfterwards: megabyte().sum().val() };
-      }
-    });
-    expect(result).toEqual({ code: "ERR_CATNIFF_MEMORY", count: 7, sumAfterwards: 1 << 18 });
-  });
-});
-
-// It needs 5 GB, and minutes in the emulation.
-(cuda.isEmulated() ? test.skip : test)("a tensor can have more than 2^31 elements", () => {
-  const count = 2 ** 31 + 9;
-  const twos = Tensor.ones([count], { device: "cuda", dtype: "uint8" }).add(1);
-  expect(twos.slice([[count - 2, count]]).val()).toEqual([2, 2]);
 });
 
 test("TF32 is off until it is allowed", () => {

@@ -1,7 +1,7 @@
 "use strict";
 // What .to("cuda") says when something is missing.
 
-const { execFileSync } = require("node:child_process");
+const { execFileSync, spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { cuda } = require("catniff-native");
@@ -34,7 +34,9 @@ test("the library is not built", () => {
   expect(result).toEqual(refusal(/not built.*build-cuda/));
 });
 
-describe("a library built from another contract", () => {
+const hasCompiler = !spawnSync("cc", ["--version"]).error;
+
+(hasCompiler ? describe : describe.skip)("a library built from another contract", () => {
   const inFolder = sharedFolder();
 
   test("is refused, even if only a formula differs", () => {
@@ -60,6 +62,11 @@ test("the workspace setting is not a size", () => {
   expect(result).toEqual(refusal(/CATNIFF_CUDA_WORKSPACE/, true, "ERR_CATNIFF_VALUE"));
 });
 
+test("the segments setting is not 0 or 1", () => {
+  const result = tryDevice({ CATNIFF_CUDA_SEGMENTS: "no" });
+  expect(result).toEqual(refusal(/CATNIFF_CUDA_SEGMENTS is "no"/, true, "ERR_CATNIFF_VALUE"));
+});
+
 (fs.existsSync(LIBRARY) ? test : test.skip)("nvcc's library, with no GPU to use", () => {
   const hasDriver = ["/dev/nvidiactl", "/dev/dxg"].some(fs.existsSync);
   const result = tryDevice({ CATNIFF_CUDA_LIBRARY: LIBRARY, CUDA_VISIBLE_DEVICES: "" });
@@ -75,6 +82,16 @@ test("the workspace setting is not a size", () => {
     ["no-kernel-image", refusal(/not built for this GPU.*build-cuda/, true)],
   ])("%s", (fault, expected) => {
     expect(tryDevice({ CATNIFF_EMULATED_FAULT: fault })).toEqual(expected);
+  });
+
+  test.each([
+    [46, /compute mode/],
+    [802, /nvidia-fabricmanager/],
+    [803, /Reboot/],
+    [804, /"compat" folder/],
+    ...[714, 717, 718].map((status) => [status, /restart the process/]),
+  ])("error %d has a remedy", (status, remedy) => {
+    expect(tryDevice({ CATNIFF_EMULATED_STATUS: String(status) })).toEqual(refusal(remedy));
   });
 
   test("a machine with one device has no cuda:1", () => {

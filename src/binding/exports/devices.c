@@ -92,7 +92,7 @@ static napi_value allow_tf32(cn_call *call) {
 }
 
 static napi_value empty_plugin_pools(cn_call *call) {
-  if (call->cx->pool_count > 1) cn_collect_for_allocation(call->cx, true);
+  if (call->cx->pool_count > 1) cn_collect_for_allocation(call->cx, CN_FULL_SEARCH);
   for (int i = 1; i < call->cx->pool_count; i++) cn_pool_empty(call->cx->pools[i]);
   return NULL;
 }

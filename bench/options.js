@@ -9,6 +9,8 @@ Times training steps and kernels here and in PyTorch, in alternating turns.
   --python PATH  a Python that has PyTorch (default: python3); repeat it for several builds,
                  and each workload meets the fastest, in eager mode or under torch.compile
   --no-compile   leave out torch.compile and our compile, which makes a run much shorter
+  --eager-rival  leave out torch.compile only
+  --autocast     run the training steps under autocast, against PyTorch's faster precision
   --catniff DIR  also time the original catniff, from its package folder
   --device NAME  "cpu" (default), "cuda" or "cuda:N", for our side and PyTorch
   --threads N    threads for each side (default: this library's default)
@@ -38,6 +40,8 @@ function parseOptions(args) {
     options: {
       python: { type: "string", multiple: true },
       "no-compile": { type: "boolean" },
+      "eager-rival": { type: "boolean" },
+      autocast: { type: "boolean" },
       catniff: { type: "string" },
       device: { type: "string" },
       threads: { type: "string" },
@@ -52,11 +56,14 @@ function parseOptions(args) {
   if (!/^(cpu|cuda(:\d+)?)$/.test(device))
     throw new Error(`--device must be cpu, cuda or cuda:N, not "${device}"`);
   if (device !== "cpu" && values.catniff) throw new Error("--catniff cannot be used with a GPU");
+  if (values.autocast && values.catniff) throw new Error("catniff has no --autocast");
   return {
     device,
     help: values.help ?? false,
     pythons: [...new Set(values.python ?? ["python3"])],
     compile: !values["no-compile"],
+    compileRival: !values["no-compile"] && !values["eager-rival"],
+    autocast: values.autocast ?? false,
     catniff: values.catniff,
     threads: parsePositive("--threads", values.threads, "whole number", Number.isInteger),
     only: new RegExp(values.only ?? "", "i"),

@@ -16,7 +16,7 @@ const fs = require("node:fs");
  * @property {import("./measure").Timing[]} [trial] PyTorch's variants, fastest first
  * @property {import("./measure").Failure[]} [failures] the variants that dropped out
  */
-/** @typedef {{ title: string, results: Result[], geometricMeans?: Speedups }} GroupResults */
+/** @typedef {{ title: string, results: Result[], errors?: string[], geometricMeans?: Speedups }} GroupResults */
 
 /** @type {SideId[]} */
 const RIVALS = ["pytorch", "catniff"];

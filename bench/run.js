@@ -14,51 +14,68 @@ const { Table } = require("./table");
 const { selectGroups } = require("./workloads");
 
 /**
- * Measures one table, printing each row as it is ready.
+ * @param {import("./workloads").Workload} workload
+ * @param {import("./sides").Side[]} sides
+ * @param {import("./peaks").Peaks | undefined} peaks
+ * @param {{ seconds?: number, repeat: number }} options `seconds` replaces the workload's budget
+ * @returns {Promise<import("./results").Result>}
+ */
+async function runWorkload(workload, sides, peaks, { seconds = workload.seconds, repeat }) {
+  const first = await measure(workload, sides, seconds);
+  const winner = first.timings.pytorch?.variant;
+  // Only the winner runs again, so it may no longer drop out.
+  const finalists = sides
+    .filter(({ variant }) => !variant || variant === winner)
+    .map((side) => ({ ...side, mayFail: false }));
+  const runs = [first];
+  while (runs.length < repeat) runs.push(await measure(workload, finalists, seconds));
+  return {
+    ...medianRun(runs.map(({ timings }) => summarize(workload, timings, peaks))),
+    trial: first.trial,
+    failures: first.failures,
+  };
+}
+
+/**
+ * Measures one table, printing each row as it is ready. A workload that fails does not stop the
+ * others, but it leaves the table without a mean.
  * @param {import("./workloads").Group} group
  * @param {import("./setup").Setup} setup
- * @param {{ seconds?: number, repeat: number }} options `seconds` replaces each workload's budget
- * @returns {Promise<import("./results").GroupResults>}
+ * @param {{ seconds?: number, repeat: number }} options
+ * @returns {AsyncGenerator<import("./results").GroupResults>} what there is after each row
  */
-async function runGroup(
+async function* runGroup(
   { title, averaged, workloads },
   { native, device, rivals, peaks, compile },
-  { seconds, repeat },
+  options,
 ) {
   const compiled = compile ? [ourCompiledSide(nativeSide(native.threads, undefined, device))] : [];
   const table = new Table([...rivals, ...compiled]);
   console.log(`\n${table.heading(title)}`);
 
   const results = [];
+  const errors = [];
   for (const workload of workloads) {
-    if (workload.blas && native.gpu) continue;
     if (workload.blas && !(await hasGemm(workload.blas))) {
       console.log(`${workload.name}: skipped, because that GEMM is not installed`);
       continue;
     }
     const sides = [nativeSide(native.threads, workload.blas, device), ...rivals, ...compiled];
-    const budget = seconds ?? workload.seconds;
-    const first = await measure(workload, sides, budget);
-    const winner = first.timings.pytorch?.variant;
-    // Only the winner runs again, so it may no longer drop out.
-    const finalists = sides
-      .filter(({ variant }) => !variant || variant === winner)
-      .map((side) => ({ ...side, mayFail: false }));
-    const runs = [first];
-    while (runs.length < repeat) runs.push(await measure(workload, finalists, budget));
-    const result = {
-      ...medianRun(runs.map(({ timings }) => summarize(workload, timings, peaks))),
-      trial: first.trial,
-      failures: first.failures,
-    };
-    console.log(table.row(result));
-    results.push(result);
+    try {
+      results.push(await runWorkload(workload, sides, peaks, options));
+      console.log(table.row(results[results.length - 1]));
+    } catch (error) {
+      errors.push(/** @type {Error} */ (error).message);
+      console.error(`Error: ${errors.at(-1)}`);
+      process.exitCode = 1;
+    }
+    yield { title, results, errors };
   }
 
-  if (!averaged || results.length < 2 || rivals.length === 0) return { title, results };
+  if (!averaged || results.length < 2 || rivals.length === 0 || errors.length > 0) return;
   const speedups = geometricMeans(results);
   console.log(table.row({ name: "geometric mean", timings: {}, speedups }));
-  return { title, results, geometricMeans: speedups };
+  yield { title, results, errors, geometricMeans: speedups };
 }
 
 /**
@@ -68,7 +85,7 @@ async function runGroup(
 async function main(args, scratchFolder) {
   const options = parseOptions(args);
   if (options.help) return console.log(USAGE);
-  const selected = selectGroups(options.only);
+  const selected = selectGroups(options.only, options);
   if (selected.length === 0) throw new Error(`no workload matches ${options.only}`);
   // Fails now, not after minutes of measuring.
   if (options.json) fs.accessSync(path.dirname(options.json), fs.constants.W_OK);
@@ -76,12 +93,17 @@ async function main(args, scratchFolder) {
   const setup = await discoverSetup(options, scratchFolder);
   console.log(describeSetup(setup));
   const { cpu, native, builds, compile, peaks } = setup;
+  const about = { cpu, node: process.versions.node, native, builds, compile, peaks };
+  /** @type {import("./results").GroupResults[]} */
   const groups = [];
   for (const group of selected) {
-    groups.push(await runGroup(group, setup, options));
-    // Saved after each table, so that an interrupted run keeps what it has measured.
-    const report = { cpu, node: process.versions.node, native, builds, compile, peaks, groups };
-    if (options.json) fs.writeFileSync(options.json, `${JSON.stringify(report, null, 2)}\n`);
+    const position = groups.length;
+    // Saved after each row, so that an interrupted run keeps what it has measured.
+    for await (const soFar of runGroup(group, setup, options)) {
+      groups[position] = soFar;
+      if (options.json)
+        fs.writeFileSync(options.json, `${JSON.stringify({ ...about, groups }, null, 2)}\n`);
+    }
   }
 }
 

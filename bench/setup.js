@@ -15,6 +15,7 @@ const { causeOf, describeLibrary } = require("./worker-process");
  * @property {string} [device]
  * @property {Build[]} builds
  * @property {boolean} compile
+ * @property {boolean} compileRival
  * @property {import("./sides").Side[]} rivals
  * @property {import("./peaks").Peaks} [peaks]
  */
@@ -46,12 +47,13 @@ async function discoverBuilds(pythons, describe) {
 }
 
 /**
- * @param {{ pythons: string[], compile: boolean, catniff?: string, threads?: number,
- *   device?: string }} options
+ * @param {{ pythons: string[], compile: boolean, compileRival: boolean,
+ *   catniff?: string, threads?: number, device?: string }} options
  * @param {string} scratchFolder
  * @returns {Promise<Setup>}
  */
-async function discoverSetup({ pythons, compile, catniff, threads, device }, scratchFolder) {
+async function discoverSetup(options, scratchFolder) {
+  const { pythons, compile, compileRival, catniff, threads, device } = options;
   const native = await describeLibrary(nativeSide(threads, undefined, device));
 
   const sideOf = (/** @type {string} */ python) => pytorchSide(python, native.threads, device);
@@ -59,7 +61,7 @@ async function discoverSetup({ pythons, compile, catniff, threads, device }, scr
   const rivals = builds.flatMap(({ python, name }) => {
     if (!name) return [];
     const eager = { ...sideOf(python), variant: name };
-    return [eager, autocastSide(eager)].flatMap((it) => (compile ? [it, compiledSide(it)] : it));
+    return [eager, autocastSide(eager)].flatMap((it) => (compileRival ? [it, compiledSide(it)] : it));
   });
 
   if (catniff !== undefined) {
@@ -72,7 +74,7 @@ async function discoverSetup({ pythons, compile, catniff, threads, device }, scr
 
   const cpu = os.cpus()[0]?.model.trim() ?? os.arch();
   const peaks = native.gpu ? gpuPeaks(device) : measurePeaks(native.threads, scratchFolder);
-  return { cpu, native, device, builds, compile, rivals, peaks };
+  return { cpu, native, device, builds, compile, compileRival, rivals, peaks };
 }
 
 /** @param {string} blas */
@@ -82,7 +84,7 @@ async function hasGemm(blas) {
 }
 
 /** @param {Setup} setup */
-function describeSetup({ cpu, native, builds, compile, peaks }) {
+function describeSetup({ cpu, native, builds, compileRival, peaks }) {
   const fma = peaks?.flopsPerSecond
     ? `${Math.round(peaks.flopsPerSecond / 1e9)} GFLOP/s in float32 FMA; `
     : "";
@@ -93,7 +95,7 @@ function describeSetup({ cpu, native, builds, compile, peaks }) {
       : `Ours:     SIMD ${native.simd}, GEMM ${native.blas}, bfloat16 ${native.bfloat16}`,
     ...builds.map(({ python, name, version, failure }) =>
       name
-        ? `PyTorch:  ${name} (${version}), ${compile ? "eager and compiled" : "eager"}, from ${python}`
+        ? `PyTorch:  ${name} (${version}), ${compileRival ? "eager and compiled" : "eager"}, from ${python}`
         : `PyTorch:  not usable from ${python}, so it is left out; see --python. ${failure}`,
     ),
     peaks

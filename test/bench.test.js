@@ -68,6 +68,18 @@ describe("options and workloads", () => {
     expect(parseOptions(args)).toMatchObject({ pythons: ["a", "b"], compile: false });
   });
 
+  test("full-size models are for GPUs, and autocast is for models", () => {
+    const select = (options) =>
+      selectGroups(/Full-size|^exp/, options).flatMap(({ workloads }) =>
+        workloads.map(({ name, autocast }) => [name.split(" ")[0], autocast]),
+      );
+    expect(select({})).toEqual([["exp", undefined]]);
+    expect(select({ device: "cuda", autocast: true })).toEqual([
+      ["gpt-2", true],
+      ["resnet-50", true],
+    ]);
+  });
+
   test("names are unique", () => {
     const names = namesMatching(/./);
     expect([...new Set(names)]).toEqual(names);
@@ -306,6 +318,8 @@ describe("models", () => {
   test.each([
     models.llama({ ...text, hidden: 6 }),
     models.bert(text),
+    models.gpt2(text),
+    models.bottleneckResnet({ side: 17, stem: 2, depths: [2, 1], classes: 3, batch: 4 }),
     models.mobilenet({ side: 9, channels: [2, 3], batch: 2 }),
     models.unet({ side: 4, channels: [2, 4, 6], groups: 2, batch: 2 }),
     models.recurrent({ layer: "LSTM", ...recurrent }),
@@ -372,6 +386,7 @@ describe("worker processes", () => {
     kernels.add([2, 3], [3]),
     kernels.unary("sort", [2, 3]),
     kernels.layerNorm([2, 3]),
+    kernels.crossEntropy([2, 3]),
     kernels.sum([2, 3], [0, 1]),
     kernels.transposedCopy([2, 3]),
     kernels.embeddingBackward({ rows: 3, width: 2, lookups: 5 }),

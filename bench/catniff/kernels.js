@@ -7,7 +7,7 @@ const { Tensor } = require("catniff-native");
 const { target } = require("./device");
 const { seededIntegers, seededUniform } = require("./seeded");
 
-/** @typedef {{ shape: number[] }} Shaped */
+/** @typedef {{ shape: number[], dtype?: "bfloat16" }} Shaped */
 
 const OPERAND_BOUND = 3;
 
@@ -15,9 +15,11 @@ const OPERAND_BOUND = 3;
  * A kernel's operand is usually an earlier op's result, so it is cloned out of the script's array.
  * @param {string} name
  * @param {number[]} shape
+ * @param {Shaped["dtype"]} [dtype]
  */
-function operand(name, shape) {
-  return seededUniform(name, shape, -OPERAND_BOUND, OPERAND_BOUND).clone();
+function operand(name, shape, dtype) {
+  const values = seededUniform(name, shape, -OPERAND_BOUND, OPERAND_BOUND);
+  return dtype ? values.cast(dtype) : values.clone();
 }
 
 /** @param {import("../workloads/kernels").MatmulConfig} config */
@@ -37,18 +39,25 @@ function add({ left, right }) {
 }
 
 /** @param {Shaped & { op: import("../workloads/kernels").UnaryOp }} config */
-function unary({ shape, op }) {
-  const input = operand("input", shape);
+function unary({ shape, op, dtype }) {
+  const input = operand("input", shape, dtype);
   return () => input[op]();
 }
 
 /** @param {Shaped} config */
-function layerNorm({ shape }) {
+function layerNorm({ shape, dtype }) {
   const row = shape.slice(-1);
-  const input = operand("input", shape);
-  const weight = operand("weight", row);
-  const bias = operand("bias", row);
+  const input = operand("input", shape, dtype);
+  const weight = operand("weight", row, dtype);
+  const bias = operand("bias", row, dtype);
   return () => input.layerNorm(row, weight, bias);
+}
+
+/** @param {Shaped} config */
+function crossEntropy({ shape, dtype }) {
+  const logits = operand("input", shape, dtype);
+  const classes = seededIntegers("classes", [shape[0]], shape[1]);
+  return () => logits.crossEntropy(classes);
 }
 
 /** @param {Shaped & { dims: number[] }} config */
@@ -84,4 +93,14 @@ function randn({ shape }) {
   return () => Tensor.randn(shape, target);
 }
 
-module.exports = { add, embeddingBackward, layerNorm, matmul, randn, sum, transposedCopy, unary };
+module.exports = {
+  add,
+  crossEntropy,
+  embeddingBackward,
+  layerNorm,
+  matmul,
+  randn,
+  sum,
+  transposedCopy,
+  unary,
+};

@@ -16,8 +16,9 @@ UNARY_OPS = {
 }
 
 
-def operand(name, shape):
-    return seeded_uniform(name, shape, -OPERAND_BOUND, OPERAND_BOUND)
+def operand(name, shape, dtype=None):
+    values = seeded_uniform(name, shape, -OPERAND_BOUND, OPERAND_BOUND)
+    return values.to(getattr(torch, dtype)) if dtype else values
 
 
 def matmul(config):
@@ -35,15 +36,22 @@ def add(config):
 
 
 def unary(config):
-    tensor, op = operand("input", config["shape"]), UNARY_OPS[config["op"]]
+    tensor, op = operand("input", config["shape"], config.get("dtype")), UNARY_OPS[config["op"]]
     return lambda: op(tensor)
 
 
 def layer_norm(config):
-    row = config["shape"][-1:]
-    tensor = operand("input", config["shape"])
-    weight, bias = operand("weight", row), operand("bias", row)
+    row, dtype = config["shape"][-1:], config.get("dtype")
+    tensor = operand("input", config["shape"], dtype)
+    weight, bias = operand("weight", row, dtype), operand("bias", row, dtype)
     return lambda: F.layer_norm(tensor, row, weight, bias)
+
+
+def cross_entropy(config):
+    rows, count = config["shape"]
+    logits = operand("input", [rows, count], config.get("dtype"))
+    classes = seeded_integers("classes", [rows], count)
+    return lambda: F.cross_entropy(logits, classes)
 
 
 def sum_over(config):
@@ -71,6 +79,7 @@ def randn(config):
 
 BUILDERS = {
     "add": add,
+    "crossEntropy": cross_entropy,
     "embeddingBackward": embedding_backward,
     "layerNorm": layer_norm,
     "matmul": matmul,

@@ -24,7 +24,10 @@ const training = require("./training");
  * @property {boolean} [autocast] our side runs under it, and PyTorch both with and without
  * @property {string} [blas] a GEMM to force through CATNIFF_BLAS
  */
-/** @typedef {{ title: string, averaged: boolean, workloads: Workload[] }} Group */
+/** @typedef {{ title: string, averaged: boolean, needs?: "cpu" | "gpu", workloads: Workload[] }} Group */
+
+// PyTorch's convolutions round to TF32 on a GPU by default.
+const TF32_TOLERANCE = 1e-2;
 
 const LARGE_MATMUL = kernels.matmul(2048, 2048, 2048);
 
@@ -207,8 +210,38 @@ const GROUPS = [
     ],
   },
   {
+    title: "Full-size models",
+    averaged: false,
+    needs: "gpu",
+    workloads: [models.GPT2_SMALL, models.RESNET_50].map((it) => ({ ...it, seconds: 15 })),
+  },
+  {
+    // Each is several times the size of a GPU's cache.
+    title: "Memory-bound kernels",
+    averaged: true,
+    needs: "gpu",
+    workloads: [
+      kernels.add([65536, 1024], [1024]),
+      kernels.unary("gelu", [65536, 1024]),
+      kernels.unary("softmax", [65536, 1024]),
+      kernels.unary("softmax", [2048, 50257]),
+      kernels.layerNorm([65536, 768]),
+      kernels.crossEntropy([2048, 50257]),
+      kernels.sum([65536, 1024], [0]),
+      kernels.sum([65536, 1024], [1]),
+      kernels.sum([65537, 1021], [0, 1]),
+      kernels.transposedCopy([8192, 8192]),
+      kernels.embeddingBackward({ rows: 50257, width: 768, lookups: 32768 }),
+      kernels.inBfloat16(kernels.unary("gelu", [131072, 1024])),
+      kernels.inBfloat16(kernels.unary("softmax", [131072, 1024])),
+      kernels.inBfloat16(kernels.layerNorm([131072, 768])),
+      kernels.inBfloat16(kernels.crossEntropy([4096, 50257])),
+    ],
+  },
+  {
     title: "Large matmul on each GEMM",
     averaged: false,
+    needs: "cpu",
     workloads: ["builtin", "openblas"].map((blas) => ({
       ...LARGE_MATMUL,
       name: `${LARGE_MATMUL.name}, ${blas}`,
@@ -218,16 +251,31 @@ const GROUPS = [
 ];
 
 /**
- * @param {RegExp} pattern
- * @returns {Group[]} the workloads whose name or group title matches
+ * @param {Workload} workload
+ * @param {boolean} isOnGpu
+ * @returns {Workload}
  */
-function selectGroups(pattern) {
-  return GROUPS.map((group) => ({
-    ...group,
-    workloads: group.workloads.filter(
-      ({ name }) => pattern.test(name) || pattern.test(group.title),
-    ),
-  })).filter(({ workloads }) => workloads.length > 0);
+function withTolerance(workload, isOnGpu) {
+  const hasConvolutions = /cnn|resnet|mobilenet|unet/i.test(workload.kind);
+  return isOnGpu && hasConvolutions && !workload.autocast ? { ...workload, tolerance: TF32_TOLERANCE } : workload;
+}
+
+/**
+ * @param {RegExp} pattern
+ * @param {{ device?: string, autocast?: boolean }} [options] autocast is for training steps alone
+ * @returns {Group[]} the workloads for that device whose name or group title matches
+ */
+function selectGroups(pattern, { device = "cpu", autocast = false } = {}) {
+  const isOnGpu = device !== "cpu";
+  return GROUPS.filter(({ needs }) => needs !== (isOnGpu ? "cpu" : "gpu"))
+    .map((group) => ({
+      ...group,
+      workloads: group.workloads
+        .filter(({ name }) => pattern.test(name) || pattern.test(group.title))
+        .filter((it) => !autocast || (it.isModel && it.kind !== "decoding" && !it.autocast))
+        .map((workload) => (autocast ? underAutocast(workload) : withTolerance(workload, isOnGpu))),
+    }))
+    .filter(({ workloads }) => workloads.length > 0);
 }
 
 module.exports = { selectGroups };

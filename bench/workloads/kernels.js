@@ -14,6 +14,7 @@
 
 const SECONDS = 1.5;
 const FLOAT32_BYTES = 4;
+const BFLOAT16_TOLERANCE = 2e-2;
 const FLOAT64_TOLERANCE = 1e-10;
 // Many standard errors of the mean and variance of a million samples.
 const MOMENT_TOLERANCE = 0.03;
@@ -93,6 +94,25 @@ function layerNorm(shape) {
   return kernel(`layer norm ${text(shape)}`, "layerNorm", { shape }, 2 * size(shape));
 }
 
+/** @param {number[]} shape of the logits */
+function crossEntropy(shape) {
+  return kernel(`cross-entropy ${text(shape)}`, "crossEntropy", { shape }, size(shape));
+}
+
+/**
+ * @param {import(".").Workload} workload a unary op, a layer norm or a cross-entropy
+ * @returns {import(".").Workload}
+ */
+function inBfloat16({ name, config, bytes = 0, ...rest }) {
+  return {
+    ...rest,
+    name: `${name}, bfloat16`,
+    config: { ...config, dtype: "bfloat16" },
+    bytes: bytes / 2,
+    tolerance: BFLOAT16_TOLERANCE,
+  };
+}
+
 /**
  * @param {number[]} shape
  * @param {number[]} dims
@@ -126,7 +146,9 @@ function randn(shape) {
 
 module.exports = {
   add,
+  crossEntropy,
   embeddingBackward,
+  inBfloat16,
   layerNorm,
   matmul,
   matrixVector,

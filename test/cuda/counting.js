@@ -7,7 +7,7 @@
 const path = require("node:path");
 const { emulatedEvents } = require("./child");
 
-const STEPS = 12;
+const STEPS = 14;
 const LIBRARY = path.join(__dirname, "../../build-cuda-emulated/libcatniff_cuda_emulated.so");
 
 /** Runs in the child. Each batch comes from the host, and nothing is disposed. */
@@ -25,13 +25,9 @@ function train(library, name, { varying, compiled, autocast, steps }) {
     const share = varying ? lengths[count++ % lengths.length] : 1;
     return task.nextBatch().map((x) => shorten(x, share).to("cuda"));
   };
-  const forward = autocast
-    ? (...batch) => library.autocast(() => task.forward(...batch))
-    : task.forward;
-  const plain = require("./bench/catniff/step").stepOf(
-    { ...task, nextBatch, forward },
-    { prepare: (model) => library.nn.state.moveParameters(model, "cuda") },
-  );
+  const prepare = (model) => library.nn.state.moveParameters(model, "cuda");
+  const { stepOf } = require("./bench/catniff/step");
+  const plain = stepOf({ ...task, nextBatch }, { mixesPrecision: autocast, prepare });
   const step = compiled ? library.compile(plain) : plain;
   const mark = () =>
     require("node:fs").appendFileSync(process.env.CATNIFF_EMULATED_LOG, "step 0\n");

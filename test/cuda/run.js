@@ -4,6 +4,7 @@
 //   --emulated   on the CPU, through emulation/, instead of on a GPU
 //   --sanitize   with --emulated: under AddressSanitizer
 //   --mpi        with --emulated: the tests in ../mpi/cuda/ instead, which run under mpirun
+//   --bundle     with --emulated: those in bundle/ instead, on what `npm run bundle:cuda` made
 //
 // Other arguments go to Jest, so `--emulated -i api` runs api.cuda.js alone.
 
@@ -28,12 +29,13 @@ const WRAPPED = [
   "dlopen",
   ...["pow", "exp2", "log2", "log10"].flatMap((name) => [name, `${name}f`]),
 ];
+const SUITES = { "--mpi": "../mpi/cuda", "--bundle": "bundle" };
 
 const args = process.argv.slice(2);
 const emulated = args.includes("--emulated");
 const sanitize = args.includes("--sanitize");
-const mpi = args.includes("--mpi");
-const jestArgs = args.filter((arg) => !["--emulated", "--sanitize", "--mpi"].includes(arg));
+const suite = args.find((arg) => Object.hasOwn(SUITES, arg));
+const jestArgs = args.filter((arg) => !["--emulated", "--sanitize", suite].includes(arg));
 
 function isInstalled(program) {
   return !spawnSync(program, ["--version"]).error;
@@ -66,8 +68,8 @@ function buildEmulation(library) {
 }
 
 async function prepareLibrary() {
+  if (process.env.CATNIFF_CUDA_LIBRARY) return process.env.CATNIFF_CUDA_LIBRARY;
   if (!emulated) {
-    if (process.env.CATNIFF_CUDA_LIBRARY) return process.env.CATNIFF_CUDA_LIBRARY;
     const canRefresh = !isUpToDate() && findNvcc();
     if (canRefresh || !fs.existsSync(LIBRARY)) await buildCuda({ strict: true });
     return LIBRARY;
@@ -112,19 +114,23 @@ function announceDevice(expectEmulated) {
 
 async function main() {
   if (sanitize && !emulated) throw new BuildError("--sanitize needs --emulated.");
-  if (mpi && !emulated) throw new BuildError("--mpi needs --emulated.");
+  if (suite && !emulated) throw new BuildError(`${suite} needs --emulated.`);
   const env = {
     ...process.env,
     ...(sanitize ? sanitizerEnvironment() : {}),
     CATNIFF_CUDA_LIBRARY: await prepareLibrary(),
-    CATNIFF_CUDA_WORKSPACE: String(WORKSPACE_BYTES),
     // The emulation checks addresses against allocations, so each tensor gets one.
     ...(emulated && { CATNIFF_CUDA_SEGMENTS: "0" }),
   };
-  const config = path.join(__dirname, mpi ? "../mpi/cuda" : "", "jest.config.js");
-  process.exitCode =
-    runNode(["-e", `(${announceDevice})(${emulated})`], env) ||
-    runNode([require.resolve("jest/bin/jest"), "--config", config, ...jestArgs], env);
+  process.exitCode = runNode(["-e", `(${announceDevice})(${emulated})`], env);
+  if (process.exitCode) return;
+  const config = path.join(__dirname, SUITES[suite] ?? "", "jest.config.js");
+  // A GPU has the time to meet the default workspace too.
+  for (const workspace of emulated ? [WORKSPACE_BYTES] : ["", WORKSPACE_BYTES]) {
+    const jest = [require.resolve("jest/bin/jest"), "--config", config, ...jestArgs];
+    const status = runNode(jest, { ...env, CATNIFF_CUDA_WORKSPACE: String(workspace) });
+    process.exitCode ||= status;
+  }
 }
 
 main().catch((error) => {

@@ -34,6 +34,13 @@ function libraryFolders(python) {
   );
 }
 
+/** Its version, if it can use a GPU. */
+function findPytorch(python, env) {
+  const script = "import torch; torch.zeros(1, device='cuda'); print(torch.__version__)";
+  const { status, stdout } = spawnSync(python, ["-c", script], { env, encoding: "utf8" });
+  return status === 0 ? stdout.trim() : undefined;
+}
+
 function findSanitizer() {
   const folders = [
     ...(process.env.PATH ?? "").split(path.delimiter),
@@ -70,7 +77,7 @@ function inspectHost(python, library) {
   );
   return {
     env,
-    facts: { device, isEmulated, gpus, libraryFolders: folders, sanitizerPath: findSanitizer() },
+    facts: { device, isEmulated, gpus, pytorch: findPytorch(python, env), libraryFolders: folders, sanitizerPath: findSanitizer() },
   };
 }
 

@@ -35,7 +35,8 @@ function sanitizer({ sanitizerPath, isEmulated }) {
 /** @param {string} small What stands in for `rows` in a quick run. */
 const benchmark =
   (rows, small, ...flags) =>
-  ({ name, folder, python, quick }) => ({
+  ({ name, folder, python, pytorch, quick }) => ({
+    note: pytorch ? undefined : "no PyTorch that can use a GPU was found, so ours ran alone",
     commands: [
       [
         ...[NODE, "bench/run.js", "--device", "cuda", "--python", python, "--eager-rival"],

@@ -61,7 +61,9 @@ async function discoverSetup(options, scratchFolder) {
   const rivals = builds.flatMap(({ python, name }) => {
     if (!name) return [];
     const eager = { ...sideOf(python), variant: name };
-    return [eager, autocastSide(eager)].flatMap((it) => (compileRival ? [it, compiledSide(it)] : it));
+    return [eager, autocastSide(eager)].flatMap((it) =>
+      compileRival ? [it, compiledSide(it)] : it,
+    );
   });
 
   if (catniff !== undefined) {

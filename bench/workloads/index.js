@@ -257,7 +257,9 @@ const GROUPS = [
  */
 function withTolerance(workload, isOnGpu) {
   const hasConvolutions = /cnn|resnet|mobilenet|unet/i.test(workload.kind);
-  return isOnGpu && hasConvolutions && !workload.autocast ? { ...workload, tolerance: TF32_TOLERANCE } : workload;
+  return isOnGpu && hasConvolutions && !workload.autocast
+    ? { ...workload, tolerance: TF32_TOLERANCE }
+    : workload;
 }
 
 /**

@@ -11,8 +11,8 @@ const WARM_UP_STEPS = 2;
 (cuda.isEmulated() ? describe : describe.skip).each([
   ["GPT2_SMALL", {}, 700],
   ["GPT2_SMALL", { varying: true }, 700],
-  ["RESNET_50", {}, 1600],
-  ["RESNET_50", { varying: true }, 1600],
+  ["RESNET_50", {}, 1100],
+  ["RESNET_50", { varying: true }, 1100],
 ])("%s %j", (name, options, mostLaunches) => {
   let first, steady;
   beforeAll(() => {

@@ -77,7 +77,14 @@ function inspectHost(python, library) {
   );
   return {
     env,
-    facts: { device, isEmulated, gpus, pytorch: findPytorch(python, env), libraryFolders: folders, sanitizerPath: findSanitizer() },
+    facts: {
+      device,
+      isEmulated,
+      gpus,
+      pytorch: findPytorch(python, env),
+      libraryFolders: folders,
+      sanitizerPath: findSanitizer(),
+    },
   };
 }
 

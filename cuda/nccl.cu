@@ -116,15 +116,17 @@ static void look_for_fault(Links &links) {
 }
 
 bool wait_with_links(Instance &device, cn_error *error) {
-  while (is_sound(*device.links, error)) {
-    cudaError_t status = cudaStreamQuery(device.stream);
-    look_for_fault(*device.links);
-    if (status != cudaErrorNotReady)
-      return check(status, "waiting for the device", error) && is_sound(*device.links, error);
-    (void)cudaGetLastError();
-    sched_yield();
+  Links &links = *device.links;
+  cudaError_t status = cudaErrorNotReady;
+  while (links.others && status == cudaErrorNotReady) {
+    status = cudaStreamQuery(device.stream);
+    look_for_fault(links);
+    if (status == cudaErrorNotReady) sched_yield();
   }
-  return false;
+  (void)cudaGetLastError();
+  /* An abort ends the collectives, but other work may still be using memory. */
+  if (!is_sound(links, error)) status = cudaStreamSynchronize(device.stream);
+  return check(status, "waiting for the device", error) && links.others;
 }
 
 /* Makes later work in `follower` wait for what `leader` has been given so far. */

@@ -18,7 +18,7 @@ const { parseOptions } = require("../bench/options");
 const { measurePeaks } = require("../bench/peaks");
 const { geometricMeans, medianRun, summarize } = require("../bench/results");
 const { discoverBuilds } = require("../bench/setup");
-const { catniffSide, compiledSide, nativeSide } = require("../bench/sides");
+const { autocastSide, catniffSide, compiledSide, nativeSide } = require("../bench/sides");
 const { Table } = require("../bench/table");
 const { WorkerProcess, describeLibrary } = require("../bench/worker-process");
 const { selectGroups } = require("../bench/workloads");
@@ -187,6 +187,15 @@ describe("the fastest PyTorch", () => {
     const workloads = [pinn, training.xor(), kernels.add([2], [2])];
     expect(workloads.map(compiledSide(variant("MKL")).runs)).toEqual([true, true, false]);
     expect(workloads.map(catniffSide(".").runs)).toEqual([false, true, true]);
+  });
+
+  test("it runs under autocast, eager or compiled, only where our side does", () => {
+    const workloads = [training.xor(), { ...training.xor(), autocast: true }];
+    const eager = autocastSide(variant("MKL"));
+    for (const side of [eager, compiledSide(eager)]) {
+      expect(side.job.autocast).toBe(true);
+      expect(workloads.map(side.runs)).toEqual([false, true]);
+    }
   });
 });
 

@@ -75,6 +75,17 @@ describe("training", () => {
     expectRefusal(TRAIN, ["--data", folder], message, { cwd: inFolder() });
   });
 
+  test("--bf16 trains on the bfloat16 kernel", () => {
+    const few = examples.writeDataset(inFolder("few"), 4);
+    const weightsAfter = (...flags) => {
+      const file = inFolder(`short${flags}.safetensors`);
+      const args = ["--data", few, "--epochs", "1", "--checkpoint", file, ...flags];
+      outputOf(TRAIN, args, { env: { CATNIFF_BFLOAT16: "amx-model" } });
+      return Object.values(io.loadSafetensors(file)).map((tensor) => tensor.sum().val());
+    };
+    expect(weightsAfter("--bf16")).not.toEqual(weightsAfter());
+  });
+
   test("does not resume on other data, or draw over its checkpoint", () => {
     const other = examples.writeDataset(inFolder("other"), 2);
     expectRefusal(TRAIN, ["--data", other, "--checkpoint", checkpoint], /140 images, not 2/);

@@ -67,7 +67,9 @@ void pack_stored_panels(real *panels, stored_matrix b, int64_t depth, int64_t co
     return;
   }
   enum { LENGTH = 128, STRIDE = LENGTH + LINE_REALS };
-  _Alignas(64) real wide[TILE_COLUMNS * STRIDE];
+  _Alignas(64) real buffer[TILE_COLUMNS * STRIDE];
+  real *wide = buffer;
+  OPAQUE(wide); /* The analyzer cannot see that vectors fill it. */
   bool by_rows = b.column_stride == 1;
   int64_t lines = by_rows ? depth : columns, length = by_rows ? columns : depth;
   int64_t stride = by_rows ? b.row_stride : b.column_stride;

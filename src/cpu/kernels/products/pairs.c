@@ -96,10 +96,13 @@ static void pack_block(real *to, int64_t to_stride, bool by_terms, block b) {
   bool turns = b.lines_are_terms != by_terms;
   int64_t width = b.lines_are_terms ? SIDE : UNIT, stride = turns ? width : to_stride;
   real *first = turns ? pairs : to;
-  if (b.dtype == CN_FLOAT32) pair_up_block(first, stride, b, CN_FLOAT32);
-  if (b.dtype == CN_BFLOAT16) pair_up_block(first, stride, b, CN_BFLOAT16);
-  if (b.dtype == CN_FLOAT16) pair_up_block(first, stride, b, CN_FLOAT16);
-  if (turns) transpose_block(to, to_stride, pairs, width, SIDE * UNIT / width, width);
+  switch (b.dtype) {
+    case CN_BFLOAT16: pair_up_block(first, stride, b, CN_BFLOAT16); break;
+    case CN_FLOAT16: pair_up_block(first, stride, b, CN_FLOAT16); break;
+    default: pair_up_block(first, stride, b, CN_FLOAT32);
+  }
+  OPAQUE(first); /* The analyzer cannot see that vectors have filled it. */
+  if (turns) transpose_block(to, to_stride, first, width, b.lines_are_terms ? UNIT : SIDE, width);
 }
 
 /* Of an operand whose rows are terms. */

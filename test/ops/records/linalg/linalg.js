@@ -14,12 +14,15 @@ const LONGEST = 3;
 const strengthAt = (row, column) => (row === column ? 4 * (LONGEST - row) : 0);
 const diagonalFor = ({ shape }) => build(shape.slice(-2), (where) => strengthAt(...where));
 
+function diagonalLike({ shape, dtype }) {
+  const { data } = diagonalFor({ shape: [LONGEST, LONGEST] });
+  const corner = shape.slice(-2).map((size) => [0, size]);
+  return new Tensor(data, { shape: [LONGEST, LONGEST], dtype }).slice(corner);
+}
+
 const strong = {
   array: (a) => zip([a, diagonalFor(a)], (x, y) => x + y),
-  tensor(a) {
-    const { shape, data } = diagonalFor(a);
-    return a.add(new Tensor(data, { shape, dtype: a.dtype }));
-  },
+  tensor: (a) => a.add(diagonalLike(a)),
 };
 const symmetric = {
   array: (a) => zip([strong.array(a), transpose(a)], (x, y) => x + y),
@@ -27,14 +30,7 @@ const symmetric = {
 };
 
 /** 1 or -1 for each column of a factor, by its element on the diagonal. */
-function signsOf(factor) {
-  const [rows, columns] = factor.shape.slice(-2);
-  return factor
-    .detach()
-    .mul(Tensor.eye(rows, columns, { dtype: factor.dtype }))
-    .sum(-2, true)
-    .sign();
-}
+const signsOf = (factor) => factor.detach().mul(diagonalLike(factor)).sum(-2, true).sign();
 
 /** Runs `fn` on each matrix, as a list of rows. It gives a list of results, each nested lists. */
 function eachMatrix(a, shapes, fn) {

@@ -27,7 +27,7 @@ static factored transpose_of(cn_ctx *cx, factored it) {
 }
 
 static cn_tensor *solve(cn_ctx *cx, factored it, cn_tensor *b) {
-  if (cn_failed(cx)) return NULL;
+  if (cn_failed(cx) || !it.lu) return NULL;
   cn_dims batch = cn_batch_of(it.lu);
   cn_broadcast_into(&batch, b->shape, b->rank - 2);
   cn_tensor *lu = cn_expand_batch(cx, it.lu, batch), *pivots = it.pivots;
@@ -73,7 +73,8 @@ static cn_tensor *solve_jvp(cn_ctx *cx, const cn_jvp_call *jvp) {
 static cn_tensor *solve_on_side(cn_ctx *cx, factored it, cn_tensor *b, bool left) {
   if (!left)
     return cn_flipped(cx, solve_on_side(cx, transpose_of(cx, it), cn_flipped(cx, b), true));
-  if (cn_failed(cx) || it.lu->rank > 2 || b->rank == 2) return solve(cx, it, b);
+  if (cn_failed(cx) || !it.lu) return NULL;
+  if (it.lu->rank > 2 || b->rank == 2) return solve(cx, it, b);
   cn_dims shape = cn_batched_shape(cn_batch_of(b), cn_width(b), cn_height(b));
   cn_dims flat = CN_DIMS(cn_product(shape.at, shape.count - 1), cn_height(b));
   cn_tensor *columns = cn_flipped(cx, cn_reshape(cx, cn_flipped(cx, b), flat));

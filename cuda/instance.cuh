@@ -38,6 +38,7 @@ struct Instance : cn_device {
   struct Staging *staging;          /* See upload.cu. NULL until the first upload. */
   struct Links *links; /* See nccl.cu. NULL unless it is linked to the GPUs of other ranks. */
   bool allow_tf32;
+  bool is_capturing;       /* Its launches are going into a graph, and so nothing may wait. */
   IndexFault *index_fault; /* Device memory. */
   bool may_have_bad_index; /* Whether indices were checked since index_fault was last read. */
   cn_error unreported;     /* From `alloc` or `free`, which have nowhere to put an error. */
@@ -97,7 +98,7 @@ struct Call {
   /* For CUDA or one of its libraries, when it has found no memory: gives the driver what the pool
    * holds unused. Returns whether to try again. */
   bool reclaim() const {
-    if (!workspace->reclaim) return false;
+    if (!workspace->reclaim || device.is_capturing) return false;
     (void)cudaGetLastError();
     workspace->reclaim(workspace);
     return true;

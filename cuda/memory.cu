@@ -28,6 +28,16 @@ void *allocate(const cn_device *handle, size_t bytes) {
   return check(status, "allocating memory", error) ? data : nullptr;
 }
 
+size_t count_free_bytes(const cn_device *handle) {
+  Instance &device = instance_of(handle);
+  cn_error *error = &device.unreported;
+  size_t free_bytes, total_bytes;
+  if (!check(cudaSetDevice(device.index), "selecting the device", error) ||
+      !check(cudaMemGetInfo(&free_bytes, &total_bytes), "measuring memory", error))
+    return 0;
+  return free_bytes > reserve_of(total_bytes) ? free_bytes - reserve_of(total_bytes) : 0;
+}
+
 void release(const cn_device *handle, void *data, size_t bytes) {
   Instance &device = instance_of(handle);
   cn_error *error = &device.unreported;

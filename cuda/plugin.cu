@@ -150,9 +150,10 @@ static const char *model_of(const cn_device *device) {
 }
 
 extern "C" __attribute__((visibility("default"))) const cn_plugin *catniff_plugin(void) {
+  static const cn_launcher launcher = {count_free_bytes, run_chain, run_as_graph, free_graph};
   static const cn_plugin plugin = {
-      CN_DEVICE_ABI, /*emulated=*/false, count_devices, open_device,
-      close_device,  allow_tf32,         model_of,      &nccl_links,
+      CN_DEVICE_ABI, /*emulated=*/false, count_devices, open_device, close_device,
+      allow_tf32,    model_of,           &nccl_links,   &launcher,
   };
   return &plugin;
 }

@@ -136,6 +136,12 @@ bool is_trusted(const Call &call, const char *name, cn_dtype dtype,
     if (known != verdicts.end()) return known->second;
   }
 
+  if (call.device.is_capturing) {
+    cn_error_set(call.workspace->error, CN_ERR_DEVICE, "a graph cannot hold the check of %s.",
+                 name);
+    return false;
+  }
+
   cn_text *paths = call.workspace->paths;
   call.workspace->paths = nullptr;
   Trial trial(call);

@@ -56,8 +56,8 @@ class Trial {
 };
 
 /* Whether the path that `name` and `dtype` identify may be used on this GPU. The first call in a
- * process holds the trial, and says on stderr if it failed. That waits for the stream, so a step
- * must run once before a graph captures it. Later calls only look the verdict up. */
+ * process holds the trial, and says on stderr if it failed. That waits for the stream, so it makes
+ * a graph's capture fail. Later calls only look the verdict up. */
 bool is_trusted(const Call &call, const char *name, cn_dtype dtype,
                 const std::function<void(Trial &)> &hold_trial);
 

@@ -7,8 +7,8 @@ const { failure } = require("../engine/errors");
 const { checked, native } = require("../engine/native");
 
 const OP = "compile";
-const REPORTED_NUMBERS = 10;
-const [PLANS, HITS] = [0, 7];
+const REPORTED_NUMBERS = 12;
+const [PLANS, HITS, GPU_PLANS, GRAPHS] = [0, 7, 10, 11];
 /** After so many calls with nothing to fuse, small commands are not worth queueing. */
 const PATIENCE = 8;
 
@@ -45,7 +45,8 @@ function record(call, report, onQueued) {
     report.fused = native.planReport(report.numbers);
     report.plans += report.numbers[PLANS];
     report.hits += report.numbers[HITS];
-    report.idleCalls = report.fused === "" ? report.idleCalls + 1 : 0;
+    const isIdle = report.fused === "" && report.numbers[GPU_PLANS] === 0;
+    report.idleCalls = isIdle ? report.idleCalls + 1 : 0;
     onQueued?.(plan);
   }
 }
@@ -84,6 +85,7 @@ function explanation({ numbers, fused, ...totals }) {
     `recomputed: ${recomputed}`,
     `arena: ${arenaBytes} bytes`,
     `cache hits: ${totals.hits} of ${totals.plans} plans so far`,
+    ...(numbers[GPU_PLANS] ? [`graphs: ${numbers[GRAPHS]} of ${numbers[GPU_PLANS]} GPU plans`] : []),
     `fused:${counts.size > 0 ? "" : " nothing"}`,
     ...Array.from(counts, ([line, count]) => `  ${count} x${line}`),
   ].join("\n");

@@ -4,12 +4,13 @@
 
 enum { MOST_BYTES = 8 << 20, CUT_WORDS = 3 + CN_FIXED_OPERANDS };
 
-/* One block, with the key and the plan's three lists after it. Their pointers are never followed.
- */
+/* One block, with the key and the plan's three lists after it. Of their pointers, only the pool is
+ * followed. */
 typedef struct cn_cached_plan {
   uint64_t hash;
   size_t bytes, key_length;
   cn_plan plan;
+  cn_replay replay;
   int64_t key[];
 } cn_cached_plan;
 
@@ -40,11 +41,12 @@ static int64_t *describe_node(int64_t *word, const cn_plan_node *node) {
 
 static bool make_key(cn_ctx *cx, cn_plan_cache *cache, const cn_plan *plan) {
   /* An entry is larger than its description, but for its cut. */
-  size_t most = 2 + (size_t)plan->buffer_count;
+  size_t most = 3 + (size_t)plan->buffer_count;
   for (int32_t at = 0; at < plan->node_count; at++)
     most += plan->nodes[at].entry->bytes / sizeof(int64_t) + CUT_WORDS;
   if (!cn_reserve(cx, &cache->key, &cache->key_capacity, most, sizeof(int64_t))) return false;
   int64_t *word = cache->key;
+  *word++ = cn_pool_number(cx, plan->pool);
   *word++ = cn_thread_count();
   *word++ = plan->buffer_count;
   for (const cn_buffer *it = plan->buffers; it < plan->buffers + plan->buffer_count; it++) {
@@ -88,6 +90,7 @@ bool cn_recall_plan(cn_ctx *cx, cn_plan_cache *cache, cn_plan *plan) {
         memcmp(it->key, cache->key, it->key_length * sizeof(int64_t)) != 0)
       continue;
     recall(cx, plan, &it->plan);
+    plan->replay = &it->replay;
     put_first(cache, at, it);
     return true;
   }
@@ -97,6 +100,8 @@ bool cn_recall_plan(cn_ctx *cx, cn_plan_cache *cache, cn_plan *plan) {
 static void drop_stalest(cn_plan_cache *cache) {
   cn_cached_plan *it = cache->plans[--cache->count];
   cache->bytes -= it->bytes;
+  const cn_pool *pool = it->plan.pool;
+  if (it->replay.graph) pool->launcher->free_graph(pool->device, it->replay.graph);
   free(it);
 }
 
@@ -105,7 +110,7 @@ static void *append(char **end, const void *list, size_t bytes) {
   return memcpy(*end - bytes, list, bytes);
 }
 
-void cn_remember_plan(cn_plan_cache *cache, const cn_plan *plan) {
+void cn_remember_plan(cn_plan_cache *cache, cn_plan *plan) {
   size_t key = cache->key_length * sizeof(int64_t);
   size_t nodes = (size_t)plan->node_count * sizeof(cn_plan_node);
   size_t steps = (size_t)plan->step_count * sizeof(cn_plan_step);
@@ -122,6 +127,7 @@ void cn_remember_plan(cn_plan_cache *cache, const cn_plan *plan) {
   it->plan.nodes = append(&end, plan->nodes, nodes);
   it->plan.steps = append(&end, plan->steps, steps);
   it->plan.buffers = append(&end, plan->buffers, buffers);
+  plan->replay = &it->replay;
   cache->bytes += bytes;
   put_first(cache, cache->count++, it);
 }

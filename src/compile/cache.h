@@ -21,7 +21,7 @@ typedef struct cn_plan_cache {
  */
 bool cn_recall_plan(cn_ctx *cx, cn_plan_cache *cache, cn_plan *plan);
 /* For the plan that was last looked for, once those passes have run. */
-void cn_remember_plan(cn_plan_cache *cache, const cn_plan *plan);
+void cn_remember_plan(cn_plan_cache *cache, cn_plan *plan);
 void cn_clear_cache(cn_plan_cache *cache);
 
 #endif

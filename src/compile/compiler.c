@@ -1,6 +1,7 @@
 #include "compile/compiler.h"
 
 #include "compile/executor.h"
+#include "compile/launch.h"
 #include "compile/report.h"
 #include "core/entry.h"
 #include "core/log.h"
@@ -10,45 +11,71 @@ enum { WORTH_COLLECTING_BYTES = 1 << 20 };
 /* Marks in a storage's `buffer`, while the commands for one storage are chosen. */
 enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
 
-/* Chooses the commands that must run before the storage is touched: those that write what a chosen
- * one touches, or touch what it writes. They move to the tape's front, in order. */
-static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
+/* Whether a command must run before the later ones that have been chosen: it writes what one of
+ * them touches, or touches what one writes. */
+static bool is_needed(const cn_entry *entry) {
+  bool is_needed = false;
+  CN_FOR_EACH_STORAGE (it, i, entry)
+    is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
+  if (!is_needed) return false;
+  CN_FOR_EACH_STORAGE (it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
+  return true;
+}
+
+/* Moves commands to the tape's front, in order, and returns how many: all of a pool's, or with no
+ * pool those that the marks call for. Commands of different pools never depend on each other. */
+static size_t choose(cn_ctx *cx, const cn_pool *pool) {
   cn_tape *tape = &cx->tape;
-  if ((writes ? storage->queued_uses : storage->queued_writes) == 0) return 0;
+  if (tape->count == 0 || (pool && cx->pool_count == 1)) return tape->count;
   cn_entry **chosen = cn_malloc(cx, tape->count * sizeof(cn_entry *));
   if (!chosen) return 0;
-  storage->buffer = writes ? WRITTEN : READ;
   size_t count = 0, rest = tape->count;
   for (size_t at = tape->count; at-- > 0;) {
     cn_entry *entry = tape->entries[at];
-    bool is_needed = false;
-    CN_FOR_EACH_STORAGE (it, i, entry)
-      is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
-    if (!is_needed) {
+    if (pool ? cn_pool_of_entry(entry) == pool : is_needed(entry)) {
+      chosen[count++] = entry;
+    } else {
       tape->entries[--rest] = entry;
-      continue;
     }
-    chosen[count++] = entry;
-    CN_FOR_EACH_STORAGE (it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
   }
   for (size_t i = 0; i < count; i++) tape->entries[i] = chosen[count - 1 - i];
-  cn_forget_buffers(cx, count);
-  storage->buffer = UNTOUCHED;
   free(chosen);
   return count;
+}
+
+/* The commands to run before the storage is touched. A plugin's device gets all of its own, since
+ * nothing waits for their launches, and one graph is better than several. */
+static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
+  if ((writes ? storage->queued_uses : storage->queued_writes) == 0) return 0;
+  if (storage->pool->launcher) return choose(cx, storage->pool);
+  storage->buffer = writes ? WRITTEN : READ;
+  size_t count = choose(cx, NULL);
+  cn_forget_buffers(cx, count);
+  storage->buffer = UNTOUCHED;
+  return count;
+}
+
+static cn_plan_queue *queue_for(cn_compiler *compiler, const cn_pool *pool) {
+  return pool->launcher ? &compiler->stopped : &compiler->queue;
 }
 
 static void retire(cn_ctx *cx, cn_plan *plan) {
   for (int32_t at = 0; at < plan->node_count; at++) {
     const cn_plan_node *node = &plan->nodes[at];
-    if (cx->log.is_on && !node->is_skipped) cn_log_command(cx, cx->cpu, &node->entry->command, "");
+    if (cx->log.is_on && !node->is_skipped)
+      cn_log_command(cx, plan->pool, &node->entry->command, "");
     cn_free_entry(cx, node->entry);
   }
   cn_free_plan(cx, plan);
 }
 
+static void retire_from(cn_ctx *cx, cn_plan_queue *queue, bool abandons) {
+  for (cn_plan *plan; (plan = cn_dequeue(queue, abandons));) retire(cx, plan);
+}
+
 void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler) {
-  for (cn_plan *plan; (plan = cn_dequeue(&compiler->queue, false));) retire(cx, plan);
+  retire_from(cx, &compiler->queue, false);
+  retire_from(cx, &compiler->stopped, false);
 }
 
 /* The plan's own entries are now its to free, and the dead ones go. */
@@ -65,9 +92,9 @@ static void leave_tape(cn_ctx *cx, const cn_plan *plan, size_t count) {
 }
 
 /* The passes need to know which results the script has dropped. */
-static void find_garbage(cn_ctx *cx, size_t count) {
+static void find_garbage(cn_ctx *cx, const cn_pool *pool, size_t count) {
   size_t bytes = 0;
-  for (size_t at = 0; at < count && cx->tape.pending_bytes >= WORTH_COLLECTING_BYTES; at++) {
+  for (size_t at = 0; at < count && pool->pending_bytes >= WORTH_COLLECTING_BYTES; at++) {
     const cn_entry *entry = cx->tape.entries[at];
     CN_FOR_EACH_STORAGE (it, i, entry)
       bytes += cn_is_output(entry, i) && cn_is_pending(it) && it->refs > 0 ? it->bytes : 0;
@@ -77,15 +104,15 @@ static void find_garbage(cn_ctx *cx, size_t count) {
 
 /* Returns how many commands the tape's first `count` have become. Without memory, they stay slower.
  */
-static size_t rewrite_front(cn_ctx *cx, cn_plan_report *report, size_t count) {
+static size_t rewrite_front(cn_ctx *cx, cn_plan_report *report, const cn_pool *pool, size_t count) {
   cn_tape *tape = &cx->tape;
-  if (count == 0 || tape->pending_bytes < CN_LARGE_BYTES || cn_failed(cx)) return count;
+  if (pool->pending_bytes < CN_LARGE_BYTES || cn_failed(cx)) return count;
   size_t rest = tape->count - count;
   cn_split_norms(cx, count);
   cn_plan *plan = cn_failed(cx) ? NULL : cn_new_plan(cx, tape->count - rest);
   if (plan) {
-    report->channels_last += cn_put_channels_last(plan);
-    report->recomputed += cn_recompute(cx, plan);
+    report->channels_last += cn_put_channels_last(cx, plan);
+    if (!pool->launcher) report->recomputed += cn_recompute(cx, plan);
     cn_forget_buffers(cx, tape->count - rest);
     cn_free_plan(cx, plan);
   }
@@ -101,11 +128,12 @@ static cn_plan *plan_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool
   if (!is_cached) {
     cn_remove_dead_code(plan);
     cn_fuse(plan);
+    if (plan->pool->launcher) cn_link_chains(plan);
     cn_reuse_in_place(plan);
     cn_pack_lifetimes(cx, plan);
     if (!cn_failed(cx)) cn_remember_plan(&compiler->cache, plan);
   }
-  cn_share_packed_weights(plan);
+  if (!plan->pool->launcher) cn_share_packed_weights(plan);
   const cn_plan *ahead = is_async ? compiler->queue.newest : NULL;
   cn_bind_memory(cx, plan, ahead ? ahead->arena : NULL);
   cn_forget_buffers(cx, count);
@@ -118,8 +146,8 @@ static cn_plan *plan_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool
   return plan;
 }
 
-static void enqueue(cn_compiler *compiler, cn_plan *plan) {
-  uint64_t number = compiler->queue.added + 1;
+static void enqueue(cn_plan_queue *queue, cn_plan *plan) {
+  uint64_t number = queue->added + 1;
   for (int32_t at = 0; at < plan->node_count; at++) {
     const cn_entry *entry = plan->nodes[at].entry;
     CN_FOR_EACH_STORAGE (it, i, entry) {
@@ -127,31 +155,48 @@ static void enqueue(cn_compiler *compiler, cn_plan *plan) {
       if (cn_is_output(entry, i)) it->last_write = number;
     }
   }
-  cn_enqueue(&compiler->queue, plan);
+  cn_enqueue(queue, plan);
 }
 
-void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler) {
+void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler, cn_pool *pool) {
   cx->host.collect(cx, CN_FULL_SEARCH);
   cn_retire_plans(cx, compiler);
-  cn_skip_if_unwanted(&compiler->queue);
+  cn_skip_if_unwanted(queue_for(compiler, pool));
   cn_retire_plans(cx, compiler);
-  cn_pool_empty(cx->cpu);
+  cn_pool_empty(pool);
 }
 
-static bool run_through(cn_ctx *cx, cn_compiler *compiler, uint64_t number) {
-  if (cn_run_through(&compiler->queue, number, &cx->error)) return true;
-  cx->error.code = CN_OK;
-  cn_recover_plans(cx, compiler);
-  return cn_run_through(&compiler->queue, number, &cx->error);
+static bool run_again(cn_ctx *cx, cn_compiler *compiler, cn_pool *pool, uint64_t number) {
+  bool may_go_on = cn_forgive_shortage(cx);
+  cn_recover_plans(cx, compiler, pool);
+  return may_go_on && cn_run_through(queue_for(compiler, pool), number, &cx->error);
 }
 
 /* Lets the queued plans that touch the same memory go first. */
 static bool wait_for(cn_ctx *cx, cn_compiler *compiler, const cn_storage *storage, bool writes) {
-  return run_through(cx, compiler, writes ? storage->last_use : storage->last_write);
+  uint64_t number = writes ? storage->last_use : storage->last_write;
+  return cn_run_through(queue_for(compiler, storage->pool), number, &cx->error) ||
+         run_again(cx, compiler, storage->pool, number);
+}
+
+/* Returns whether it is done. */
+static bool start(cn_ctx *cx, cn_compiler *compiler, cn_plan *plan) {
+  if (plan->pool->launcher) {
+    bool is_graph = cn_launch_as_graph(plan);
+    compiler->report.graphs += is_graph;
+    return is_graph || cn_launch_plan(plan);
+  }
+  plan->progress = compiler->spare;
+  if (cn_execute(plan, &cx->error)) return true;
+  plan->owns_progress = true;
+  compiler->spare = NULL;
+  return false;
 }
 
 static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
-  for (size_t at = 0; at < count && !is_async && compiler->queue.oldest; at++) {
+  cn_pool *pool = cn_pool_of_entry(cx->tape.entries[0]);
+  cn_plan_queue *queue = queue_for(compiler, pool);
+  for (size_t at = 0; at < count && !is_async && queue->oldest; at++) {
     const cn_entry *entry = cx->tape.entries[at];
     CN_FOR_EACH_STORAGE (it, i, entry)
       if (!wait_for(cx, compiler, it, cn_is_output(entry, i))) return;
@@ -162,26 +207,18 @@ static void run_front(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_a
     cn_report(cx, CN_ERR_MEMORY, "cannot allocate the state of a plan.");
     return;
   }
-  bool was_recording = cx->tape.is_recording;
-  cx->tape.is_recording = false; /* Or the arena would get no memory either. */
   cn_plan *plan = plan_front(cx, compiler, count, is_async);
-  cx->tape.is_recording = was_recording;
   if (!plan) return;
-  plan->progress = *progress;
-  if (!is_async && cn_execute(plan, &cx->error)) {
+  if (is_async) {
+    plan->progress = compiler->shared;
+    enqueue(queue, plan);
+  } else if (start(cx, compiler, plan)) {
     retire(cx, plan);
-    return;
+  } else {
+    /* One that has stopped waits in the queue, and goes on when its results are next wanted. */
+    enqueue(queue, plan);
+    run_again(cx, compiler, pool, queue->added);
   }
-  /* One that has stopped waits in the queue, and goes on when its results are next wanted. */
-  if (!is_async) {
-    plan->owns_progress = true;
-    *progress = NULL;
-  }
-  enqueue(compiler, plan);
-  if (is_async) return;
-  cx->error.code = CN_OK;
-  cn_recover_plans(cx, compiler);
-  run_through(cx, compiler, compiler->queue.added);
 }
 
 /* A shorter plan needs less memory at once, down to what its commands would need one by one. */
@@ -191,26 +228,36 @@ static void run_in_pieces(cn_ctx *cx, cn_compiler *compiler, size_t count, bool 
     run_front(cx, compiler, piece, is_async);
     if (cx->tape.count < before) {
       count -= piece;
-    } else if (piece > 1) {
-      cx->error.code = CN_OK;
+    } else if (piece > 1 && cn_forgive_shortage(cx)) {
       most = piece / 2;
     }
   }
 }
 
-void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
-  size_t count = storage ? choose_for(cx, storage, writes) : cx->tape.count;
-  find_garbage(cx, count);
+static void run_chosen(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
+  if (count == 0) return;
+  const cn_pool *pool = cn_pool_of_entry(cx->tape.entries[0]);
+  find_garbage(cx, pool, count);
   compiler->report.queued += (int64_t)count;
-  count = rewrite_front(cx, &compiler->report, count);
-  run_in_pieces(cx, compiler, count, !storage && cx->tape.is_async);
-  if (storage && !cn_failed(cx)) wait_for(cx, compiler, storage, writes);
+  count = rewrite_front(cx, &compiler->report, pool, count);
+  run_in_pieces(cx, compiler, count, is_async && !pool->launcher);
+}
+
+void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
+  if (storage) {
+    run_chosen(cx, compiler, choose_for(cx, storage, writes), false);
+    if (!cn_failed(cx)) wait_for(cx, compiler, storage, writes);
+  }
+  /* The CPU goes last, so that the others work meanwhile. */
+  for (int i = cx->pool_count - 1; !storage && i >= 0 && !cn_failed(cx); i--)
+    run_chosen(cx, compiler, choose(cx, cx->pools[i]), cx->tape.is_async);
   cn_retire_plans(cx, compiler);
 }
 
 void cn_init_compiler(cn_compiler *compiler) {
   *compiler = (cn_compiler){0};
   cn_init_queue(&compiler->queue);
+  cn_init_queue(&compiler->stopped);
 }
 
 void cn_trim_compiler(cn_compiler *compiler) {
@@ -223,9 +270,11 @@ void cn_trim_compiler(cn_compiler *compiler) {
 }
 
 void cn_destroy_compiler(cn_ctx *cx, cn_compiler *compiler) {
-  for (cn_plan *plan; (plan = cn_dequeue(&compiler->queue, true));) retire(cx, plan);
+  retire_from(cx, &compiler->queue, true);
+  retire_from(cx, &compiler->stopped, true);
   while (cx->tape.count > 0) cn_free_entry(cx, cx->tape.entries[--cx->tape.count]);
   free(cx->tape.entries);
   cn_trim_compiler(compiler);
   cn_destroy_queue(&compiler->queue);
+  cn_destroy_queue(&compiler->stopped);
 }

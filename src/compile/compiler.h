@@ -7,6 +7,7 @@
 
 typedef struct cn_compiler {
   cn_plan_queue queue;
+  cn_plan_queue stopped;      /* The plans of plugins' devices that ran out of memory halfway. */
   struct cn_progress *spare;  /* So that a step finds the last one's scratch memory. */
   struct cn_progress *shared; /* Queued plans run one at a time, and so need only one. */
   cn_plan_cache cache;
@@ -22,7 +23,7 @@ void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool
 void cn_retire_plans(cn_ctx *cx, cn_compiler *compiler);
 /* After a plan has stopped: frees what memory it can, and drops the plan if nothing can read its
  * results any more. */
-void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler);
+void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler, cn_pool *pool);
 /* Frees the cache, and scratch memory that no plan is using. */
 void cn_trim_compiler(cn_compiler *compiler);
 

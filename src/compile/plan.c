@@ -17,6 +17,11 @@ static void list_buffers(cn_plan *plan) {
 }
 
 static void find_cuts(cn_plan *plan) {
+  if (plan->pool->launcher) {
+    for (cn_plan_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++)
+      node->cut = cn_chain_cut_of(node->entry);
+    return;
+  }
   bool writes_much = false;
   for (const cn_buffer *it = plan->buffers; it < plan->buffers + plan->buffer_count; it++)
     writes_much |= it->storage->bytes >= CN_LARGE_BYTES && it->storage->queued_writes > 0;
@@ -31,7 +36,9 @@ cn_plan *cn_new_plan(cn_ctx *cx, size_t count) {
   }
   cn_plan *plan = cn_malloc(cx, sizeof *plan);
   if (!plan) return NULL;
-  *plan = (cn_plan){.nodes = cn_malloc(cx, count * sizeof(cn_plan_node)),
+  *plan = (cn_plan){.pool = cn_pool_of_entry(cx->tape.entries[0]),
+                    .cx = cx,
+                    .nodes = cn_malloc(cx, count * sizeof(cn_plan_node)),
                     .steps = cn_malloc(cx, count * sizeof(cn_plan_step)),
                     .buffers = cn_malloc(cx, operands * sizeof(cn_buffer)),
                     .node_count = (int32_t)count};
@@ -65,7 +72,7 @@ void cn_find_lifetimes(cn_plan *plan) {
 }
 
 void cn_free_plan(cn_ctx *cx, cn_plan *plan) {
-  cn_storage_release(cx, plan->arena);
+  cn_return_arena(cx, plan->arena);
   if (plan->owns_progress) cn_free_progress(plan->progress);
   free(plan->nodes);
   free(plan->steps);

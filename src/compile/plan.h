@@ -4,8 +4,12 @@
 #define CN_COMPILE_PLAN_H
 
 #include "core/context.h"
+#include "device/launcher.h"
 
 enum { CN_NO_BUFFER = -1, CN_NO_NODE = -1, CN_FIXED_OPERANDS = CN_MAX_INPUTS + CN_MAX_OUTPUTS };
+
+/* cuBLAS and cuDNN choose their kernels by alignment, up to this. */
+enum { CN_DEVICE_ALIGNMENT = 256 };
 
 /* One storage, as the plan sees it. */
 typedef struct cn_buffer {
@@ -22,13 +26,13 @@ typedef struct cn_buffer {
   /* Buffers that overwrite each other share a home, which is the first of them. */
   int32_t home;
   int32_t heir; /* Of a home: the one of them that outlives the plan, if any. */
-  /* A local buffer exists only a slice at a time, in the memory of the thread that has the slice.
-   */
+  /* A local buffer exists only a slice at a time, in the memory of the thread that has the slice,
+   * or else only in a chain's registers. */
   bool is_local, is_placed;
   size_t offset; /* In the arena, or in that memory. */
 } cn_buffer;
 
-/* How a command can be run on some of its rows alone. */
+/* How a command can be run on some of its rows alone. In a chain, a row is one element. */
 typedef struct cn_cut {
   int64_t rows; /* 0 if it cannot. */
   int64_t least_rows;
@@ -51,17 +55,29 @@ typedef struct cn_plan_node {
    * It is CN_NO_NODE if they would be packed only once anyway. */
   int32_t packer, last_packed_step;
   bool is_skipped; /* A copy of a buffer onto itself, or work that was given up. */
+  int8_t made_before[CN_MAP_INPUTS]; /* As in cn_chained. */
 } cn_plan_node;
 
 /* One command, or a fused run of them. Threads take a fused step in slices of `grain` units, and
- * run all its commands on one slice while that is in cache. */
+ * run all its commands on one slice while that is in cache. A plugin's device runs it as a chain.
+ */
 typedef struct cn_plan_step {
   int32_t first, count;
   int64_t units, grain;
   size_t local_bytes;
 } cn_plan_step;
 
+/* What a plugin's device has left from the runs of a cached plan. */
+typedef struct cn_replay {
+  bool has_run;
+  size_t scratch_bytes; /* The most that one command borrowed. */
+  void *graph;
+  int setbacks; /* Calls in a row that could not just update the graph. */
+} cn_replay;
+
+/* Its commands are all for one device. */
 typedef struct cn_plan {
+  cn_pool *pool;
   cn_plan_node *nodes;
   cn_plan_step *steps;
   cn_buffer *buffers;
@@ -72,6 +88,10 @@ typedef struct cn_plan {
   /* Running. */
   struct cn_progress *progress;
   bool owns_progress;
+  /* In place of that, on a plugin's device. */
+  cn_ctx *cx;
+  cn_replay *replay; /* NULL if it is not cached. */
+  int32_t steps_sent;
   uint64_t number; /* In the queue; 0 if it is not there. */
   struct cn_plan *next;
 } cn_plan;
@@ -79,6 +99,7 @@ typedef struct cn_plan {
 /* What planning did, for explain(). */
 typedef struct cn_plan_report {
   int64_t plans, hits, queued, dead, copies, in_place, steps, channels_last, recomputed;
+  int64_t device_plans, graphs;
   size_t arena_bytes, length;
   char fused[16 << 10]; /* A line for each fused step. */
 } cn_plan_report;
@@ -103,9 +124,18 @@ bool cn_keeps_contents(const cn_entry *entry, int operand);
 /* Whether an operand is all of its storage, either dense or channels last. */
 bool cn_is_whole(const cn_entry *entry, int operand);
 cn_cut cn_cut_of(const cn_entry *entry);
+/* The same, for a plugin's device. */
+cn_cut cn_chain_cut_of(const cn_entry *entry);
 
 static inline bool cn_is_convolution(cn_command_kind kind) {
   return kind == CN_CONV || kind == CN_CONV_INPUT_GRAD || kind == CN_CONV_WEIGHT_GRAD;
+}
+
+/* Clears the error if memory ran out, for another way to be tried. Any other must reach the script:
+ * a device may report an earlier bad index at such a time. Returns whether there is none left. */
+static inline bool cn_forgive_shortage(cn_ctx *cx) {
+  if (cx->error.code == CN_ERR_MEMORY) cx->error.code = CN_OK;
+  return !cn_failed(cx);
 }
 
 /* A storage that only the tape will hold, once the caller has released it. */
@@ -125,12 +155,13 @@ void cn_free_plan(cn_ctx *cx, cn_plan *plan);
  * halfway. */
 void cn_split_norms(cn_ctx *cx, size_t count);
 /* These two return how many buffers they have changed. */
-int64_t cn_put_channels_last(cn_plan *plan);
+int64_t cn_put_channels_last(cn_ctx *cx, cn_plan *plan);
 int64_t cn_recompute(cn_ctx *cx, cn_plan *plan);
 
-/* What the next four do is cached, so they may read only what cache.c puts in its key. */
+/* What the next five do is cached, so they may read only what cache.c puts in its key. */
 void cn_remove_dead_code(cn_plan *plan);
 void cn_fuse(cn_plan *plan);
+void cn_link_chains(cn_plan *plan);
 void cn_reuse_in_place(cn_plan *plan);
 void cn_pack_lifetimes(cn_ctx *cx, cn_plan *plan);
 

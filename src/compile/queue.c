@@ -1,6 +1,7 @@
 #include "compile/queue.h"
 
 #include "compile/executor.h"
+#include "compile/launch.h"
 
 void cn_init_queue(cn_plan_queue *queue) {
   *queue = (cn_plan_queue){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
@@ -19,9 +20,9 @@ void cn_enqueue(cn_plan_queue *queue, cn_plan *plan) {
   pthread_mutex_unlock(&queue->links);
 }
 
-static const cn_plan *next_to_run(cn_plan_queue *queue) {
+static cn_plan *next_to_run(cn_plan_queue *queue) {
   pthread_mutex_lock(&queue->links);
-  const cn_plan *plan = queue->oldest;
+  cn_plan *plan = queue->oldest;
   while (plan && plan->number <= queue->finished) plan = plan->next;
   pthread_mutex_unlock(&queue->links);
   return plan;
@@ -32,8 +33,8 @@ bool cn_run_through(cn_plan_queue *queue, uint64_t number, cn_error *error) {
   while (is_well && queue->finished < number) {
     pthread_mutex_lock(&queue->turn);
     if (queue->finished < number) {
-      const cn_plan *plan = next_to_run(queue);
-      is_well = plan && cn_execute(plan, error);
+      cn_plan *plan = next_to_run(queue);
+      is_well = plan && (plan->pool->launcher ? cn_launch_plan(plan) : cn_execute(plan, error));
       if (is_well) queue->finished++; /* From here on the plan may be freed. */
     }
     pthread_mutex_unlock(&queue->turn);
@@ -69,7 +70,7 @@ void cn_skip_if_unwanted(cn_plan_queue *queue) {
   pthread_mutex_lock(&queue->turn);
   if (queue->oldest && queue->oldest->number > queue->finished && !mark_dependents(queue, false)) {
     mark_dependents(queue, true);
-    cn_forget_plan(queue->oldest->progress);
+    if (queue->oldest->progress) cn_forget_plan(queue->oldest->progress);
     queue->finished++;
   }
   pthread_mutex_unlock(&queue->turn);

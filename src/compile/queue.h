@@ -1,4 +1,4 @@
-/* Plans that wait their turn. Any thread may run them, one at a time and in order; only the
+/* Plans that wait their turn. Any thread may run the CPU's, one at a time and in order; only the
  * engine's own thread adds and removes them. */
 #ifndef CN_COMPILE_QUEUE_H
 #define CN_COMPILE_QUEUE_H

@@ -25,6 +25,7 @@ static void describe_fused(cn_plan_report *report, const cn_plan *plan, const cn
 void cn_report_plan(cn_plan_report *report, const cn_plan *plan, size_t queued, bool is_cached) {
   report->plans++;
   report->hits += is_cached;
+  report->device_plans += plan->pool->launcher != NULL;
   report->dead += (int64_t)queued - plan->node_count;
   if (plan->arena_bytes > report->arena_bytes) report->arena_bytes = plan->arena_bytes;
   for (const cn_plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {

@@ -20,7 +20,7 @@ bool cn_insert_entry(cn_ctx *cx, size_t at, const cn_command *command, const cn_
 void cn_remove_entry(cn_ctx *cx, size_t at);
 /* For an entry that is leaving the tape. It still holds its storages. */
 void cn_unqueue(const cn_entry *entry);
-/* Lets an input read the same elements of another storage. */
-void cn_redirect_input(cn_ctx *cx, cn_entry *entry, int input, cn_storage *storage);
+/* Lets an operand be the same elements of another storage. */
+void cn_redirect(cn_ctx *cx, cn_entry *entry, int operand, cn_storage *storage);
 
 #endif

@@ -10,12 +10,15 @@ typedef struct lender {
   cn_pool *pool;
 } lender;
 
+void *cn_borrow(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  if (cn_failed(cx)) return NULL;
+  cn_tensor *block = cn_tensor_over(cx, cn_storage_new(cx, pool, bytes), CN_UINT8);
+  return block && cn_storage_allocate(cx, block->storage) ? block->storage->data : NULL;
+}
+
 static void *borrow(cn_workspace *workspace, size_t bytes) {
   lender *from = (lender *)workspace;
-  if (cn_failed(from->cx)) return NULL;
-  cn_tensor *block =
-      cn_tensor_over(from->cx, cn_storage_new(from->cx, from->pool, bytes), CN_UINT8);
-  return block && cn_storage_allocate(from->cx, block->storage) ? block->storage->data : NULL;
+  return cn_borrow(from->cx, from->pool, bytes);
 }
 
 static void reclaim(cn_workspace *workspace) {
@@ -91,23 +94,35 @@ static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, c
   submit(cx, there->pool, command);
 }
 
+static bool must_run_now(const cn_pool *pool, cn_command_kind kind) {
+  /* A plugin's device reports a bad index at its next download anyway. */
+  if (kind == CN_CHECK_INDICES && pool->launcher) return false;
+  return cn_info_of(kind)->traits & (CN_CHECKS | CN_FROM_HOST | CN_TO_HOST | CN_COLLECTIVE);
+}
+
 /* A script can write its arrays at any time, so a queued command reads copies of them. A command
  * that would copy much more than it writes is better run at once. */
-static bool can_wait(const cn_ctx *cx, cn_command_kind kind, cn_tensor *const *tensors, int inputs,
+static bool can_wait(cn_ctx *cx, cn_command_kind kind, cn_tensor *const *tensors, int inputs,
                      int operands) {
   enum { CHEAP_COPY = 1 << 16, MOST_SHARE = 16 };
-  if (cn_info_of(kind)->traits & (CN_CHECKS | CN_FROM_HOST | CN_TO_HOST | CN_COLLECTIVE))
-    return false;
+  int first = inputs;
+  while (first < operands && !tensors[first]) first++;
+  if (first == operands) return false;
+  cn_pool *pool = tensors[first]->pool;
+  if (must_run_now(pool, kind)) return false;
+  size_t pending = 0;
   int64_t copied = 0, written = 0;
   for (int i = 0; i < operands; i++) {
     const cn_tensor *x = tensors[i];
     if (!x || !x->storage) continue;
-    if (x->pool != cx->cpu || !cn_has_elements(cx, x) || (i >= inputs && x->storage->exposure))
+    if (x->pool != pool || !cn_has_elements(cx, x) || (i >= inputs && x->storage->exposure))
       return false;
     if (i >= inputs) written += x->numel;
     if (x->storage->exposure) copied += cn_min(x->numel, cn_storage_length(x));
+    if (cn_is_pending(x->storage) && x->storage->queued_uses == 0) pending += x->storage->bytes;
   }
-  return written > 0 && (cx->tape.is_async || copied <= CHEAP_COPY + MOST_SHARE * written);
+  return written > 0 && (cx->tape.is_async || copied <= CHEAP_COPY + MOST_SHARE * written) &&
+         cn_make_room_on_tape(cx, pool, pending);
 }
 
 /* Returns false if the command must run now. It may replace some of the tensors. */
@@ -130,7 +145,8 @@ static bool queue(cn_ctx *cx, const cn_launch *launch, int64_t groups, cn_tensor
 
 static bool queue_launch(cn_ctx *cx, const cn_launch *launch) {
   const cn_tensor *out = launch->out[0];
-  if (!cn_defers(&cx->tape, out ? (size_t)out->numel * cn_dtype_size(out->dtype) : 0)) return false;
+  size_t bytes = out ? (size_t)out->numel * cn_dtype_size(out->dtype) : 0;
+  if (!cn_defers(&cx->tape, out ? out->pool : cx->cpu, bytes)) return false;
   cn_tensor *tensors[CN_MAX_INPUTS + CN_MAX_OUTPUTS];
   memcpy(tensors, launch->in, sizeof launch->in);
   memcpy(tensors + CN_MAX_INPUTS, launch->out, sizeof launch->out);
@@ -175,7 +191,7 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
 
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   if (cn_failed(cx) || count == 0) return;
-  if (cn_defers(&cx->tape, 0) && queue_groups(cx, groups, count)) return;
+  if (cn_defers(&cx->tape, groups->out[0]->pool, 0) && queue_groups(cx, groups, count)) return;
   const cn_command_info *info = cn_info_of(groups->kind);
   size_t bytes = (size_t)(count * (info->inputs + info->outputs)) * sizeof(cn_view);
   cn_view *in = cn_new_block(cx, bytes);

@@ -20,6 +20,9 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch);
  */
 void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count);
 
+/* Scratch memory, until the innermost scope closes. NULL after a failure. */
+void *cn_borrow(cn_ctx *cx, cn_pool *pool, size_t bytes);
+
 bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool);
 
 /* The address of a tensor's first element on its device, good until the script next runs. */

@@ -18,10 +18,11 @@
 
 enum { SMALLEST_POWER = 6, CLASS_BITS = 3, CLASSES_PER_POWER = 1 << CLASS_BITS };
 #define POOL_SLACK ((size_t)32 << 20)
-/* A size that may well fail is asked for at once, so that the error comes from its own op. */
+/* On the CPU, a size that may well fail is asked for at once, so that the error is its own op's. */
 #define MOST_PENDING_BYTES ((size_t)128 << 20)
 /* Segments grow this far without a look for garbage, which would slow a small model's steps. */
 #define FREE_GROWTH_BYTES ((size_t)1 << 30)
+#define LARGE_ARENA_BYTES ((size_t)256 << 20)
 #define HUGE_BLOCK ((size_t)2 << 20)
 
 static size_t class_bytes(int size_class) {
@@ -86,7 +87,15 @@ static void free_stalest(cn_pool *pool, int first_class, size_t bytes) {
   }
 }
 
+static void drop_arena(cn_pool *pool) {
+  if (!pool->arena) return;
+  cn_return_parcel(&pool->segments, pool->arena->parcel);
+  free(pool->arena);
+  pool->arena = NULL;
+}
+
 void cn_pool_empty(cn_pool *pool) {
+  drop_arena(pool);
   free_stalest(pool, 0, 0);
   cn_free_unused_segments(&pool->segments, pool->device);
 }
@@ -203,12 +212,34 @@ static cn_storage *with_memory(cn_ctx *cx, cn_pool *pool, size_t bytes) {
 }
 
 cn_storage *cn_storage_new(cn_ctx *cx, cn_pool *pool, size_t bytes) {
-  if (!cn_defers(&cx->tape, bytes) || pool != cx->cpu || bytes > MOST_PENDING_BYTES)
+  if (!cn_defers(&cx->tape, pool, bytes) || (pool == cx->cpu && bytes > MOST_PENDING_BYTES))
     return with_memory(cx, pool, bytes);
   cn_storage *storage = cn_malloc(cx, sizeof *storage);
   if (storage)
     *storage = (cn_storage){.refs = 1, .pool = pool, .bytes = bytes, .size_class = CN_PENDING};
   return storage;
+}
+
+cn_storage *cn_take_arena(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  cn_storage *kept = pool->arena;
+  if (kept && kept->bytes >= bytes) {
+    pool->arena = NULL;
+    count_live(pool, kept->bytes);
+    return kept;
+  }
+  /* Or a run of growing shapes would leave a segment for each. */
+  if (kept && kept->bytes >= LARGE_ARENA_BYTES) cn_pool_empty(pool);
+  drop_arena(pool);
+  return with_memory(cx, pool, bytes);
+}
+
+void cn_return_arena(cn_ctx *cx, cn_storage *arena) {
+  if (arena && arena->size_class == CN_IN_SEGMENT && arena->refs == 1 && !arena->pool->arena) {
+    arena->pool->live_bytes -= arena->bytes;
+    arena->pool->arena = arena;
+  } else {
+    cn_storage_release(cx, arena);
+  }
 }
 
 void cn_storage_hand_over(cn_storage *from, cn_storage *to) {

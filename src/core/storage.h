@@ -41,6 +41,7 @@ typedef struct cn_free_list {
 
 struct cn_pool {
   const cn_device *device;
+  const struct cn_launcher *launcher; /* NULL for the CPU. */
   size_t live_bytes, pooled_bytes, peak_bytes;
   /* The whole blocks that tensors hold: now, at most since the last cn_pool_drop_idle, and at most
    * in the period before that. */
@@ -48,6 +49,11 @@ struct cn_pool {
   uint64_t takes;
   cn_free_list lists[CN_SIZE_CLASSES];
   cn_segments segments; /* In place of the lists, for a device that wants them. */
+  /* The last plan's, kept whole for the next, since other blocks would split it. */
+  cn_storage *arena;
+  /* For the tape: the bytes of its pending storages, those that tensors held when it got its first
+   * entry, and on a plugin's device how many more it can count on. */
+  size_t pending_bytes, live_at_start, room;
 };
 
 static inline bool cn_is_pending(const cn_storage *storage) {
@@ -71,6 +77,14 @@ void cn_storage_release(cn_ctx *cx, cn_storage *storage);
 /* Ends one of its `holds`. */
 void cn_storage_let_go(cn_ctx *cx, cn_storage *storage);
 
+/* A plan's arena, which is never pending. It may be larger than asked. */
+cn_storage *cn_take_arena(cn_ctx *cx, cn_pool *pool, size_t bytes);
+void cn_return_arena(cn_ctx *cx, cn_storage *arena);
+
+/* The bytes that it has from the device, and that no tensor holds. */
+static inline size_t cn_spare_bytes(const cn_pool *pool) {
+  return pool->pooled_bytes + pool->segments.free_bytes + (pool->arena ? pool->arena->bytes : 0);
+}
 /* Frees all that it can of the memory that no tensor holds. */
 void cn_pool_empty(cn_pool *pool);
 /* Frees the blocks that went unused since the last call. Segments stay, since freeing one waits for

@@ -2,19 +2,57 @@
 
 #include "core/entry.h"
 #include "core/tensor.h"
+#include "device/launcher.h"
 #include "platform/platform.h"
 
 /* A tape is run before it grows past these. They bound the time to plan it, and the garbage that it
  * holds. */
 enum { MOST_ENTRIES = 4096, MOST_GROWTH_BYTES = 128 << 20, SURE_BYTES = 512 << 20 };
 
+/* A device that had this much room is not asked again. */
+enum { SURE_DEVICE_BYTES = 32 << 20 };
+
+/* Some is left for scratch memory. A power of two seldom changes, so steps are cut in the same
+ * places, and find their plans in the cache. */
+static size_t room_on(const cn_pool *pool) {
+  size_t bytes = (cn_spare_bytes(pool) + pool->launcher->free_bytes(pool->device)) / 4 * 3;
+  return bytes ? (size_t)1 << (63 - __builtin_clzll(bytes)) : 0;
+}
+
 /* Nor may it put off memory that it could well fail to get. A step that is far too large then fails
  * in one of its ops, before it has changed any parameter. */
-static bool is_full(const cn_ctx *cx) {
-  const cn_tape *tape = &cx->tape;
-  return tape->count >= MOST_ENTRIES ||
-         cx->cpu->live_bytes > tape->live_at_start + MOST_GROWTH_BYTES ||
-         (tape->pending_bytes > SURE_BYTES && tape->pending_bytes > cn_unlimited_memory() / 2);
+static bool has_room(cn_pool *pool, size_t bytes) {
+  size_t growth =
+      pool->live_bytes > pool->live_at_start ? pool->live_bytes - pool->live_at_start : 0;
+  if (!pool->launcher) {
+    return growth <= MOST_GROWTH_BYTES &&
+           (pool->pending_bytes <= SURE_BYTES || pool->pending_bytes <= cn_unlimited_memory() / 2);
+  }
+  bytes += pool->pending_bytes + growth;
+  if (bytes > pool->room) pool->room = room_on(pool);
+  return bytes <= pool->room;
+}
+
+static void start_afresh(const cn_ctx *cx) {
+  for (int i = 0; i < cx->pool_count; i++) {
+    cn_pool *pool = cx->pools[i];
+    pool->pending_bytes = 0;
+    pool->live_at_start = pool->live_bytes;
+    if (pool->room > SURE_DEVICE_BYTES) pool->room = SURE_DEVICE_BYTES;
+  }
+}
+
+bool cn_empty_tape(cn_ctx *cx) {
+  if (cx->tape.count > 0 && !cn_failed(cx)) cx->tape.settle(cx, NULL, true);
+  return !cn_failed(cx);
+}
+
+bool cn_make_room_on_tape(cn_ctx *cx, cn_pool *pool, size_t bytes) {
+  cn_tape *tape = &cx->tape;
+  if (tape->count > 0 && tape->count < MOST_ENTRIES && has_room(pool, bytes)) return true;
+  if (!cn_empty_tape(cx)) return false;
+  start_afresh(cx);
+  return has_room(pool, bytes);
 }
 
 static void *take(char **space, size_t bytes) {
@@ -76,11 +114,6 @@ CN_SHARED void set_operand(cn_entry *entry, int i, cn_operand it, char **space) 
 void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, int inputs,
               int operands) {
   cn_tape *tape = &cx->tape;
-  if (tape->count > 0 && is_full(cx)) tape->settle(cx, NULL, true);
-  if (tape->count == 0) {
-    tape->pending_bytes = 0;
-    tape->live_at_start = cx->cpu->live_bytes;
-  }
   int dims = 0;
   for (int i = 0; i < operands; i++) dims += tensors[i] ? tensors[i]->rank : 0;
   char *space;
@@ -94,7 +127,7 @@ void cn_queue(cn_ctx *cx, const cn_command *command, cn_tensor *const *tensors, 
     }
     cn_storage *storage = x->storage;
     if (storage && storage->queued_uses == 0 && cn_is_pending(storage))
-      tape->pending_bytes += storage->bytes;
+      storage->pool->pending_bytes += storage->bytes;
     cn_view view = {true,        !storage, x->dtype, x->rank,   NULL,
                     x->constant, x->numel, x->shape, x->strides};
     set_operand(entry, i, (cn_operand){view, storage, x->numel > 0 ? x->offset : 0}, &space);
@@ -131,10 +164,11 @@ void cn_remove_entry(cn_ctx *cx, size_t at) {
   memmove(place, place + 1, (--cx->tape.count - at) * sizeof(cn_entry *));
 }
 
-void cn_redirect_input(cn_ctx *cx, cn_entry *entry, int input, cn_storage *storage) {
-  cn_storage *old = entry->storages[input];
-  hold(entry, input, storage);
+void cn_redirect(cn_ctx *cx, cn_entry *entry, int operand, cn_storage *storage) {
+  cn_storage *old = entry->storages[operand];
+  hold(entry, operand, storage);
   old->queued_uses--;
+  old->queued_writes -= cn_is_output(entry, operand);
   cn_storage_let_go(cx, old);
 }
 

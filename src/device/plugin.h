@@ -3,6 +3,7 @@
 #define CN_DEVICE_PLUGIN_H
 
 #include "device/device.h"
+#include "device/launcher.h"
 
 /* The same in every process that uses one processor, and different for any other. */
 typedef struct cn_device_id {
@@ -43,6 +44,7 @@ typedef struct cn_plugin {
   /* The processor's own name, such as "NVIDIA H100". */
   const char *(*model)(const cn_device *device);
   const cn_links *links;
+  const cn_launcher *launcher;
 } cn_plugin;
 
 #define CN_PLUGIN_ENTRY "catniff_plugin"

@@ -30,13 +30,14 @@ function programFor({ steps, shapes, parameterShapes }, draw) {
   };
 }
 
-/** All that two calls give and leave behind. */
-async function outcome({ shape, parameterShapes, lines, dtype, trains }, wrap) {
+/** All that some calls give and leave behind. */
+async function outcome(program, wrap, { device = "cpu", calls = 2 } = {}) {
+  const { shape, parameterShapes, lines, dtype, trains } = program;
   manualSeed(7);
   Tensor.training = true;
   const params = {};
   for (const [name, size] of Object.entries(parameterShapes))
-    params[name] = Tensor.uniform(size, -0.2, 0.2, { dtype, requiresGrad: trains });
+    params[name] = Tensor.uniform(size, -0.2, 0.2, { dtype, device, requiresGrad: trains });
   const shared = new Tensor(new Float32Array(shape.at(-1)));
   const optimizer = new Optim.Adam(Object.values(params));
   const step = wrap((input) => {
@@ -51,11 +52,12 @@ async function outcome({ shape, parameterShapes, lines, dtype, trains }, wrap) {
     }
     return [loss, ...values.filter((_, i) => lines[i - 1]?.isReturned)];
   });
-  const results = await Promise.all([0, 1].map(() => step(Tensor.randn(shape, { dtype }))));
-  return [...results.flat(), ...Object.values(params)].map((it) =>
-    Buffer.from(it.toTypedArray().buffer),
-  );
+  const results = await Promise.all(Array.from({ length: calls }, () => step(Tensor.randn(shape, { dtype, device }))));
+  return [...results.flat(), ...Object.values(params)];
 }
+
+const bytesOf = (tensor) => Buffer.from(tensor.toTypedArray().buffer);
+const sourceOf = ({ lines }) => lines.map(({ step, operands }) => `${operands}: ${step}`).join("\n");
 
 async function matchesPlain(family) {
   const programs = [];
@@ -79,9 +81,9 @@ async function matchesPlain(family) {
       };
     });
     setNumThreads(threads);
-    const source = program.lines.map(({ step, operands }) => `${operands}: ${step}`).join("\n");
-    for (const [i, bytes] of got.entries())
-      assert.ok(bytes.equals(expected[i]), `result ${i} of\n${source}\n${compiled.explain()}`);
+    const account = `${sourceOf(program)}\n${compiled.explain()}`;
+    for (const [i, result] of got.entries())
+      assert.ok(bytesOf(result).equals(bytesOf(expected[i])), `result ${i} of\n${account}`);
     reports.push(compiled.explain());
   }
   for (const pattern of family.usualReports) {
@@ -91,6 +93,10 @@ async function matchesPlain(family) {
 }
 
 module.exports = {
+  bytesOf,
+  outcome,
+  programFor,
+  sourceOf,
   checks: [require("./row-programs"), require("./image-programs")].map((family) => ({
     name: `random programs over ${family.name}`,
     run: () => matchesPlain(family),

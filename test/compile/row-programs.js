@@ -49,7 +49,7 @@ const steps = [
   () => (a, b) => a.groupNorm(a.shape[1] % 2 ? 1 : 2, b.mean([0, 2]), b.max([0, 2])),
   () => (a) => a.instanceNorm(),
   () => (a) => {
-    const layer = new nn.BatchNorm(a.shape[1], 1e-5, 0.1, true, true, "cpu", a.dtype);
+    const layer = new nn.BatchNorm(a.shape[1], 1e-5, 0.1, true, true, a.device, a.dtype);
     layer.runningMean.replace(a.detach().mean([0, 2]));
     Tensor.training = false;
     const normed = layer.forward(a);
@@ -70,7 +70,7 @@ const steps = [
   () =>
     (a, _, { shared }) => {
       shared.value[0] += 1;
-      return a.add(shared);
+      return a.add(shared.to(a.device));
     },
 ];
 

@@ -9,6 +9,28 @@
 #include "device/loop.h"
 #include "kernels/numbers.cuh"
 
+struct Identity {
+  template <class real>
+  DEVICE_INLINE real operator()(real x, real, real, real, real, real) const {
+    return x;
+  }
+};
+
+struct Select {
+  template <class real>
+  DEVICE_INLINE real operator()(real condition, real if_true, real if_false, real, real,
+                                real) const {
+    return condition != 0 ? if_true : if_false;
+  }
+};
+
+struct Lerp {
+  template <class real>
+  DEVICE_INLINE real operator()(real from, real to, real weight, real, real, real) const {
+    return from + weight * (to - from);
+  }
+};
+
 struct Operand {
   void *data; /* NULL for a constant, as which an absent operand passes too. */
   double constant;

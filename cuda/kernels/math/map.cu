@@ -41,24 +41,9 @@ void run_map(const Call &call) {
             float32::Chosen{op, part}, float64::Chosen{op, part});
 }
 
-struct Select {
-  template <class real>
-  DEVICE_INLINE real operator()(real condition, real if_true, real if_false, real, real,
-                                real) const {
-    return condition != 0 ? if_true : if_false;
-  }
-};
-
 void run_select(const Call &call) {
   run_expression<Select>(call);
 }
-
-struct Lerp {
-  template <class real>
-  DEVICE_INLINE real operator()(real from, real to, real weight, real, real, real) const {
-    return from + weight * (to - from);
-  }
-};
 
 void run_lerp(const Call &call) {
   run_expression<Lerp>(call);

@@ -2,13 +2,6 @@
 #include "kernels.cuh"
 #include "kernels/math/elementwise.cuh"
 
-struct Identity {
-  template <class real>
-  DEVICE_INLINE real operator()(real x, real, real, real, real, real) const {
-    return x;
-  }
-};
-
 constexpr int TILE = 32;
 
 /* The source is contiguous along dimension `across`, and the output along dimension 0. */

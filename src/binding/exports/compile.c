@@ -32,9 +32,10 @@ static napi_value close_tape(cn_call *call) {
 static napi_value plan_report(cn_call *call) {
   const cn_plan_report *it = &call->instance->compiler.report;
   const double numbers[] = {
-      (double)it->plans,         (double)it->queued,    (double)it->dead,        (double)it->copies,
-      (double)it->in_place,      (double)it->steps,     (double)it->arena_bytes, (double)it->hits,
-      (double)it->channels_last, (double)it->recomputed};
+      (double)it->plans,       (double)it->queued,       (double)it->dead,
+      (double)it->copies,      (double)it->in_place,     (double)it->steps,
+      (double)it->arena_bytes, (double)it->hits,         (double)it->channels_last,
+      (double)it->recomputed,  (double)it->device_plans, (double)it->graphs};
   size_t length;
   double *out = cn_read_typed_array(call, call->args[0], &length);
   if (length >= (size_t)CN_COUNT_OF(numbers)) memcpy(out, numbers, sizeof numbers);
@@ -56,8 +57,9 @@ static void run_in_background(napi_env env, void *data) {
 
 static void after_background(napi_env env, napi_status status, void *data) {
   background_run *run = data;
-  (run->error.code == CN_OK ? cn_retire_plans : cn_recover_plans)(&run->instance->cx,
-                                                                  &run->instance->compiler);
+  cn_ctx *cx = &run->instance->cx;
+  if (run->error.code != CN_OK) cn_recover_plans(cx, &run->instance->compiler, cx->cpu);
+  cn_retire_plans(cx, &run->instance->compiler);
   napi_value outcome = NULL;
   const char *message = run->error.code == CN_OK ? "" : run->error.message;
   if (napi_create_string_utf8(env, message, NAPI_AUTO_LENGTH, &outcome) == napi_ok)

@@ -64,8 +64,10 @@ static napi_value open_plugin_device(cn_call *call) {
   if (cn_failed(call->cx)) return NULL;
   const cn_device **device = &call->instance->plugin_devices[index];
   if (!*device) *device = plugin->open((int)index, &call->cx->error);
-  const cn_pool *pool = *device ? cn_pool_of(call->cx, *device) : NULL;
-  return pool ? cn_js_number(call, cn_pool_number(call->cx, pool)) : NULL;
+  cn_pool *pool = *device ? cn_pool_of(call->cx, *device) : NULL;
+  if (!pool) return NULL;
+  pool->launcher = plugin->launcher;
+  return cn_js_number(call, cn_pool_number(call->cx, pool));
 }
 
 static napi_value device_name(cn_call *call) {
@@ -80,12 +82,13 @@ static napi_value device_model(cn_call *call) {
 
 static napi_value synchronize(cn_call *call) {
   const cn_device *device = cn_pool_arg(call, 0)->device;
-  device->synchronize(device, &call->cx->error);
+  if (cn_empty_tape(call->cx)) device->synchronize(device, &call->cx->error);
   return NULL;
 }
 
 /* (allowed): for the devices that are open now. */
 static napi_value allow_tf32(cn_call *call) {
+  if (!cn_empty_tape(call->cx)) return NULL;
   for (int i = 1; i < call->cx->pool_count; i++)
     call->instance->plugin->allow_tf32(call->cx->pools[i]->device, CN_FLAG_ARG(0, "allowTf32"));
   return NULL;

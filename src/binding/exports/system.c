@@ -55,8 +55,7 @@ static void write_numbers(cn_call *call, napi_value float64_array, const double 
 static napi_value memory_stats(cn_call *call) {
   cn_sweep_all(call->instance);
   const cn_pool *pool = cn_pool_arg(call, 0);
-  const double stats[] = {(double)pool->live_bytes,
-                          (double)(pool->pooled_bytes + pool->segments.free_bytes),
+  const double stats[] = {(double)pool->live_bytes, (double)cn_spare_bytes(pool),
                           (double)pool->peak_bytes, (double)call->cx->tensor_count};
   write_numbers(call, call->args[1], stats, CN_COUNT_OF(stats));
   return NULL;

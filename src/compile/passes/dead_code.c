@@ -2,6 +2,7 @@
 #include "compile/plan.h"
 
 static bool is_needed(const cn_plan *plan, const cn_entry *entry) {
+  if (cn_info_of(entry->command.kind)->traits & CN_CHECKS) return true;
   for (int i = entry->inputs; i < entry->operands; i++) {
     const cn_buffer *buffer = cn_buffer_of(plan, entry, i);
     if (buffer && buffer->is_needed) return true;

@@ -34,9 +34,12 @@ static int64_t largest_operand(const cn_plan_node *node) {
   return bytes;
 }
 
-/* The group with one more member. It has no units if its slices would be too few or too large. */
+/* The group with one more member. It has no units if its slices would be too few or too large, or
+ * if it is a chain and their lengths differ. */
 static group joined(group it, const cn_plan_node *node) {
   if (node->cut.rows == 0) return (group){0};
+  if (cn_pool_of_entry(node->entry)->launcher)
+    return it.units == 0 || it.units == node->cut.rows ? (group){node->cut.rows, 1, 1} : (group){0};
   int64_t units = common_divisor(node->cut.rows, it.units);
   group next = {units, cn_ceil_div(node->cut.least_rows, node->cut.rows / units),
                 cn_max(it.bytes, largest_operand(node))};
@@ -124,12 +127,15 @@ static int32_t fuse_from(cn_plan *plan, int32_t first) {
   if (it.units == 0) return 0;
   place places[LOOKAHEAD] = {MEMBER};
   mark(plan, nodes, READ, WRITTEN);
-  int32_t seen = 1, span = 1, members = 1;
-  for (; seen < cn_min(LOOKAHEAD, plan->node_count - first) && members < MOST_MEMBERS; seen++) {
+  bool is_chain = plan->pool->launcher != NULL;
+  int32_t seen = 1, span = 1, members = 1, most = is_chain ? CN_LONGEST_CHAIN : MOST_MEMBERS;
+  for (; seen < cn_min(LOOKAHEAD, plan->node_count - first) && members < most; seen++) {
     const cn_plan_node *node = &nodes[seen];
+    /* A bad index holds back the optimizer steps that follow it, so a check keeps its place. */
+    if (cn_info_of(node->entry->command.kind)->traits & CN_CHECKS) break;
     bool can_move = !conflicts(plan, node->entry, READ_AFTER, WRITTEN_AFTER);
     /* A large one that comes straight after may start a chain that will meet this one. */
-    bool may_meet = seen == span && largest_operand(node) >= SLICE_BYTES;
+    bool may_meet = seen == span && (is_chain || largest_operand(node) >= SLICE_BYTES);
     group next = can_move && (may_meet || conflicts(plan, node->entry, 0, WRITTEN))
                      ? joined(it, node)
                      : (group){0};

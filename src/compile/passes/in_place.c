@@ -23,9 +23,10 @@ static bool can_overwrite(const cn_plan *plan, int32_t at, int in, int out) {
   const cn_entry *entry = plan->nodes[at].entry;
   const cn_buffer *old = cn_buffer_of(plan, entry, in), *new = cn_buffer_of(plan, entry, out);
   const cn_view *from = &entry->views[in], *to = &entry->views[out];
-  if (!old || old->outlives || old->last != at || from->dtype != to->dtype ||
-      from->rank != to->rank || !cn_lists_equal(from->shape, to->shape, to->rank) ||
-      !cn_is_whole(entry, in) || cn_is_channels_last(from) != cn_is_channels_last(to))
+  if (!old || old->outlives || old->is_local || new->is_local || old->last != at ||
+      from->dtype != to->dtype || from->rank != to->rank ||
+      !cn_lists_equal(from->shape, to->shape, to->rank) || !cn_is_whole(entry, in) ||
+      cn_is_channels_last(from) != cn_is_channels_last(to))
     return false;
   /* No other operand may be there, not even an output that has just moved in. */
   for (int i = 0; i < entry->operands; i++) {

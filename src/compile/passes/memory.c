@@ -2,6 +2,8 @@
  * if they never leave a fused step, each thread's memory for its slice. */
 #include "compile/plan.h"
 
+enum { CACHE_LINE = 64 };
+
 typedef struct interval {
   size_t offset, bytes;
   int32_t last; /* It is free after this time. */
@@ -10,13 +12,14 @@ typedef struct interval {
 /* What is in use, by offset. */
 typedef struct packing {
   interval *used;
+  int64_t alignment;
   int32_t count;
   size_t peak;
 } packing;
 
 /* Takes the smallest gap that fits. Times must not go down. */
 static size_t place(packing *it, size_t bytes, int32_t now, int32_t last) {
-  bytes = (size_t)cn_round_up((int64_t)bytes, 64);
+  bytes = (size_t)cn_round_up((int64_t)bytes, it->alignment);
   int32_t kept = 0, best = -1;
   size_t end = 0, offset = 0, best_gap = SIZE_MAX;
   for (int32_t i = 0; i < it->count; i++) {
@@ -68,10 +71,10 @@ static void find_locals(cn_plan *plan) {
 void cn_pack_lifetimes(cn_ctx *cx, cn_plan *plan) {
   interval *intervals = cn_malloc(cx, 2 * (size_t)plan->buffer_count * sizeof *intervals);
   if (!intervals) return;
-  find_locals(plan);
-  packing arena = {intervals};
+  if (!plan->pool->launcher) find_locals(plan);
+  packing arena = {intervals, plan->pool->launcher ? CN_DEVICE_ALIGNMENT : CACHE_LINE};
   for (cn_plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-    packing local = {intervals + plan->buffer_count};
+    packing local = {intervals + plan->buffer_count, CACHE_LINE};
     for (int32_t at = step->first; at < step->first + step->count; at++) {
       const cn_entry *entry = plan->nodes[at].entry;
       for (int i = 0; i < entry->operands; i++) {
@@ -121,7 +124,7 @@ void cn_bind_memory(cn_ctx *cx, cn_plan *plan, cn_storage *spare_arena) {
     plan->arena = spare_arena;
     spare_arena->refs++;
   } else {
-    plan->arena = cn_storage_new(cx, cx->cpu, plan->arena_bytes);
+    plan->arena = cn_take_arena(cx, plan->pool, plan->arena_bytes);
   }
   for (int32_t i = 0; i < plan->buffer_count && !cn_failed(cx); i++) {
     const cn_buffer *it = &plan->buffers[i];

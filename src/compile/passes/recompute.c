@@ -94,11 +94,11 @@ int64_t cn_recompute(cn_ctx *cx, cn_plan *plan) {
         buffer->writer = it.at;
       } else if (buffer->reader != CN_NO_NODE && can_recompute(&it, buffer, 0) &&
                  is_far(&it, buffer)) {
-        if ((buffer->twin = recompute(&it, buffer))) cn_redirect_input(cx, entry, i, buffer->twin);
+        if ((buffer->twin = recompute(&it, buffer))) cn_redirect(cx, entry, i, buffer->twin);
         cn_storage_release(cx, buffer->twin);
         count++;
       } else if (buffer->twin) {
-        cn_redirect_input(cx, entry, i, buffer->twin);
+        cn_redirect(cx, entry, i, buffer->twin);
       }
       buffer->reader = it.at;
     }

@@ -6,12 +6,13 @@
  *                             no-pinning; large-kernels, which cannot load while half the memory is
  *                             taken; low-powers (see math.cc); or network, which stalls NCCL;
  *                             new-gpu, of compute capability 12; no-cudnn; broken-cudnn, which
- *                             cannot start; or other-cudnn, which was built for CUDA 12;
- * no-cusolver CATNIFF_EMULATED_STATUS   an error code for CUDA to give as it starts
+ *                             cannot start; other-cudnn, built for CUDA 12; or no-cusolver.
+ *                             For graphs: stale-graphs, no-graph-updates or no-large-graphs.
+ *   CATNIFF_EMULATED_STATUS   an error code for CUDA to give as it starts
  *   CATNIFF_EMULATED_DEVICES  how many there are; 2 by default
  *   CATNIFF_EMULATED_MEMORY   each one's bytes; 1 GB by default
  *   CATNIFF_EMULATED_LOG      a file that gets a line for each command, launch, allocation, free,
- *                             download, wait and NCCL call
+ *                             download, wait, graph and NCCL call
  *   CATNIFF_EMULATED_COUNTING 1 runs no work at all, so that the log of a large model takes no
  *                             time. Downloads give zeros, and the device has an H100's sizes.
  */
@@ -56,6 +57,14 @@ void resume(cudaStream_t stream);
 int number_of(cudaStream_t stream);
 void raise_sticky_error(cudaError_t status);
 cudaError_t sticky_error();
+
+/* graphs.cc */
+/* Whether this thread is capturing the stream's work. */
+bool is_captured(cudaStream_t stream);
+cudaError_t add_to_capture(std::function<void()> work);
+/* For a call that may wait. If this thread is capturing, the capture is invalidated, and the call
+ * must fail with cudaErrorStreamCaptureUnsupported. */
+bool breaks_capture();
 
 /* memory.cc */
 void *allocate(int device, size_t bytes);

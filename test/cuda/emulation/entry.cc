@@ -32,6 +32,12 @@ static void run_and_log(const cn_device *device, const cn_command *command,
   plugin_run(device, command, workspace);
 }
 
+static void run_chain_and_log(const cn_device *device, const cn_chained *chain, int length,
+                              cn_workspace *workspace) {
+  emulation::log_event("CHAIN", length);
+  wrapped_plugin()->launcher->run_chain(device, chain, length, workspace);
+}
+
 static const cn_device *open_with_log(int index, cn_error *error) {
   auto *device = const_cast<cn_device *>(wrapped_plugin()->open(index, error));
   auto held = emulation::lock();
@@ -44,6 +50,9 @@ extern "C" __attribute__((visibility("default"))) const cn_plugin *catniff_plugi
     cn_plugin wrapper = *wrapped_plugin();
     wrapper.emulated = true;
     wrapper.open = open_with_log;
+    static cn_launcher launcher = *wrapper.launcher;
+    launcher.run_chain = run_chain_and_log;
+    wrapper.launcher = &launcher;
     return wrapper;
   }();
   return &plugin;

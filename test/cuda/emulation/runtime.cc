@@ -102,6 +102,7 @@ cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
 }
 
 cudaError_t cudaMalloc(void **data, size_t bytes) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   auto held = lock();
   if (sticky_error() != cudaSuccess) return sticky_error();
   *data = allocate(current_device(), bytes);
@@ -110,12 +111,14 @@ cudaError_t cudaMalloc(void **data, size_t bytes) {
 }
 
 cudaError_t cudaFree(void *data) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   auto held = lock();
   if (data) log_event("free", (long)release(data));
   return sticky_error();
 }
 
 cudaError_t cudaHostAlloc(void **data, size_t bytes, unsigned flags) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   auto held = lock();
   *data = has_fault("no-pinning") ? nullptr : malloc(bytes);
   if (!*data) return cudaErrorMemoryAllocation;
@@ -125,6 +128,7 @@ cudaError_t cudaHostAlloc(void **data, size_t bytes, unsigned flags) {
 }
 
 cudaError_t cudaFreeHost(void *data) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   auto held = lock();
   if (!pinned.erase(static_cast<char *>(data))) misuse("cudaFreeHost of memory that is not pinned");
   free(data);
@@ -134,6 +138,8 @@ cudaError_t cudaFreeHost(void *data) {
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   auto held = lock();
+  if (kind != cudaMemcpyDeviceToDevice && is_captured(stream))
+    misuse("a graph would touch the host's memory after its caller had returned");
   if (kind != cudaMemcpyHostToDevice) require_device_range(from, bytes, "a copy's source");
   if (kind != cudaMemcpyDeviceToHost) require_device_range(to, bytes, "a copy's destination");
   if (kind == cudaMemcpyDeviceToHost) log_event("download", (long)bytes);

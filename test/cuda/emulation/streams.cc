@@ -56,6 +56,7 @@ static cudaError_t run_until(cudaStream_t stream, uint64_t place) {
 }
 
 static cudaError_t wait_until(cudaStream_t stream, uint64_t place) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (stream && stream->is_stalled) misuse("this wait would never end");
   log_event("wait");
   return run_until(stream, place);
@@ -69,6 +70,7 @@ cudaError_t catch_up(cudaStream_t stream) {
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   auto held = lock();
   require_current(stream);
+  if (is_captured(stream)) return add_to_capture(std::move(work));
   log_event("launch", stream->number);
   stream->queue.push_back(std::move(work));
   if (stream->queue.size() < QUEUE_LIMIT) return sticky;
@@ -133,11 +135,13 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   auto held = lock();
   require_current(stream);
+  if (is_captured(stream)) misuse("events in a capture are not emulated");
   *event = {stream, stream->end()};
   return sticky;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   auto held = lock();
   if (sticky != cudaSuccess) return sticky;
   return !event->stream || event->stream->done >= event->place ? cudaSuccess : cudaErrorNotReady;
@@ -156,6 +160,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   auto held = lock();
   require_current(stream);
+  if (is_captured(stream)) misuse("a capture cannot wait for work outside it");
   log_event("follow", stream->number);
   stream->queue.push_back([at = *event] { run_until(at.stream, at.place); });
   return sticky;

@@ -35,6 +35,13 @@ static bool add_page(Staging &staging) {
   return false;
 }
 
+/* Not for the whole stream, which would leave the GPU idle until the next step had been sent. Only
+ * that wait ends when links fail, though. */
+static bool wait_for_page(Instance &device, const StagingPage &page, cn_error *error) {
+  if (device.links) return wait_for(device, error);
+  return check(cudaEventSynchronize(page.emptied), "waiting for the device", error);
+}
+
 /* Makes an empty page the last one. False if there is none, or after an error. */
 static bool turn_page(Instance &device, cn_error *error) {
   Staging &staging = *device.staging;
@@ -45,7 +52,7 @@ static bool turn_page(Instance &device, cn_error *error) {
   bool oldest_is_empty = !pages.empty() && cudaEventQuery(pages.front().emptied) == cudaSuccess;
   (void)cudaGetLastError();
   if (oldest_is_empty || pages.size() == MOST_PAGES || !add_page(staging)) {
-    if (pages.empty() || !(oldest_is_empty || wait_for(device, error))) return false;
+    if (pages.empty() || !(oldest_is_empty || wait_for_page(device, pages.front(), error))) return false;
     pages.push_back(pages.front());
     pages.pop_front();
   }

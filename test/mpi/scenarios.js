@@ -11,6 +11,7 @@ const {
   autograd,
   clipGradNorm,
   clipGradValue,
+  compile,
   manualSeed,
   nn,
   tidy,
@@ -109,6 +110,10 @@ const STEP_KINDS = {
     run.loss(step).backward();
     clipGradNorm(run.params, 0.2);
     run.optimizer.step();
+  },
+  "inside compile()"(run, step) {
+    run.compiled ??= compile(STEP_KINDS.clipGradNorm);
+    run.compiled(run, step);
   },
   "clipGradValue on some parameters"(run, step) {
     run.loss(step).backward();

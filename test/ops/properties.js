@@ -290,14 +290,14 @@ function assertSameBits(cause, outputs, expected) {
 }
 
 /** Calls `check` with a function that gives the op's results and gradients. */
-function withStep(record, draw, args, check) {
+function withStep(record, draw, args, check, device) {
   const call = new Call(record, args);
   const options = { dtype: draw.oneOf(["float32", "float32", "float64"]) };
   call.withArrays(
     draw,
     () => options,
     (arrays) => {
-      const leaves = leavesFor(arrays);
+      const leaves = leavesFor(arrays, { device });
       check((through = (it) => it) => {
         const results = call.run(leaves.map(through)).map(through);
         const root = results.map((it) => it.sin().sum()).reduce((total, term) => total.add(term));
@@ -341,12 +341,13 @@ function ignoresPosition(record, draw, args) {
   );
 }
 
-function ignoresCompilation(record, draw, args) {
-  withStep(record, draw, args, (step) => {
+function ignoresCompilation(record, draw, args, device) {
+  const check = (step) => {
     // With its operands and results as temporaries, the op is open to every pass.
     const plain = () => step((it) => it.clone());
     assertSameBits("compilation", elementsOf(compile(() => tidy(plain))()), elementsOf(plain()));
-  });
+  };
+  withStep(record, draw, args, check, device);
 }
 
 /**

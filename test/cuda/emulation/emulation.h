@@ -22,6 +22,7 @@
 #include <cuda_runtime.h>
 
 #include <mutex>
+#include <vector>
 
 namespace emulation {
 
@@ -48,6 +49,8 @@ void require_device_range(const void *data, size_t bytes, const char *what);
 /* The work runs only when something waits for the stream, as late as a device might run it. Each
  * call counts as one launch. */
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
+/* As one launch, though each piece takes a place in the queue. */
+cudaError_t enqueue_all(cudaStream_t stream, const std::vector<std::function<void()>> &work);
 /* Runs what is queued, as a device may at any time. It does not count as a wait. */
 cudaError_t catch_up(cudaStream_t stream);
 /* The stream stops here until `resume`, and a wait for it would never end. */
@@ -61,7 +64,7 @@ cudaError_t sticky_error();
 /* graphs.cc */
 /* Whether this thread is capturing the stream's work. */
 bool is_captured(cudaStream_t stream);
-cudaError_t add_to_capture(std::function<void()> work);
+cudaError_t add_to_capture(const std::vector<std::function<void()>> &work);
 /* For a call that may wait. If this thread is capturing, the capture is invalidated, and the call
  * must fail with cudaErrorStreamCaptureUnsupported. */
 bool breaks_capture();

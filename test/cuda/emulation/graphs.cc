@@ -1,6 +1,5 @@
 /* Stream capture in the thread-local mode, and graphs of one branch. */
 #include <utility>
-#include <vector>
 
 #include "emulation.h"
 
@@ -28,11 +27,11 @@ bool is_captured(cudaStream_t stream) {
   return capturing && capturing->stream == stream;
 }
 
-cudaError_t add_to_capture(std::function<void()> work) {
-  if (has_fault("no-large-graphs") && capturing->nodes.size() == SMALL_GRAPH_NODES)
+cudaError_t add_to_capture(const Nodes &work) {
+  if (has_fault("no-large-graphs") && capturing->nodes.size() >= SMALL_GRAPH_NODES)
     capturing->is_invalid = true;
   if (capturing->is_invalid) return cudaErrorStreamCaptureInvalidated;
-  capturing->nodes.push_back(std::move(work));
+  capturing->nodes.insert(capturing->nodes.end(), work.begin(), work.end());
   return cudaSuccess;
 }
 
@@ -84,12 +83,8 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
 /* A later update, or the graph's end, leaves this launch as it is. */
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   if (executable->device != current_device()) misuse("the graph belongs to another device");
-  log_event("graph", (long)executable->nodes.size());
-  return enqueue(stream, [nodes = executable->nodes] {
-    for (const auto &work : nodes) {
-      if (sticky_error() == cudaSuccess) work();
-    }
-  });
+  log_event("GRAPH", (long)executable->nodes.size());
+  return enqueue_all(stream, executable->nodes);
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {

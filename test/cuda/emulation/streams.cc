@@ -67,15 +67,19 @@ cudaError_t catch_up(cudaStream_t stream) {
   return run_until(stream, stream->end());
 }
 
-cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
+cudaError_t enqueue_all(cudaStream_t stream, const std::vector<std::function<void()>> &work) {
   auto held = lock();
   require_current(stream);
-  if (is_captured(stream)) return add_to_capture(std::move(work));
+  if (is_captured(stream)) return add_to_capture(work);
   log_event("launch", stream->number);
-  stream->queue.push_back(std::move(work));
+  stream->queue.insert(stream->queue.end(), work.begin(), work.end());
   if (stream->queue.size() < QUEUE_LIMIT) return sticky;
   /* A device that only counts stays as far behind as it can. */
-  return run_until(stream, only_counts() ? stream->done + 1 : stream->end());
+  return run_until(stream, stream->end() - (only_counts() ? QUEUE_LIMIT - 1 : 0));
+}
+
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
+  return enqueue_all(stream, {std::move(work)});
 }
 
 void stall(cudaStream_t stream) {

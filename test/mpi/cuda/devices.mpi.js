@@ -8,7 +8,7 @@ const { expectSameTraining } = require("../compare");
 const { onRanks } = require("../launch");
 const { inTemporaryFolder } = require("../../support/folders");
 
-const SCENARIOS = ["stale gradients", "clipGradNorm"];
+const SCENARIOS = ["stale gradients", "clipGradNorm", "inside compile()"];
 
 function exercise(_, { init }, device, names, rankWithoutNccl) {
   if (init().rank === rankWithoutNccl) process.env.CATNIFF_EMULATED_FAULT = "no-nccl";

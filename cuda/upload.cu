@@ -52,7 +52,8 @@ static bool turn_page(Instance &device, cn_error *error) {
   bool oldest_is_empty = !pages.empty() && cudaEventQuery(pages.front().emptied) == cudaSuccess;
   (void)cudaGetLastError();
   if (oldest_is_empty || pages.size() == MOST_PAGES || !add_page(staging)) {
-    if (pages.empty() || !(oldest_is_empty || wait_for_page(device, pages.front(), error))) return false;
+    if (pages.empty() || !(oldest_is_empty || wait_for_page(device, pages.front(), error)))
+      return false;
     pages.push_back(pages.front());
     pages.pop_front();
   }

@@ -85,7 +85,9 @@ function explanation({ numbers, fused, ...totals }) {
     `recomputed: ${recomputed}`,
     `arena: ${arenaBytes} bytes`,
     `cache hits: ${totals.hits} of ${totals.plans} plans so far`,
-    ...(numbers[GPU_PLANS] ? [`graphs: ${numbers[GRAPHS]} of ${numbers[GPU_PLANS]} GPU plans`] : []),
+    ...(numbers[GPU_PLANS]
+      ? [`graphs: ${numbers[GRAPHS]} of ${numbers[GPU_PLANS]} GPU plans`]
+      : []),
     `fused:${counts.size > 0 ? "" : " nothing"}`,
     ...Array.from(counts, ([line, count]) => `  ${count} x${line}`),
   ].join("\n");

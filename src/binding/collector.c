@@ -155,5 +155,6 @@ void cn_collect_for_allocation(cn_ctx *cx, cn_effort effort) {
     scavenge(instance);
   } else if (effort == CN_FULL_SEARCH || instance->collector.heap_bytes <= CN_SMALL_HEAP_BYTES) {
     collect_fully(instance);
+    cn_drop_unwanted_plans(cx, &instance->compiler);
   }
 }

@@ -166,6 +166,17 @@ void cn_recover_plans(cn_ctx *cx, cn_compiler *compiler, cn_pool *pool) {
   cn_pool_empty(pool);
 }
 
+void cn_drop_unwanted_plans(cn_ctx *cx, cn_compiler *compiler) {
+  cn_plan_queue *queue = &compiler->stopped;
+  /* The queue, or the marks in its storages, may be in use. */
+  if (compiler->is_settling) return;
+  for (uint64_t finished = UINT64_MAX; queue->oldest && queue->finished != finished;) {
+    finished = queue->finished;
+    cn_skip_if_unwanted(queue);
+    retire_from(cx, queue, false);
+  }
+}
+
 static bool run_again(cn_ctx *cx, cn_compiler *compiler, cn_pool *pool, uint64_t number) {
   bool may_go_on = cn_forgive_shortage(cx);
   cn_recover_plans(cx, compiler, pool);
@@ -244,6 +255,8 @@ static void run_chosen(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_
 }
 
 void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
+  if (compiler->stopped.oldest) cx->host.collect(cx, true);
+  compiler->is_settling = true;
   if (storage) {
     run_chosen(cx, compiler, choose_for(cx, storage, writes), false);
     if (!cn_failed(cx)) wait_for(cx, compiler, storage, writes);
@@ -252,6 +265,7 @@ void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool
   for (int i = cx->pool_count - 1; !storage && i >= 0 && !cn_failed(cx); i--)
     run_chosen(cx, compiler, choose(cx, cx->pools[i]), cx->tape.is_async);
   cn_retire_plans(cx, compiler);
+  compiler->is_settling = false;
 }
 
 void cn_init_compiler(cn_compiler *compiler) {

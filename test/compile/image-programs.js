@@ -6,7 +6,15 @@ const { Tensor, nn } = require("catniff-native");
 const { writeStep } = require("./write-steps");
 
 function batchNorm(images, isFrozen) {
-  const layer = new nn.BatchNorm(images.shape[1], 1e-5, 0.1, true, true, images.device, images.dtype);
+  const layer = new nn.BatchNorm(
+    images.shape[1],
+    1e-5,
+    0.1,
+    true,
+    true,
+    images.device,
+    images.dtype,
+  );
   Tensor.training = !isFrozen;
   const normed = layer.forward(images);
   Tensor.training = true;

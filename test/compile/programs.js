@@ -52,12 +52,15 @@ async function outcome(program, wrap, { device = "cpu", calls = 2 } = {}) {
     }
     return [loss, ...values.filter((_, i) => lines[i - 1]?.isReturned)];
   });
-  const results = await Promise.all(Array.from({ length: calls }, () => step(Tensor.randn(shape, { dtype, device }))));
+  const results = await Promise.all(
+    Array.from({ length: calls }, () => step(Tensor.randn(shape, { dtype, device }))),
+  );
   return [...results.flat(), ...Object.values(params)];
 }
 
 const bytesOf = (tensor) => Buffer.from(tensor.toTypedArray().buffer);
-const sourceOf = ({ lines }) => lines.map(({ step, operands }) => `${operands}: ${step}`).join("\n");
+const sourceOf = ({ lines }) =>
+  lines.map(({ step, operands }) => `${operands}: ${step}`).join("\n");
 
 async function matchesPlain(family) {
   const programs = [];

@@ -2,12 +2,14 @@
 // Compiled functions on the device, against the plain ones there.
 
 const { Optim, Tensor, compile, cuda, manualSeed, nn, tidy } = require("catniff-native");
+const { native } = require("../../lib/engine/native");
 const { bytesOf, outcome, programFor, sourceOf } = require("../compile/programs");
 const rowPrograms = require("../compile/row-programs");
 const { forAll } = require("../ops/draw");
 const { ignoresCompilation } = require("../ops/properties");
 const records = require("../ops/records");
 const { commandsOf } = require("../support/commands");
+const { expectClose } = require("./compare");
 
 const device = "cuda";
 const AS_A_GRAPH = /^graphs: 1 of 1 GPU plans$/m;
@@ -76,25 +78,19 @@ describe.each(["float32", "float16", "bfloat16"])("a chain in %s", (dtype) => {
   });
 
   test("keeps a value that is read long after it was made, and one that is returned", () => {
-    const report = fusedIn(
-      (x) => {
-        const early = x.sin();
-        const returned = early.cos().neg();
-        return [returned, returned.abs().sqrt().exp().tanh().mul(early)];
-      },
-      random(1001),
-    );
+    const report = fusedIn((x) => {
+      const early = x.sin();
+      const returned = early.cos().neg();
+      return [returned, returned.abs().sqrt().exp().tanh().mul(early)];
+    }, random(1001));
     expect(report).toMatch(/^commands: 8 before, 1 after$/m);
   });
 
   test("is cut when it is long, and rounds at each cast", () => {
-    const report = fusedIn(
-      (x) => {
-        for (let i = 0; i < 8; i++) x = x.cast("float16").sin().cast("bfloat16").cast("float32");
-        return [x];
-      },
-      random(77),
-    );
+    const report = fusedIn((x) => {
+      for (let i = 0; i < 8; i++) x = x.cast("float16").sin().cast("bfloat16").cast("float32");
+      return [x];
+    }, random(77));
     expect(report).toMatch(/^commands: \d+ before, 3 after$/m);
   });
 
@@ -146,6 +142,30 @@ describe("after replays", () => {
     expect(graphs).toEqual([0, 0, 1, 1, 1, 0, 1, 1]);
   });
 
+  test.each([0, 3])("call %i loses nothing, wherever its memory runs out", (earlierCalls) => {
+    const outcomes = new Set();
+    for (let n = 0, hasFailed = true; hasFailed; n++) {
+      let failsAt = 0;
+      const failing = (fn) =>
+        compile((tokens) => {
+          fn(tokens).dispose();
+          native.failAllocation(failsAt); // The ops' own failures are tested with the ops.
+        });
+      const { params, step, batch } = trainer(failing);
+      for (let i = 0; i < earlierCalls; i++) step(batch(4));
+      const tokens = batch(4);
+      failsAt = n;
+      try {
+        step(tokens);
+      } catch ({ code }) {
+        expect(code).toBe("ERR_CATNIFF_MEMORY");
+      }
+      hasFailed = native.failAllocation(0) === 0;
+      outcomes.add(String(params.map((it) => it.val())));
+    }
+    expect(outcomes.size).toBe(1);
+  });
+
   test("a bad index is thrown once, and its step changes no weight", () => {
     const { params, step, batch } = trainer(compile);
     for (let i = 0; i < 4; i++) step(batch(3));
@@ -157,6 +177,49 @@ describe("after replays", () => {
     step(batch(3)).item();
     expect(params.map(bytesOf)).not.toEqual(before);
   });
+});
+
+describe("channels last", () => {
+  const SHAPE = [4, 32, 23, 24];
+  afterAll(() => (cuda.allowTf32 = false));
+
+  /** A residual block's loss, its gradients, and if `keeps` says so, its activation. */
+  function resultsOf(wrap, keeps) {
+    cuda.allowTf32 = true;
+    manualSeed(2);
+    const convolutions = [new nn.Conv2d(32, 32, 1), new nn.Conv2d(32, 32, 1)];
+    const norm = new nn.BatchNorm(32);
+    const params = nn.state.getParameters([convolutions, norm]);
+    nn.state.moveParameters([convolutions, norm], device);
+    const step = wrap((images) =>
+      tidy(() => {
+        Tensor.training = true;
+        const hidden = norm.forward(convolutions[0].forward(images)).tanh();
+        Tensor.training = false;
+        const loss = convolutions[1].forward(hidden).add(hidden).mean([2, 3]).square().sum();
+        loss.backward();
+        return keeps ? [loss.detach(), hidden.detach()] : [loss.detach()];
+      }),
+    );
+    const [loss, hidden] = step(Tensor.randn(SHAPE, { device }));
+    return { values: [loss, ...params.map((it) => it.grad)], hidden, report: step.explain?.() };
+  }
+
+  // Only cuDNN prefers it.
+  (cuda.isEmulated() ? test : test.skip)(
+    "has the same bits whether or not an image is kept",
+    () => {
+      const plain = resultsOf((fn) => fn, true);
+      const [dropped, kept] = [false, true].map((keeps) => resultsOf(compile, keeps));
+      expect(dropped.report).toMatch(/^channels last: \d\d$/m);
+      expectSameBits(kept.values, dropped.values);
+      expectClose("the activation", kept.hidden, plain.hidden);
+      // A last bit can turn TF32's rounding the other way.
+      const coarse = (it) => it.cast("float16");
+      for (const [i, it] of kept.values.entries())
+        expectClose(`result ${i}`, coarse(it), coarse(plain.values[i]));
+    },
+  );
 });
 
 test("a bad index is reported though its result is dropped, and by synchronize inside", () => {

@@ -57,9 +57,28 @@ function compiledLosses({ compile, tidy }, steps) {
       emulatedEvents({ CATNIFF_EMULATED_COUNTING: "1" }, run, repeats),
     );
     expect(count(once, "instantiate")).toBe(0);
-    const whileRunning = thrice.slice(0, thrice.findIndex(([event]) => event === "done"));
+    const whileRunning = thrice.slice(
+      0,
+      thrice.findIndex(([event]) => event === "done"),
+    );
     expect(count(whileRunning, "instantiate") - count(whileRunning, "destroy")).toBe(128);
     expect(count(thrice, "destroy")).toBe(count(thrice, "instantiate"));
+  });
+
+  test("a dropped call that cannot get its scratch memory does not keep the rest", () => {
+    const env = { CATNIFF_EMULATED_MEMORY: String(GB), CATNIFF_EMULATED_COUNTING: "1" };
+    const result = inChild(env, ({ Tensor, compile, cuda }) => {
+      const step = compile((size) => Tensor.ones([size], { device: "cuda" }).sort());
+      try {
+        step(2 ** 26 - 2 ** 20);
+      } catch ({ code }) {
+        Tensor.empty([2 ** 27 + 2 ** 26], { device: "cuda" }).dispose();
+        step(8);
+        cuda.emptyCache();
+        return [code, cuda.memoryStats().liveBytes];
+      }
+    });
+    expect(result).toEqual(["ERR_CATNIFF_MEMORY", 0]);
   });
 
   test.each(["0", "1"])("a step that is too large loses nothing, with segments %s", (segments) => {

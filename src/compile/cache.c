@@ -3,6 +3,8 @@
 #include "cpu/cpu.h"
 
 enum { MOST_BYTES = 8 << 20, CUT_WORDS = 3 + CN_FIXED_OPERANDS };
+/* A key has these words, then one for each buffer, and then its commands. */
+enum { HEAD_WORDS = 3 };
 
 /* One block, with the key and the plan's three lists after it. Of their pointers, only the pool is
  * followed. */
@@ -41,7 +43,7 @@ static int64_t *describe_node(int64_t *word, const cn_plan_node *node) {
 
 static bool make_key(cn_ctx *cx, cn_plan_cache *cache, const cn_plan *plan) {
   /* An entry is larger than its description, but for its cut. */
-  size_t most = 3 + (size_t)plan->buffer_count;
+  size_t most = HEAD_WORDS + (size_t)plan->buffer_count;
   for (int32_t at = 0; at < plan->node_count; at++)
     most += plan->nodes[at].entry->bytes / sizeof(int64_t) + CUT_WORDS;
   if (!cn_reserve(cx, &cache->key, &cache->key_capacity, most, sizeof(int64_t))) return false;
@@ -64,6 +66,26 @@ static bool make_key(cn_ctx *cx, cn_plan_cache *cache, const cn_plan *plan) {
 static void put_first(cn_plan_cache *cache, int at, cn_cached_plan *it) {
   memmove(cache->plans + 1, cache->plans, (size_t)at * sizeof(cn_cached_plan *));
   cache->plans[0] = it;
+}
+
+static bool have_same_commands(const cn_cached_plan *a, const cn_cached_plan *b) {
+  size_t first = HEAD_WORDS + (size_t)a->plan.buffer_count;
+  return a->key_length == b->key_length &&
+         memcmp(a->key, b->key, HEAD_WORDS * sizeof *a->key) == 0 &&
+         memcmp(a->key + first, b->key + first, (a->key_length - first) * sizeof *a->key) == 0;
+}
+
+/* For the latest plan. Now and then a dropped tensor survives a scavenge, which makes another plan
+ * of the same commands. The graph passes from one such plan to the next. */
+static cn_replay *claim_replay(const cn_plan_cache *cache) {
+  cn_cached_plan *it = cache->plans[0];
+  for (int at = 1; at < cache->count && it->plan.pool->launcher && !it->replay.has_run; at++) {
+    cn_cached_plan *other = cache->plans[at];
+    if (!other->replay.has_run || !have_same_commands(it, other)) continue;
+    it->replay = other->replay;
+    other->replay = (cn_replay){0};
+  }
+  return &it->replay;
 }
 
 static void recall(const cn_ctx *cx, cn_plan *plan, const cn_plan *model) {
@@ -90,8 +112,8 @@ bool cn_recall_plan(cn_ctx *cx, cn_plan_cache *cache, cn_plan *plan) {
         memcmp(it->key, cache->key, it->key_length * sizeof(int64_t)) != 0)
       continue;
     recall(cx, plan, &it->plan);
-    plan->replay = &it->replay;
     put_first(cache, at, it);
+    plan->replay = claim_replay(cache);
     return true;
   }
   return false;
@@ -127,9 +149,9 @@ void cn_remember_plan(cn_plan_cache *cache, cn_plan *plan) {
   it->plan.nodes = append(&end, plan->nodes, nodes);
   it->plan.steps = append(&end, plan->steps, steps);
   it->plan.buffers = append(&end, plan->buffers, buffers);
-  plan->replay = &it->replay;
   cache->bytes += bytes;
   put_first(cache, cache->count++, it);
+  plan->replay = claim_replay(cache);
 }
 
 void cn_clear_cache(cn_plan_cache *cache) {

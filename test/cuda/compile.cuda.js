@@ -189,7 +189,7 @@ describe("channels last", () => {
     manualSeed(2);
     const convolutions = [new nn.Conv2d(32, 32, 1), new nn.Conv2d(32, 32, 1)];
     const norm = new nn.BatchNorm(32);
-    const params = nn.state.getParameters([convolutions, norm]);
+    const params = nn.state.getParameters([convolutions, norm]).filter((it) => it.requiresGrad);
     nn.state.moveParameters([convolutions, norm], device);
     const step = wrap((images) =>
       tidy(() => {
@@ -220,6 +220,17 @@ describe("channels last", () => {
         expectClose(`result ${i}`, coarse(it), coarse(plain.values[i]));
     },
   );
+});
+
+test("a graph goes on serving when another of its results is kept", () => {
+  const softmaxes = (x) => Array.from({ length: 8 }, () => (x = x.softmax(0).mul(9)));
+  const step = compile((x, count) => tidy(() => softmaxes(x).slice(-count)));
+  const x = Tensor.randn([37], { device });
+  step(x, 1);
+  for (const count of [2, 1, 3]) {
+    expectSameBits(step(x, count), softmaxes(x).slice(-count));
+    expect(step.explain()).toMatch(AS_A_GRAPH);
+  }
 });
 
 test("a bad index is reported though its result is dropped, and by synchronize inside", () => {

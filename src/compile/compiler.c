@@ -1,5 +1,6 @@
 #include "compile/compiler.h"
 
+#include "compile/choice.h"
 #include "compile/executor.h"
 #include "compile/launch.h"
 #include "compile/report.h"
@@ -8,52 +9,6 @@
 
 /* Results of less than this are not worth a scavenge to learn which of them the script dropped. */
 enum { WORTH_COLLECTING_BYTES = 1 << 20 };
-/* Marks in a storage's `buffer`, while the commands for one storage are chosen. */
-enum { UNTOUCHED = 0, READ = 1, WRITTEN = 2 };
-
-/* Whether a command must run before the later ones that have been chosen: it writes what one of
- * them touches, or touches what one writes. */
-static bool is_needed(const cn_entry *entry) {
-  bool is_needed = false;
-  CN_FOR_EACH_STORAGE (it, i, entry)
-    is_needed |= it->buffer >= (cn_is_output(entry, i) ? READ : WRITTEN);
-  if (!is_needed) return false;
-  CN_FOR_EACH_STORAGE (it, i, entry) it->buffer |= cn_is_output(entry, i) ? WRITTEN : READ;
-  return true;
-}
-
-/* Moves commands to the tape's front, in order, and returns how many: all of a pool's, or with no
- * pool those that the marks call for. Commands of different pools never depend on each other. */
-static size_t choose(cn_ctx *cx, const cn_pool *pool) {
-  cn_tape *tape = &cx->tape;
-  if (tape->count == 0 || (pool && cx->pool_count == 1)) return tape->count;
-  cn_entry **chosen = cn_malloc(cx, tape->count * sizeof(cn_entry *));
-  if (!chosen) return 0;
-  size_t count = 0, rest = tape->count;
-  for (size_t at = tape->count; at-- > 0;) {
-    cn_entry *entry = tape->entries[at];
-    if (pool ? cn_pool_of_entry(entry) == pool : is_needed(entry)) {
-      chosen[count++] = entry;
-    } else {
-      tape->entries[--rest] = entry;
-    }
-  }
-  for (size_t i = 0; i < count; i++) tape->entries[i] = chosen[count - 1 - i];
-  free(chosen);
-  return count;
-}
-
-/* The commands to run before the storage is touched. A plugin's device gets all of its own, since
- * nothing waits for their launches, and one graph is better than several. */
-static size_t choose_for(cn_ctx *cx, cn_storage *storage, bool writes) {
-  if ((writes ? storage->queued_uses : storage->queued_writes) == 0) return 0;
-  if (storage->pool->launcher) return choose(cx, storage->pool);
-  storage->buffer = writes ? WRITTEN : READ;
-  size_t count = choose(cx, NULL);
-  cn_forget_buffers(cx, count);
-  storage->buffer = UNTOUCHED;
-  return count;
-}
 
 static cn_plan_queue *queue_for(cn_compiler *compiler, const cn_pool *pool) {
   return pool->launcher ? &compiler->stopped : &compiler->queue;
@@ -258,12 +213,12 @@ void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool
   if (compiler->stopped.oldest) cx->host.collect(cx, true);
   compiler->is_settling = true;
   if (storage) {
-    run_chosen(cx, compiler, choose_for(cx, storage, writes), false);
+    run_chosen(cx, compiler, cn_choose_for_storage(cx, storage, writes), false);
     if (!cn_failed(cx)) wait_for(cx, compiler, storage, writes);
   }
   /* The CPU goes last, so that the others work meanwhile. */
   for (int i = cx->pool_count - 1; !storage && i >= 0 && !cn_failed(cx); i--)
-    run_chosen(cx, compiler, choose(cx, cx->pools[i]), cx->tape.is_async);
+    run_chosen(cx, compiler, cn_choose_for_pool(cx, cx->pools[i]), cx->tape.is_async);
   cn_retire_plans(cx, compiler);
   compiler->is_settling = false;
 }

@@ -210,7 +210,7 @@ static void run_chosen(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_
 }
 
 void cn_settle_tape(cn_ctx *cx, cn_compiler *compiler, cn_storage *storage, bool writes) {
-  if (compiler->stopped.oldest) cx->host.collect(cx, true);
+  if (compiler->stopped.oldest) cx->host.collect(cx, CN_FULL_SEARCH);
   compiler->is_settling = true;
   if (storage) {
     run_chosen(cx, compiler, cn_choose_for_storage(cx, storage, writes), false);

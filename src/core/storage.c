@@ -22,7 +22,6 @@ enum { SMALLEST_POWER = 6, CLASS_BITS = 3, CLASSES_PER_POWER = 1 << CLASS_BITS }
 #define MOST_PENDING_BYTES ((size_t)128 << 20)
 /* Segments grow this far without a look for garbage, which would slow a small model's steps. */
 #define FREE_GROWTH_BYTES ((size_t)1 << 30)
-#define LARGE_ARENA_BYTES ((size_t)256 << 20)
 #define HUGE_BLOCK ((size_t)2 << 20)
 
 static size_t class_bytes(int size_class) {
@@ -227,8 +226,6 @@ cn_storage *cn_take_arena(cn_ctx *cx, cn_pool *pool, size_t bytes) {
     count_live(pool, kept->bytes);
     return kept;
   }
-  /* Or a run of growing shapes would leave a segment for each. */
-  if (kept && kept->bytes >= LARGE_ARENA_BYTES) cn_pool_empty(pool);
   drop_arena(pool);
   return with_memory(cx, pool, bytes);
 }

@@ -14,10 +14,10 @@ const LONGEST = 3;
 const strengthAt = (row, column) => (row === column ? 4 * (LONGEST - row) : 0);
 const diagonalFor = ({ shape }) => build(shape.slice(-2), (where) => strengthAt(...where));
 
-function diagonalLike({ shape, dtype }) {
+function diagonalLike({ shape, dtype, device }) {
   const { data } = diagonalFor({ shape: [LONGEST, LONGEST] });
   const corner = shape.slice(-2).map((size) => [0, size]);
-  return new Tensor(data, { shape: [LONGEST, LONGEST], dtype }).slice(corner);
+  return new Tensor(data, { shape: [LONGEST, LONGEST], dtype, device }).slice(corner);
 }
 
 const strong = {

@@ -154,7 +154,8 @@ void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
 static bool call_has_left_old_garbage(const cn_instance *instance) {
   enum { WORTH_FINDING_BYTES = 16 << 20 };
   const cn_tape *tape = &instance->cx.tape;
-  return !tape->is_recording && tape->count > 0 && tape->pending_bytes > WORTH_FINDING_BYTES &&
+  return !tape->is_recording && tape->count > 0 &&
+         instance->cx.cpu->pending_bytes > WORTH_FINDING_BYTES &&
          instance->collector.swept_at > tape->opened_at;
 }
 

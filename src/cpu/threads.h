@@ -43,9 +43,14 @@ typedef struct cn_scratch {
   char *memory; /* NULL after a failure */
 } cn_scratch;
 
+/* Without its memory. */
+static inline cn_scratch cn_plan_scratch(int64_t chunks, size_t bytes) {
+  return (cn_scratch){(int)cn_clamp(chunks, 1, cn_thread_count()),
+                      (size_t)cn_round_up((int64_t)bytes, 64)};
+}
+
 static inline cn_scratch cn_borrow_scratch(cn_workspace *workspace, int64_t chunks, size_t bytes) {
-  cn_scratch scratch = {(int)cn_clamp(chunks, 1, cn_thread_count()),
-                        (size_t)cn_round_up((int64_t)bytes, 64), NULL};
+  cn_scratch scratch = cn_plan_scratch(chunks, bytes);
   scratch.memory = workspace->borrow(workspace, scratch.stride * (size_t)scratch.workers);
   return scratch;
 }

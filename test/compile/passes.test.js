@@ -81,6 +81,18 @@ describe("the passes", () => {
     });
   });
 
+  test("a packed weight is not used once it has changed", () => {
+    const x = large();
+    const thrice = () => {
+      const weight = Tensor.ones([96, 64]);
+      const apply = () => x.linear(weight).sum(0);
+      const results = [apply(), apply()];
+      weight.fill_(2);
+      return [...results, apply()];
+    };
+    expect(compile(thrice)().map((it) => it.val())).toEqual(thrice().map((it) => it.val()));
+  });
+
   test("temporaries share the arena", () => {
     const x = large();
     const step = compile(() =>

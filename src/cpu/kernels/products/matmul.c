@@ -40,7 +40,7 @@ typedef struct matmul_job {
   int64_t parts, part_depth;
   real *partials;
   routine routine;
-  bool keeps_b; /* Some worker gets more than one piece. */
+  bool keeps_b; /* Some worker may get more than one piece. */
   cn_scratch scratch;
 } matmul_job;
 
@@ -274,6 +274,25 @@ static bool ran_on_stack(const matmul_job *job) {
   return true;
 }
 
+/* If the workspace keeps their memory, the workers find b as the last product left it. */
+static bool prepare_workers(matmul_job *job, int64_t pieces, int64_t grain,
+                            cn_workspace *workspace) {
+  static const char form;
+  size_t bytes = sizeof(worker_state) + (size_t)scratch_reals(job) * sizeof(real);
+  bool is_packed = false,
+       may_last = workspace->keep && (job->routine == BUILTIN || job->routine == ROUNDED);
+  cn_scratch *scratch = &job->scratch;
+  *scratch = cn_plan_scratch(cn_ceil_div(pieces, grain), bytes);
+  bytes = scratch->stride * (size_t)scratch->workers;
+  scratch->memory = may_last ? workspace->keep(workspace, &form, bytes, &is_packed)
+                             : workspace->borrow(workspace, bytes);
+  if (!scratch->memory) return false;
+  job->keeps_b = may_last || pieces > scratch->workers;
+  for (int worker = 0; job->keeps_b && !is_packed && worker < scratch->workers; worker++)
+    ((worker_state *)cn_scratch_of(scratch, worker))->kept = (packed_b){0};
+  return true;
+}
+
 void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
   const cn_view *out = &command->out[0];
   matmul_job job = {command, first_product(command)};
@@ -295,14 +314,7 @@ void VARIANT(matmul)(const cn_command *command, cn_workspace *workspace) {
 
   int64_t pieces = products * job.row_pieces * job.column_pieces;
   int64_t grain = (int64_t)ceil(1 / chunks_each);
-  job.scratch =
-      cn_borrow_scratch(workspace, cn_ceil_div(pieces, grain),
-                        sizeof(worker_state) + (size_t)scratch_reals(&job) * sizeof(real));
-  if (!job.scratch.memory) return;
-  job.keeps_b = pieces > job.scratch.workers;
-  for (int worker = 0; job.keeps_b && worker < job.scratch.workers; worker++) {
-    ((worker_state *)cn_scratch_of(&job.scratch, worker))->kept = (packed_b){0};
-  }
+  if (!prepare_workers(&job, pieces, grain, workspace)) return;
   cn_parallel_on(job.scratch.workers, pieces, grain, multiply_pieces, &job);
   if (job.parts > 1)
     cn_parallel(out->numel, cn_round_up(cn_grain(job.parts), LANES), add_partials, &job);

@@ -58,7 +58,6 @@ static bool sentinel_has_died(cn_instance *instance) {
 
 static cn_policy_event sweep_after_full_collection(cn_instance *instance) {
   cn_sweep_all(instance);
-  instance->collector.swept_at = instance->cx.epoch;
   instance->collector.heap_bytes = (size_t)ask_v8(instance, HEAP_BYTES);
   return CN_COLLECTED_FULLY;
 }
@@ -150,22 +149,11 @@ void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
   follow_policy(instance, seen);
 }
 
-/* V8's own full collection, in the middle of a compiled call, spares all that the call had made. */
-static bool call_has_left_old_garbage(const cn_instance *instance) {
-  enum { WORTH_FINDING_BYTES = 16 << 20 };
-  const cn_tape *tape = &instance->cx.tape;
-  return !tape->is_recording && tape->count > 0 &&
-         instance->cx.cpu->pending_bytes > WORTH_FINDING_BYTES &&
-         instance->collector.swept_at > tape->opened_at;
-}
-
 void cn_collect_for_allocation(cn_ctx *cx, cn_effort effort) {
   cn_instance *instance = cn_instance_of(cx);
-  bool is_quick = instance->collector.heap_bytes <= CN_SMALL_HEAP_BYTES;
   if (effort == CN_GLANCE) {
     scavenge(instance);
-    if (is_quick && call_has_left_old_garbage(instance)) collect_fully(instance);
-  } else if (effort == CN_FULL_SEARCH || is_quick) {
+  } else if (effort == CN_FULL_SEARCH || instance->collector.heap_bytes <= CN_SMALL_HEAP_BYTES) {
     collect_fully(instance);
     cn_drop_unwanted_plans(cx, &instance->compiler);
   }

@@ -16,7 +16,6 @@ typedef struct cn_collector {
   napi_ref sentinel; /* Weak, to garbage that only a full collection frees. */
   int64_t new_handles;
   size_t recorded_bytes;
-  uint64_t swept_at; /* The epoch of the last full collection. */
   size_t heap_bytes;
   size_t high_water; /* Since malloc was last trimmed. */
 } cn_collector;

@@ -49,7 +49,7 @@ static size_t batch_bytes(int count) {
 }
 
 static batch open_batch(cn_ctx *cx, cn_tensor *const *grads, int count) {
-  batch work = {cn_new_block(cx, batch_bytes(count))};
+  batch work = {cn_failed(cx) ? NULL : cn_new_block(cx, batch_bytes(count))};
   if (!work.launches) return work;
   work.members = (cn_tensor **)(work.launches + count);
   work.waiting = work.members + count;

@@ -8,7 +8,7 @@
 #include "core/log.h"
 
 /* Results of less than this are not worth a scavenge to learn which of them the script dropped. */
-enum { WORTH_COLLECTING_BYTES = 1 << 20 };
+enum { WORTH_COLLECTING_BYTES = 1 << 20, WORTH_SEARCHING_BYTES = 16 << 20 };
 
 static cn_plan_queue *queue_for(cn_compiler *compiler, const cn_pool *pool) {
   return pool->launcher ? &compiler->stopped : &compiler->queue;
@@ -46,15 +46,29 @@ static void leave_tape(cn_ctx *cx, const cn_plan *plan, size_t count) {
   memmove(tape->entries, tape->entries + count, tape->count * sizeof(cn_entry *));
 }
 
-/* The passes need to know which results the script has dropped. */
-static void find_garbage(cn_ctx *cx, const cn_pool *pool, size_t count) {
+static size_t bytes_of_results(const cn_ctx *cx, size_t count) {
   size_t bytes = 0;
-  for (size_t at = 0; at < count && pool->pending_bytes >= WORTH_COLLECTING_BYTES; at++) {
+  for (size_t at = 0; at < count; at++) {
     const cn_entry *entry = cx->tape.entries[at];
     CN_FOR_EACH_STORAGE (it, i, entry)
       bytes += cn_is_output(entry, i) && cn_is_pending(it) && it->refs > 0 ? it->bytes : 0;
   }
-  if (bytes >= WORTH_COLLECTING_BYTES) cx->host.collect(cx, CN_GLANCE);
+  return bytes;
+}
+
+/* The passes need to know which results the script has dropped. */
+static void find_garbage(cn_ctx *cx, cn_compiler *compiler, const cn_pool *pool, size_t count) {
+  if (pool->pending_bytes < WORTH_COLLECTING_BYTES ||
+      bytes_of_results(cx, count) < WORTH_COLLECTING_BYTES)
+    return;
+  cx->host.collect(cx, CN_GLANCE);
+  /* While V8 marks for a full collection of its own, a scavenge spares all that the call has made.
+   */
+  if (cx->tape.is_recording ||
+      bytes_of_results(cx, count) <= 2 * compiler->most_results + WORTH_SEARCHING_BYTES)
+    return;
+  cx->host.collect(cx, CN_QUICK_SEARCH);
+  compiler->most_results = bytes_of_results(cx, count);
 }
 
 /* Returns how many commands the tape's first `count` have become. Without memory, they stay slower.
@@ -203,7 +217,7 @@ static void run_in_pieces(cn_ctx *cx, cn_compiler *compiler, size_t count, bool 
 static void run_chosen(cn_ctx *cx, cn_compiler *compiler, size_t count, bool is_async) {
   if (count == 0) return;
   const cn_pool *pool = cn_pool_of_entry(cx->tape.entries[0]);
-  find_garbage(cx, pool, count);
+  find_garbage(cx, compiler, pool, count);
   compiler->report.queued += (int64_t)count;
   count = rewrite_front(cx, &compiler->report, pool, count);
   run_in_pieces(cx, compiler, count, is_async && !pool->launcher);

@@ -58,6 +58,10 @@ async function runChecks(modulePath, list) {
 /** Defines a test that runs a module's exported list of `{ name, run }` checks in one configuration. */
 function testInConfiguration({ simd, blas, bfloat16 }, modulePath, list) {
   const title = `with ${simd} SIMD and the ${bfloat16 ?? blas} GEMM`;
+  if ((simd !== "default" || blas !== "builtin") && process.env.TEST_CONFIGURATIONS !== "all") {
+    test.skip(`${title} (set TEST_CONFIGURATIONS=all)`, () => {});
+    return;
+  }
   if (blas === "openblas" && !machine().hasOpenBlas && process.env.REQUIRE_OPENBLAS !== "1") {
     test.skip(`${title} (OpenBLAS is not installed)`, () => {});
     return;

@@ -22,6 +22,7 @@ const MAY_REQUIRE = {
   nn: WITH_TENSOR,
   optim: ["nn", ...WITH_TENSOR],
   io: ["nn", "optim", ...WITH_TENSOR],
+  onnx: ["io", ...WITH_TENSOR],
   distributed: ["nn", "optim", ...WITH_TENSOR],
   data: ["distributed", "io", ...WITH_TENSOR],
   // The two entry points that export a Tensor class.

@@ -168,6 +168,7 @@ const autogradMethods = {
   backward(options = NO_OPTIONS) {
     if (options !== NO_OPTIONS) checkOptions(options);
     const root = handleOf(OP, this);
+    hooks.tracer?.beforeGradients(OP);
     hooks.beforeBackward?.();
     try {
       runBackward(root, options);

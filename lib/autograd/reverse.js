@@ -5,6 +5,7 @@ const { callOn, callWith } = require("../engine/call");
 const { callSynchronously, flag, requireFunction } = require("../engine/checks");
 const { failure, show, showShape } = require("../engine/errors");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { native } = require("../engine/native");
 const { requireOptions } = require("../engine/options");
 const { floatList, inKind, matchingList, tensorList } = require("./lists");
@@ -40,6 +41,7 @@ function outGradsFor(op, outputs, name, given) {
  * @returns {(Tensor | undefined)[]} Nothing for an input that no output depends on.
  */
 function inputGradients(op, outputs, outGrads, inputs, createGraph) {
+  hooks.tracer?.beforeGradients(op);
   const targets = inputs.map((input) => handleOf(op, input));
   /** @type {(Tensor | undefined)[]} */
   let sums = inputs.map(() => undefined);

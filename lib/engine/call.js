@@ -12,6 +12,7 @@ const {
 } = require("./dtype");
 const { failure } = require("./errors");
 const { SAME, blankHandle, findHandle, inputOf } = require("./handle");
+const { hooks } = require("./hooks");
 const { isWhole, loadData } = require("./input");
 const { Link } = require("./link");
 const { checked, native } = require("./native");
@@ -139,14 +140,17 @@ function linkTo(out, operands) {
  * @param {Handle} out
  * @param {number} code What the native op returned for `out`.
  * @param {(Handle | null)[]} operands
+ * @param {import("./hooks").Call | null} [call] Only a tracer needs it.
  * @returns {Tensor}
  */
-function finish(op, out, code, operands) {
+function finish(op, out, code, operands, call) {
   const self = /** @type {Handle} */ (operands[0]);
-  if (checked(op, code) === SAME) return self.owner;
+  if (checked(op, code) === SAME)
+    return (hooks.tracer?.onOp(op, null, operands, call) ?? self).owner;
   out.open(code);
   if (out.requiresGrad) out.link = linkTo(out, operands);
   const result = resultLike(out, self);
+  hooks.tracer?.onOp(op, out, operands, call);
   return operands.some(isWidened) ? narrowed(op, result, operands) : result;
 }
 
@@ -163,7 +167,8 @@ function finish(op, out, code, operands) {
 function callOn(op, nativeOp, tensor, a, b, c, d) {
   const self = inputOf(op, tensor);
   const out = blankHandle(self.flavor);
-  return finish(op, out, nativeOp(out, self.slot, a, b, c, d), [self]);
+  const code = nativeOp(out, self.slot, a, b, c, d);
+  return finish(op, out, code, [self], hooks.tracer && [nativeOp, a, b, c, d]);
 }
 
 /**
@@ -176,7 +181,8 @@ function callOn(op, nativeOp, tensor, a, b, c, d) {
 function callWith(op, nativeOp, operands, ...rest) {
   const out = blankHandle(operands[0].flavor);
   const slots = operands.map((handle) => (handle === null ? 0 : handle.slot));
-  return finish(op, out, nativeOp(out, ...slots, ...rest), operands);
+  const code = nativeOp(out, ...slots, ...rest);
+  return finish(op, out, code, operands, hooks.tracer && [nativeOp, ...rest]);
 }
 
 /**
@@ -191,7 +197,8 @@ function callOnPair(op, nativeOp, tensor, value, extra) {
   const self = inputOf(op, tensor);
   const other = operand(op, self, value);
   const out = blankHandle(self.flavor);
-  return finish(op, out, nativeOp(out, self.slot, other.slot, extra), [self, other]);
+  const code = nativeOp(out, self.slot, other.slot, extra);
+  return finish(op, out, code, [self, other], hooks.tracer && [nativeOp, extra]);
 }
 
 module.exports = {

@@ -4,7 +4,7 @@
 /**
  * @typedef {"TYPE" | "VALUE" | "SHAPE" | "DIM" | "INDEX" | "SIZE" | "BOUNDS" | "DETACHED"
  *   | "DISPOSED" | "MEMORY" | "DEVICE" | "GRAPH" | "ANOMALY" | "DISTRIBUTED" | "FILE"
- *   | "LOAD"} ErrorKind
+ *   | "LOAD" | "EXPORT"} ErrorKind
  */
 
 const CODE_PREFIX = "ERR_CATNIFF_";

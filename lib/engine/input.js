@@ -4,6 +4,7 @@
 const { allocateArray, dtypeNumber, dtypeOfArray, shownAs } = require("./dtype");
 const { failure, show, showShape } = require("./errors");
 const { MAX_RANK, blankHandle, findHandle } = require("./handle");
+const { hooks } = require("./hooks");
 const { checked, native } = require("./native");
 
 /** @import { dtype, MemoryBuffer, TensorOptions } from "../types" */
@@ -152,6 +153,7 @@ function loadData(op, flavor, value, dtype, { shape, strides, offset } = {}) {
         load(handle, array, source, count, target, shape ?? ownShape, strides, offset ?? 0),
       ),
     );
+    hooks.tracer?.onLoad(handle);
     return handle;
   } finally {
     if (borrowed) spare = array;

@@ -7,6 +7,7 @@ const { CPU_NUMBER } = require("./devices");
 const { allocateArray, dtypeNumber, dtypeOfArray, shownAs } = require("./dtype");
 const { failure, show, showShape } = require("./errors");
 const { blankHandle, refreshMirror } = require("./handle");
+const { hooks } = require("./hooks");
 const { isList } = require("./input");
 const { checked, native } = require("./native");
 const { readOnly } = require("./read-only");
@@ -29,6 +30,7 @@ const BYTES_PER_ARRAY = 64;
  * @param {Handle} handle
  */
 function readFlat(op, handle) {
+  hooks.tracer?.beforeRead(op, handle);
   const flat = allocateArray(op, "float64", handle.layout(op).numel);
   checked(op, native.read(handle.slot, flat, FLOAT64));
   return flat;
@@ -40,6 +42,7 @@ function readFlat(op, handle) {
  * @param {Handle} handle
  */
 function readTyped(op, handle) {
+  hooks.tracer?.beforeRead(op, handle);
   const { dtype, numel } = handle.layout(op);
   const array = allocateArray(op, dtype, numel);
   checked(op, native.read(handle.slot, array, dtypeNumber(op, shownAs(dtype))));
@@ -94,6 +97,7 @@ function nest(flat, shape) {
  * @param {Handle} handle
  */
 function readNested(op, handle) {
+  hooks.tracer?.beforeRead(op, handle);
   const { shape, numel } = handle.layout(op);
   requireHeapRoom(op, shape, Float64Array.BYTES_PER_ELEMENT);
   if (numel > SCRATCH_LENGTH) return nest(readFlat(op, handle), shape);
@@ -107,6 +111,7 @@ function readNested(op, handle) {
  * @returns {MemoryBuffer}
  */
 function sharedArray(handle) {
+  hooks.tracer?.beforeRead("value", handle);
   if (handle.mirror !== null) return /** @type {MemoryBuffer} */ (handle.mirror.source);
   const layout = handle.layout("value");
   if (layout.deviceNumber !== CPU_NUMBER) return downloadedArray(handle);
@@ -139,6 +144,7 @@ function downloadedArray(handle) {
  * @param {unknown} value
  */
 function assignArray(op, handle, value) {
+  hooks.tracer?.beforeReplace(op, handle, null);
   const { dtype, deviceNumber } = handle.layout(op);
   if (!isList(value))
     throw failure("TYPE", op, `expected an array of numbers, not ${show(value)}.`);

@@ -2,6 +2,7 @@
 // Writing in place, through a view into the tensor that it shows.
 
 const { inputOf } = require("./handle");
+const { hooks } = require("./hooks");
 const { checked, native } = require("./native");
 
 /** @import { Tensor } from "../types" */
@@ -23,6 +24,7 @@ function writeCount() {
  * @param {unknown} [accumulate]
  */
 function write(op, target, values, indices, accumulate) {
+  hooks.tracer?.beforeWrite(op, target, values, indices, accumulate);
   const slots = indices?.map((index) => index.slot);
   checked(op, native.write(target.slot, values.slot, slots, accumulate));
   writes++;

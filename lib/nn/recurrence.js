@@ -2,6 +2,7 @@
 
 const { finish, operand, optionalOperand } = require("../engine/call");
 const { blankHandle, inputOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 
 /** @import { Tensor } from "../types" */
 /** @import { NativeOp } from "../types/native" */
@@ -22,7 +23,7 @@ function recur(op, nativeOp, input, states, params, reverse = false) {
   const slots = handles.map((handle) => handle?.slot ?? 0);
   const out = blankHandle(x.flavor);
   const code = nativeOp(out, x.slot, hidden.slot, cell?.slot ?? 0, slots, reverse);
-  return finish(op, out, code, [x, hidden, cell, ...handles]);
+  return finish(op, out, code, [x, hidden, cell, ...handles], hooks.tracer && [nativeOp, reverse]);
 }
 
 module.exports = { recur };

@@ -9,6 +9,7 @@ const { deviceOf } = require("../engine/devices");
 const { dtypeNumber } = require("../engine/dtype");
 const { failure, show, showShape } = require("../engine/errors");
 const { findHandle, handleOf, inputOf } = require("../engine/handle");
+const { hooks } = require("../engine/hooks");
 const { checked, native } = require("../engine/native");
 const { assignArray, readFlat, readNested, readTyped, sharedArray } = require("../engine/output");
 const { restoreGrad } = require("../runtime/grad-barrier");
@@ -235,6 +236,7 @@ const storageMethods = {
         shape,
       );
     }
+    hooks.tracer?.beforeReplace("replace", self, source);
     const { mirror } = source;
     checked("replace", native.replace(self.slot, source.slot));
     self.mirror = mirror;

@@ -7,6 +7,7 @@ const { CPU_NUMBER, deviceOf } = require("../../../engine/devices");
 const { dtypeNumber } = require("../../../engine/dtype");
 const { failure, show, showShape } = require("../../../engine/errors");
 const { blankHandle, findHandle, handleOf } = require("../../../engine/handle");
+const { hooks } = require("../../../engine/hooks");
 const { loadData } = require("../../../engine/input");
 const { checked, native } = require("../../../engine/native");
 const { refuseNearMisses, requireOptions } = require("../../../engine/options");
@@ -76,6 +77,7 @@ function createIn(flavor, op, nativeOp, shape, options, rest, defaultDtype = fla
   const device = rearranged ? CPU_NUMBER : deviceNumberFor(op, flavor, options.device);
   let handle = blankHandle(flavor);
   handle.open(checked(op, nativeOp(handle, shape, dtypeNumber(op, dtype), device, ...rest)));
+  hooks.tracer?.onOp(op, handle, [], [nativeOp, shape, ...rest]);
   if (rearranged) {
     const layout = { ...options, shape: options.shape ?? handle.layout(op).shape };
     handle = loadData(op, flavor, sharedArray(handle), dtype, layout);

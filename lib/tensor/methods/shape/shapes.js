@@ -5,6 +5,7 @@ const { callOn, finish, operand } = require("../../../engine/call");
 const { normalizeDim, oneOf, requireArray, wholeNumber } = require("../../../engine/checks");
 const { failure, show, showShape } = require("../../../engine/errors");
 const { blankHandle, handleOf, inputOf } = require("../../../engine/handle");
+const { hooks } = require("../../../engine/hooks");
 const { native } = require("../../../engine/native");
 
 /** @import { Tensor } from "../../../types" */
@@ -25,7 +26,7 @@ function join(op, first, others, how) {
   const parts = [self, ...Array.from(others, (other) => operand(op, self, other))];
   const out = blankHandle(self.flavor);
   const slots = parts.map((part) => part.slot);
-  return finish(op, out, native[op](out, slots, how), parts);
+  return finish(op, out, native[op](out, slots, how), parts, hooks.tracer && [native[op], how]);
 }
 
 /**

@@ -1,0 +1,7 @@
+"use strict";
+
+module.exports = {
+  ...require("../../jest.config"),
+  rootDir: "../..",
+  testMatch: ["<rootDir>/test/onnx/*.onnx.js"],
+};

@@ -159,3 +159,8 @@ void cn_clear_cache(cn_plan_cache *cache) {
   free(cache->key);
   *cache = (cn_plan_cache){0};
 }
+
+void cn_trim_cache(cn_plan_cache *cache) {
+  while (cache->count > 1) drop_stalest(cache);
+  if (cache->count == 0 || !cache->plans[0]->replay.has_run) cn_clear_cache(cache);
+}

@@ -23,5 +23,7 @@ bool cn_recall_plan(cn_ctx *cx, cn_plan_cache *cache, cn_plan *plan);
 /* For the plan that was last looked for, once those passes have run. */
 void cn_remember_plan(cn_plan_cache *cache, cn_plan *plan);
 void cn_clear_cache(cn_plan_cache *cache);
+/* The same, but the latest plan stays if it is a GPU's, whose graph is slow to build again. */
+void cn_trim_cache(cn_plan_cache *cache);
 
 #endif

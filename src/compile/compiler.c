@@ -244,7 +244,7 @@ void cn_init_compiler(cn_compiler *compiler) {
 }
 
 void cn_trim_compiler(cn_compiler *compiler) {
-  cn_clear_cache(&compiler->cache);
+  cn_trim_cache(&compiler->cache);
   cn_free_progress(compiler->spare);
   compiler->spare = NULL;
   if (compiler->queue.oldest) return;
@@ -257,6 +257,7 @@ void cn_destroy_compiler(cn_ctx *cx, cn_compiler *compiler) {
   retire_from(cx, &compiler->stopped, true);
   while (cx->tape.count > 0) cn_free_entry(cx, cx->tape.entries[--cx->tape.count]);
   free(cx->tape.entries);
+  cn_clear_cache(&compiler->cache);
   cn_trim_compiler(compiler);
   cn_destroy_queue(&compiler->queue);
   cn_destroy_queue(&compiler->stopped);

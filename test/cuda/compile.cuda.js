@@ -3,6 +3,7 @@
 
 const { Optim, Tensor, compile, cuda, manualSeed, nn, tidy } = require("catniff-native");
 const { native } = require("../../lib/engine/native");
+const imagePrograms = require("../compile/image-programs");
 const { bytesOf, outcome, programFor, sourceOf } = require("../compile/programs");
 const rowPrograms = require("../compile/row-programs");
 const { forAll } = require("../ops/draw");
@@ -181,11 +182,15 @@ describe("after replays", () => {
 
 describe("channels last", () => {
   const SHAPE = [4, 32, 23, 24];
+  beforeAll(() => (cuda.allowTf32 = true));
   afterAll(() => (cuda.allowTf32 = false));
+
+  // A last bit can turn TF32's rounding the other way.
+  const expectRoughly = (label, got, expected) =>
+    expectClose(label, got.cast("float16"), expected.cast("float16"));
 
   /** A residual block's loss, its gradients, and if `keeps` says so, its activation. */
   function resultsOf(wrap, keeps) {
-    cuda.allowTf32 = true;
     manualSeed(2);
     const convolutions = [new nn.Conv2d(32, 32, 1), new nn.Conv2d(32, 32, 1)];
     const norm = new nn.BatchNorm(32);
@@ -214,12 +219,27 @@ describe("channels last", () => {
       expect(dropped.report).toMatch(/^channels last: \d\d$/m);
       expectSameBits(kept.values, dropped.values);
       expectClose("the activation", kept.hidden, plain.hidden);
-      // A last bit can turn TF32's rounding the other way.
-      const coarse = (it) => it.cast("float16");
       for (const [i, it] of kept.values.entries())
-        expectClose(`result ${i}`, coarse(it), coarse(plain.values[i]));
+        expectRoughly(`result ${i}`, it, plain.values[i]);
     },
   );
+
+  test("random programs give the plain function's results", async () => {
+    const programs = [];
+    forAll("images compiled on a GPU", 3, (draw) =>
+      programs.push({ ...programFor(imagePrograms, draw), dtype: "float32" }),
+    );
+    const steps = [];
+    const wrap = (fn) => steps[steps.push(compile(fn)) - 1];
+    for (const program of programs) {
+      const got = await outcome(program, wrap, { device, calls: 1 });
+      const expected = await outcome(program, (fn) => fn, { device, calls: 1 });
+      for (const [i, it] of got.entries())
+        expectRoughly(`${sourceOf(program)}\nresult ${i}`, it, expected[i]);
+    }
+    if (cuda.isEmulated())
+      expect(steps.map((it) => it.explain()).join("\n")).toMatch(/^channels last: [1-9]/m);
+  });
 });
 
 test("a graph goes on serving when another of its results is kept", () => {

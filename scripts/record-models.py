@@ -57,9 +57,10 @@ def spelled(inputs):
     return {**plain, "images": list(inputs["pixel_values"].shape)} if "pixel_values" in inputs else plain
 
 
-def losses(model, inputs, lr):
-    """SGD in evaluation mode, since dropout draws other numbers here. ResNet has none, and trains."""
-    model.train("pixel_values" in inputs)
+def losses(model, inputs, lr, trains):
+    """SGD, mostly in evaluation mode: dropout draws other numbers here, and under the statistics of
+    a small batch a deep ResNet's losses depend even on PyTorch's number of threads."""
+    model.train(trains)
     optimizer = torch.optim.SGD([it for it in model.parameters() if it.requires_grad], lr=lr)
     found = []
     for _ in range(STEPS):
@@ -69,7 +70,7 @@ def losses(model, inputs, lr):
         loss.backward()
         optimizer.step()
         found.append(loss.item())
-    return {"lr": lr, "losses": rounded(found)}
+    return {"lr": lr, **({"trains": True} if trains else {}), "losses": rounded(found)}
 
 
 def generated(model, prompts, count, pad):
@@ -83,7 +84,7 @@ def generated(model, prompts, count, pad):
     return {**spelled(inputs), "runs": [{"options": {**shared, **it}, "tokens": ids.tolist()} for it, ids in runs]}
 
 
-def record(source, inputs, *, architecture=None, config=None, adapters=None, prompts=None, new_tokens=8, lr=0.01):
+def record(source, inputs, *, config=None, adapters=None, prompts=None, new_tokens=8, lr=0.01, trains=False):
     """One case. `config` overrides settings in a copy of the folder."""
     case = {"source": source, "config": config, "adapters": adapters, "inputs": spelled(inputs)}
     with tempfile.TemporaryDirectory() as copy:
@@ -91,7 +92,7 @@ def record(source, inputs, *, architecture=None, config=None, adapters=None, pro
             source = shutil.copytree(FIXTURES / source, copy, dirs_exist_ok=True)
             file = Path(copy, "config.json")
             file.write_text(json.dumps({**json.loads(file.read_text()), **(config or {})}))
-        architecture = architecture or hf.AutoConfig.from_pretrained(source).architectures[0]
+        architecture = hf.AutoConfig.from_pretrained(source).architectures[0]
         model = getattr(hf, architecture).from_pretrained(source, dtype=torch.float32)
         if adapters:
             model = peft.PeftModel.from_pretrained(model, FIXTURES / adapters, is_trainable=True).eval()
@@ -103,7 +104,7 @@ def record(source, inputs, *, architecture=None, config=None, adapters=None, pro
         if prompts:
             case["generation"] = generated(model, prompts, new_tokens, 0)
         if lr:
-            case["training"] = losses(model, inputs, lr)
+            case["training"] = losses(model, inputs, lr, trains)
     return {name: it for name, it in case.items() if it is not None}
 
 
@@ -142,6 +143,13 @@ def make_model(name, architecture, dtype=torch.float32, **settings):
     kind = getattr(hf, architecture)
     model = kind(kind.config_class(**settings))
     scrambled(model, model.parameters()).to(dtype).save_pretrained(FIXTURES / name)
+
+
+def make_pickled(name, source):
+    """The format that came before safetensors."""
+    model = hf.AutoModelForCausalLM.from_pretrained(FIXTURES / source)
+    model.config.save_pretrained(FIXTURES / name)
+    torch.save(model.state_dict(), FIXTURES / name / "pytorch_model.bin")
 
 
 def make_adapters(name, source, **settings):
@@ -191,6 +199,7 @@ def tiny():
     make_adapters("llama-lora", "llama", task_type="CAUSAL_LM", use_rslora=True, target_modules=r".*\.1\..*_proj")
     make_adapters("bert-lora", "bert-classifier", task_type="SEQ_CLS")
     make_adapters("resnet-lora", "resnet", target_modules=["convolution"], modules_to_save=["classifier"])
+    make_pickled("llama-pickled", "llama")
     make_tokenizer("bert")
     make_byte_tokenizer("gpt2")
 
@@ -226,9 +235,9 @@ def tiny():
         record("bert-classifier", labelled(batch, scores), config={"problem_type": "regression"}),
         record("bert-classifier", labelled(batch, [1, 2]), adapters="bert-lora"),
         record("bert-tagger", labelled(batch, [[0, 1, 2, 2, 1, 0], [1, 2, 0, -100, -100, -100]])),
-        record("resnet", labelled(photos, [2, 0])),
+        record("resnet", labelled(photos, [2, 0]), trains=True),
         record("resnet", photos, config={"downsample_in_bottleneck": True}, lr=0),
-        record("resnet", labelled(photos, [2, 0]), adapters="resnet-lora"),
+        record("resnet", labelled(photos, [2, 0]), adapters="resnet-lora", trains=True),
         record("resnet-basic", photos, lr=0),
     ]
     return models, [record_tokenizer("bert"), record_tokenizer("gpt2")]
@@ -245,7 +254,7 @@ def published():
     models += [
         record(encoder, pairs),
         record(ranker, {**pairs, "labels": torch.tensor([1.0, -1.0])}, lr=0.0001),
-        record("microsoft/resnet-50", {"pixel_values": images([2, 3, 224, 224]), "labels": torch.tensor([281, 7])}, lr=0.0001),
+        record("microsoft/resnet-50", {"pixel_values": images([2, 3, 224, 224]), "labels": torch.tensor([281, 7])}, lr=1e-6),
     ]
     return models, [record_tokenizer(it) for it in [*decoders, encoder]]
 

@@ -110,7 +110,12 @@ test.each([
 test("every public name is in the docs", () => {
   const main = require("../lib");
   const { Tensor, nn } = main;
-  const entries = [main, require("../lib/functional"), require("../lib/distributed")];
+  const entries = [
+    main,
+    require("../lib/functional"),
+    require("../lib/distributed"),
+    require("../lib/models"),
+  ];
   const namespaces = Object.values({ ...main, ...nn }).filter((it) => typeof it === "object");
   const names = [
     ...[...entries, ...namespaces].flatMap(Object.keys),

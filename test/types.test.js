@@ -17,6 +17,7 @@ import type { AdamWParamGroup, Backend, Callable, OptimizerWithLR, SGDOptions, S
 import { Optim as OldOptim, Tensor as OldTensor } from "catniff-native/v0.4";
 import { allReduce, dataParallel, init } from "catniff-native/distributed";
 import type { ReduceOp } from "catniff-native/distributed";
+import { fromPretrained, loadTokenizer, lora } from "catniff-native/models";
 import { add, allclose, flip, matmul, negate, repeat, subtract } from "catniff-native/functional";
 
 class Parameter extends Tensor {
@@ -61,7 +62,14 @@ async function readsLazily() {
   // @ts-expect-error: the batch is what collate returns
   for await (const batch of padded) batch.ids;
 }
-export { readsLazily, agrees, backend, saved, share };
+async function tunes() {
+  const [model, tokenizer] = [await fromPretrained("gpt2", { dtype: kind }), await loadTokenizer("gpt2")];
+  const { inputIds, attentionMask } = tokenizer.encodeBatch(["a"]);
+  new Adam(lora(model.train(), { rank: 4 }).parameters());
+  model.forward(inputIds, { attentionMask, labels: inputIds }).loss.backward();
+  return tokenizer.decode(model.generate(tokenizer.encode("a"), { topP: 0.9 }));
+}
+export { tunes, readsLazily, agrees, backend, saved, share };
 
 // @ts-expect-error: not a dtype
 loss.cast("complex");

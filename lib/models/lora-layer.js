@@ -47,7 +47,9 @@ class Adapted extends nn.Module {
   constructor(base, { rank, scale, dropout }) {
     super();
     this.base_layer = base;
-    [this.lora_A, this.lora_B] = factorsFor(base, rank);
+    const [a, b] = factorsFor(base, rank);
+    this.lora_A = a;
+    this.lora_B = b;
     nn.init.zeros(this.lora_B.weight);
     this.scale = scale;
     this.dropout = dropout;

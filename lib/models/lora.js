@@ -80,6 +80,7 @@ function chooseLayers(op, model, targets, trained) {
 
 /** A model's adapters. They take effect when they are attached. */
 class Adapters {
+  /** @type {Module} */
   #model;
   /** @type {Map<string, Adapted>} */
   #layers;

@@ -9,6 +9,7 @@ const { explained } = require("../io/file");
 const { outputFolder, writeFiles } = require("./files");
 const { SOURCE_OPTIONS, openSource } = require("./source");
 
+/** @import { Framed } from "@huggingface/tokenizers" */
 /** @import { BatchOptions, EncodeOptions, Ids } from "../types/models" */
 
 const TOKENIZER_FILES = [
@@ -81,7 +82,7 @@ class Tokenizer {
     if (maxLength !== Infinity) wholeNumber(op, "maxLength", maxLength, 1);
     const adds = flag(op, "addSpecialTokens", addSpecialTokens);
     const inner = this.#inner;
-    /** @type {(a: string[], b: string[]) => { tokens: string[], token_type_ids?: number[] }} */
+    /** @type {(a: string[], b: string[]) => Framed} */
     const framed = (a, b) =>
       inner.post_processor?.(a, pair ? b : null, adds) ?? { tokens: a.concat(b) };
 
@@ -94,9 +95,8 @@ class Tokenizer {
     const [a, b] = [first, second].map((tokens, i) =>
       cutsLeft ? tokens.slice(tokens.length - kept[i]) : tokens.slice(0, kept[i]),
     );
-    const { tokens, token_type_ids: types, ...rest } = framed(a, b);
-    // A post-processor that adds nothing leaves the two texts apart.
-    const all = tokens.concat(Reflect.get(rest, "tokens_pair") ?? []);
+    const { tokens, tokens_pair: apart, token_type_ids: types } = framed(a, b);
+    const all = tokens.concat(apart ?? []);
     const ids = all.map((it) => Number(inner.token_to_id(it) ?? inner.model?.unk_token_id));
     return { ids, types: types ?? ids.map(() => 0) };
   }
@@ -130,6 +130,7 @@ class Tokenizer {
       const all = new Int32Array(rows.length * length).fill(filler);
       for (const [i, values] of rows.map(valuesOf).entries())
         all.set(values, i * length + (paddingSide === "left" ? length - values.length : 0));
+      // A tensor on a typed array would be copied again in each compiled step.
       return new Tensor(all, { shape: [rows.length, length], dtype: "int32" }).clone();
     };
     return {

@@ -52,8 +52,8 @@ function expectTokens(model, { ids, attentionMask, runs }) {
     expect(model.generate(ids, { attentionMask, ...options }).val()).toEqual(tokens);
 }
 
-function expectLosses(model, { inputs, training: { lr, losses } }, tolerance) {
-  model.train("images" in inputs);
+function expectLosses(model, { inputs, training: { lr, losses, trains = false } }, tolerance) {
+  model.train(trains);
   const trained = model.parameters().filter((it) => it.requiresGrad);
   const optimizer = new Optim.SGD(trained, { lr });
   const found = losses.map(() => {

@@ -2,7 +2,7 @@
 // A download's progress, on standard error.
 
 /** Smaller files are over before a line could be read. */
-const LEAST_BYTES = 1e6;
+const LEAST_BYTES = 5e6;
 
 /** @param {number} bytes */
 const megabytes = (bytes) => (bytes / 1e6).toFixed(1);

@@ -54,6 +54,7 @@ function reasonOf(error) {
 class Repository {
   /** @type {string | undefined} Set by the first answer, so that all files are of one commit. */
   #commit;
+  #hasAnswered = false;
   /** @type {string | undefined} Why only the cache is asked, as the end of a sentence. */
   excuse;
 
@@ -127,10 +128,13 @@ class Repository {
       listing = await lookUp(environment, this.#addressOf(file));
     } catch (error) {
       // Once the hub has answered, going on without a file would load something else.
-      if (error instanceof Refusal || (this.#commit && this.#commit !== this.revision)) throw error;
+      if (this.#hasAnswered) throw error;
       this.#useCacheAlone(`${environment.endpoint} cannot be reached: ${reasonOf(error)}`);
-      return this.#cached("snapshots", file);
+      const cached = this.#cached("snapshots", file);
+      if (!cached && error instanceof Refusal) throw error;
+      return cached;
     }
+    this.#hasAnswered = true;
     this.#commit ??= listing.commit;
     // A plain file server knows no commits. Its files go under a stand-in, and are always asked for.
     const commit = this.#commit ?? createHash("sha1").update(this.revision).digest("hex");

@@ -7,7 +7,7 @@ const { DTYPES, computeDtype, dtypeNumber, isFloat } = require("../engine/dtype"
 const { failure, show, showName } = require("../engine/errors");
 const { findHandle, handleOf } = require("../engine/handle");
 const { requireOptions } = require("../engine/options");
-const { MODE, inOwnMode, isTraining } = require("../runtime/mode");
+const { MODE, fieldInOwnMode, inOwnMode, isTraining } = require("../runtime/mode");
 const { Tensor } = require("../tensor");
 const { replaceMember } = require("./spellings");
 const { BUFFERS, descendantsOf, isModule, membersOf, stateOf, submoduleAt } = require("./tree");
@@ -135,6 +135,9 @@ class Module {
     if (!Object.hasOwn(this, MODE)) bindMethods(this);
     if (!Reflect.set(this, MODE, flag("training", "the mode", mode)))
       throw failure("TYPE", "train", "a module under Object.freeze() cannot change its mode.");
+    // A field is assigned after this class's constructor has run, which therefore cannot bind it.
+    const forward = Object.getOwnPropertyDescriptor(this, "forward")?.value;
+    if (typeof forward === "function") Reflect.set(this, "forward", fieldInOwnMode(this, forward));
   }
 
   /**

@@ -16,6 +16,8 @@ let scope;
  * @type {import("node:async_hooks").AsyncLocalStorage<Scope | undefined> | undefined}
  */
 let acrossAwaits;
+/** @type {WeakSet<Function>} */
+const followers = new WeakSet();
 
 function currentScope() {
   return scope ?? acrossAwaits?.getStore();
@@ -41,21 +43,51 @@ function applyAcrossAwaits(method, self, args) {
 }
 
 /**
+ * @param {unknown} owner
+ * @param {Function} method
+ * @param {unknown} self
+ * @param {unknown[]} args
+ * @param {boolean} isAsync
+ */
+function applyInMode(owner, method, self, args, isAsync) {
+  const before = scope;
+  scope = { owner, outer: currentScope() };
+  try {
+    return isAsync ? applyAcrossAwaits(method, self, args) : Reflect.apply(method, self, args);
+  } finally {
+    scope = before;
+  }
+}
+
+/**
  * A function that calls one of a class's methods in the mode of its `this`.
  * @param {any} prototype
  * @param {string} name
  */
 function inOwnMode(prototype, name) {
-  const apply = types.isAsyncFunction(prototype[name]) ? applyAcrossAwaits : Reflect.apply;
-  return /** @this {unknown} */ function method(/** @type {unknown[]} */ ...args) {
-    const before = scope;
-    scope = { owner: this, outer: currentScope() };
-    try {
-      return apply(prototype[name], this, args);
-    } finally {
-      scope = before;
-    }
-  };
+  const isAsync = types.isAsyncFunction(prototype[name]);
+  /** @this {unknown} */
+  function method(/** @type {unknown[]} */ ...args) {
+    return applyInMode(this, prototype[name], this, args, isAsync);
+  }
+  followers.add(method);
+  return method;
 }
 
-module.exports = { MODE, inOwnMode, isTraining };
+/**
+ * The same for a function that a module keeps in a field. An arrow function is often called with
+ * no `this`, and a compiled one has properties to keep.
+ * @param {object} module
+ * @param {Function} fn
+ */
+function fieldInOwnMode(module, fn) {
+  if (followers.has(fn)) return fn;
+  const isAsync = types.isAsyncFunction(fn);
+  const follower = new Proxy(fn, {
+    apply: (_, self, args) => applyInMode(self ?? module, fn, self, args, isAsync),
+  });
+  followers.add(follower);
+  return follower;
+}
+
+module.exports = { MODE, fieldInOwnMode, inOwnMode, isTraining };

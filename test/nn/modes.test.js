@@ -109,6 +109,24 @@ test("a method that was bound earlier, and a copy of a layer, take a mode too", 
   expect([drops(copy), drops(copy.train())]).toEqual([false, true]);
 });
 
+test("a forward that is kept in a field takes the mode, and a compiled one keeps its methods", () => {
+  class Field extends nn.Module {
+    forward = (x) => x.dropout(0.5);
+  }
+  const smallest = ({ forward }) =>
+    forward(Tensor.ones([100]))
+      .min()
+      .item();
+  const model = new Field().train();
+  const { forward } = model;
+  expect([smallest(model), smallest(model.eval()), model.forward]).toEqual([0, 1, forward]);
+
+  const compiled = new Field();
+  compiled.forward = compile(compiled.forward);
+  expect(smallest(compiled.train())).toBe(0);
+  expect(compiled.forward.explain()).toMatch(/commands/);
+});
+
 test("a frozen object refuses a mode, rather than keeping its old one", () => {
   expect(() => Object.freeze(new nn.Dropout()).eval()).toThrow(failure("TYPE", /Object.freeze/));
 });

@@ -7,8 +7,9 @@ const { stepsOf, summarize } = require("../bench/ops/steps");
 const { sweep } = require("../bench/ops/sweep");
 const { OPS } = require("../lib/engine/ops");
 const records = require("./ops/records");
+const { lapackTest } = require("./support/lapack");
 
-test("every op is swept, or listed as having no counterpart", () => {
+lapackTest("every op is swept, or listed as having no counterpart", () => {
   const ops = new Set([...Object.keys(OPS), ...records.map(({ name }) => name)]);
   const swept = new Set(allCases().map(({ op }) => op));
   expect([...swept, ...Object.values(NO_COUNTERPART).flat()].sort()).toEqual([...ops].sort());

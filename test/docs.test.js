@@ -6,6 +6,8 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 
+const { canRun } = require("./support/lapack");
+
 const ROOT = path.join(__dirname, "..");
 const pages = [
   "README.md",
@@ -25,7 +27,8 @@ const snippets = pages
       number: i + 1,
       code,
     })),
-  );
+  )
+  .filter(({ code }) => canRun(code));
 
 let project;
 beforeAll(() => {

@@ -2,6 +2,7 @@
 
 const { Tensor } = require("catniff-native");
 const { SHARED_KINDS, commandsOf } = require("../support/commands");
+const { testsLapack } = require("../support/lapack");
 const { compareDevices, expectClose } = require("./compare");
 const { dtypesOf, groups } = require("./samples");
 
@@ -15,8 +16,8 @@ test("every command has samples", () => {
   );
 });
 
-groups.forEach(({ commands, samples }) => {
-  describe(commands.join(", "), () => {
+groups.forEach(({ commands, samples, needsLapack }) => {
+  (needsLapack && !testsLapack ? describe.skip : describe)(commands.join(", "), () => {
     for (const sample of samples) {
       for (const dtype of dtypesOf(sample)) {
         test(`${sample.name} ${dtype}`, () => compareDevices(sample, dtype));

@@ -3,12 +3,14 @@
 
 const { Tensor, cuda, linalg } = require("catniff-native");
 const { failure } = require("../support/errors");
+const { testsLapack } = require("../support/lapack");
 const { inChild } = require("./child");
 
 const secondIsSingular = () =>
   new Tensor([1, 0, 0, 1, 1, 2, 2, 4], { shape: [2, 2, 2], device: "cuda" });
 
-test.each([
+// The emulation of cuSOLVER calls LAPACK.
+(testsLapack || !cuda.isEmulated() ? test : test.skip).each([
   ["inv", /matrix 1 of the batch is singular/],
   ["cholesky", /matrix 1 of the batch is not positive definite/],
 ])("%s names the matrix that it cannot factor", (name, message) => {

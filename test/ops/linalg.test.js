@@ -9,39 +9,43 @@ const { Tensor, autograd, compile, getNumThreads, linalg, setNumThreads } = requ
 const { runNode } = require("../support/child");
 const { namesOf } = require("../support/commands");
 const { failure } = require("../support/errors");
+const { lapackTest } = require("../support/lapack");
 
 const random = (...shape) => Tensor.randn(shape, { dtype: "float64" });
 const flipped = (x) => x.transpose(-2, -1);
 const distance = (a, b) => a.sub(b).abs().max().item();
 const gradientOf = (fn, x) => autograd.vjp((it) => fn(it).sum(), x)[1];
 
-test("results destructure by position and by name, and are row-major", () => {
+lapackTest("results destructure by position and by name, and are row-major", () => {
   const result = linalg.svd(random(3, 2));
   const [u, s, vh] = result;
   expect([u === result.U, s === result.S, vh === result.Vh]).toEqual([true, true, true]);
   expect(result.map((it) => it.isContiguous() && it.value.length)).toEqual([9, 2, 4]);
 });
 
-test("large matrices, which LAPACK takes in blocks, are factored and put back together", () => {
-  const [tall, square] = [random(150, 70), random(70, 70)];
-  const positive = flipped(tall).matmul(tall);
-  const { Q, R } = linalg.qr(tall, "complete");
-  const { U, S, Vh } = linalg.svd(tall);
-  const [values, vectors] = linalg.eigh(positive);
-  const lower = linalg.cholesky(positive);
-  const pairs = [
-    [Q.matmul(R), tall],
-    [flipped(Q).matmul(Q), Tensor.eye(150)],
-    [U.narrow(1, 0, 70).mul(S).matmul(Vh), tall],
-    [flipped(U).matmul(U), Tensor.eye(150)],
-    [vectors.mul(values).matmul(flipped(vectors)), positive],
-    [lower.matmul(flipped(lower)), positive],
-    [positive.matmul(linalg.solve(positive, square)), square],
-  ];
-  for (const pair of pairs) expect(distance(...pair)).toBeLessThan(1e-10);
-});
+lapackTest(
+  "large matrices, which LAPACK takes in blocks, are factored and put back together",
+  () => {
+    const [tall, square] = [random(150, 70), random(70, 70)];
+    const positive = flipped(tall).matmul(tall);
+    const { Q, R } = linalg.qr(tall, "complete");
+    const { U, S, Vh } = linalg.svd(tall);
+    const [values, vectors] = linalg.eigh(positive);
+    const lower = linalg.cholesky(positive);
+    const pairs = [
+      [Q.matmul(R), tall],
+      [flipped(Q).matmul(Q), Tensor.eye(150)],
+      [U.narrow(1, 0, 70).mul(S).matmul(Vh), tall],
+      [flipped(U).matmul(U), Tensor.eye(150)],
+      [vectors.mul(values).matmul(flipped(vectors)), positive],
+      [lower.matmul(flipped(lower)), positive],
+      [positive.matmul(linalg.solve(positive, square)), square],
+    ];
+    for (const pair of pairs) expect(distance(...pair)).toBeLessThan(1e-10);
+  },
+);
 
-test("a batch has the same bits at any thread count, and when compiled", () => {
+lapackTest("a batch has the same bits at any thread count, and when compiled", () => {
   const [batch, threads] = [random(200, 6, 6), getNumThreads()];
   const run = () => [linalg.inv(batch.mul(2)), ...linalg.svd(batch)].map((it) => it.add(1));
   const [alone, ...others] = [
@@ -55,7 +59,7 @@ test("a batch has the same bits at any thread count, and when compiled", () => {
   expect(others.map((bits) => bits.equals(alone))).toEqual([true, true]);
 });
 
-test("integers give float32, and narrow floats are computed wider", () => {
+lapackTest("integers give float32, and narrow floats are computed wider", () => {
   const inverses = ["int32", "float16"].map((dtype) => linalg.inv(new Tensor([[4]], { dtype })));
   expect(inverses.map((it) => [it.dtype, it.item()])).toEqual([
     ["float32", 0.25],
@@ -63,7 +67,7 @@ test("integers give float32, and narrow floats are computed wider", () => {
   ]);
 });
 
-test("only the named triangle is read", () => {
+lapackTest("only the named triangle is read", () => {
   const upper = new Tensor([
     [4, 0],
     [NaN, 9],
@@ -73,7 +77,7 @@ test("only the named triangle is read", () => {
   expect(linalg.solveTriangular(upper, [[4], [18]], true).val()).toEqual([[1], [2]]);
 });
 
-test("equal eigenvalues or singular values leave the gradients of the values finite", () => {
+lapackTest("equal eigenvalues or singular values leave the gradients of the values finite", () => {
   const eye = Tensor.eye(3);
   for (const fn of [(a) => linalg.eigh(a).eigenvalues, (a) => linalg.svd(a).S])
     expect(distance(gradientOf(fn, eye), eye)).toBe(0);
@@ -85,7 +89,7 @@ test("equal eigenvalues or singular values leave the gradients of the values fin
   ).toBe(0);
 });
 
-test("a tall matrix's complete Q refuses a derivative, where its R has one", () => {
+lapackTest("a tall matrix's complete Q refuses a derivative, where its R has one", () => {
   const part = (name) => (a) => linalg.qr(a, "complete")[name];
   const tall = random(3, 2);
   expect(() => gradientOf(part("Q"), tall)).toThrow(failure("GRAPH", /"reduced"/));
@@ -93,7 +97,7 @@ test("a tall matrix's complete Q refuses a derivative, where its R has one", () 
   expect(gradientOf(part("R"), tall).val()).toEqual(gradientOf((a) => linalg.qr(a).R, tall).val());
 });
 
-test("a matrix is factored once for a whole batch of systems and their gradients", () => {
+lapackTest("a matrix is factored once for a whole batch of systems and their gradients", () => {
   const a = random(4, 4).withGrad(true);
   const names = namesOf(() =>
     linalg

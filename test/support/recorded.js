@@ -7,6 +7,7 @@ const path = require("node:path");
 const { Tensor, autograd, linalg, nn } = require("../../lib");
 const { compare } = require("../conformance/compare");
 const { inputValues } = require("../conformance/numbers");
+const { canRun } = require("./lapack");
 const { valuesOf } = require("./values");
 
 const FIXTURES = path.join(__dirname, "..", "fixtures", "recorded");
@@ -14,6 +15,7 @@ const FIXTURES = path.join(__dirname, "..", "fixtures", "recorded");
 const recordedCases = fs
   .readdirSync(FIXTURES)
   .flatMap((file) => require(path.join(FIXTURES, file)))
+  .filter(({ code }) => canRun(code))
   .map((recorded) => {
     const shapes = Object.entries(recorded.in).map(([name, { shape }]) => `${name} [${shape}]`);
     return { ...recorded, title: `${recorded.code} for ${shapes.join(", ")}` };

@@ -58,4 +58,4 @@ module.exports = [
       solving("lstsq", [shape, shape.with(-1, 2)], linalg.lstsq),
     ]),
   },
-];
+].map((group) => ({ ...group, needsLapack: true }));

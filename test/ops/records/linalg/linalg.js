@@ -3,6 +3,7 @@
 // apart. The signs of vectors are free, so it then fixes those. PyTorch's answers cover the rest.
 
 const { Tensor, linalg } = require("../../../../lib");
+const { testsLapack } = require("../../../support/lapack");
 const { at, build, matmul, range, reshape, sum, transpose, zip } = require("../../arrays");
 const { tensor } = require("../../operands");
 
@@ -156,7 +157,7 @@ const notFinite = (name, ...rest) => [
   /NaN/,
 ];
 
-module.exports = [
+const records = [
   {
     name: "solve",
     sample(draw) {
@@ -300,3 +301,5 @@ module.exports = [
     ],
   },
 ].map((record) => ({ ...record, dtypes: ["float32", "float64"], oneDtype: true }));
+
+module.exports = testsLapack ? records : [];

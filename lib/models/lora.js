@@ -151,7 +151,7 @@ class Adapters {
     this.#thawed = undefined;
   }
 
-  /** @param {string | URL} folder */
+  /** @param {import("../types").FilePath} folder */
   savePretrained(folder) {
     require("./peft").saveAdapters(this, this.#model, folder);
   }

@@ -36,7 +36,7 @@ class Pretrained extends nn.Module {
     this.taskModules = [];
   }
 
-  /** @param {string | URL} folder */
+  /** @param {import("../types").FilePath} folder */
   savePretrained(folder) {
     require("./save").savePretrained(this, folder);
   }

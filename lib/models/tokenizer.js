@@ -163,7 +163,7 @@ class Tokenizer {
     });
   }
 
-  /** @param {string | URL} folder */
+  /** @param {import("../types").FilePath} folder */
   savePretrained(folder) {
     writeFiles("savePretrained", outputFolder("savePretrained", folder), this.#files);
   }

@@ -1,6 +1,6 @@
 // catniff-native/models: published models, their tokenizers, and LoRA.
 
-import type { dtype, Module, Tensor, TensorValue } from "./index";
+import type { dtype, FilePath, Module, Tensor, TensorValue } from "./index";
 
 /** The contents of a JSON file, with its own spelling. */
 export type Config = Record<string, any>;
@@ -81,12 +81,12 @@ export interface PretrainedModel extends Module {
   /** Gives the new token of each row, a step at a time. Only for a language model. */
   stream(ids: Ids, options?: GenerateOptions): Generator<number[], void>;
   /** Writes a folder that transformers and `fromPretrained` open. */
-  savePretrained(folder: string | URL): void;
+  savePretrained(folder: FilePath): void;
 }
 
 /** Loads a folder, or a repository of the Hugging Face Hub, in evaluation mode. */
 export function fromPretrained(
-  name: string | URL,
+  name: FilePath,
   options?: PretrainedOptions,
 ): Promise<PretrainedModel>;
 
@@ -119,10 +119,10 @@ export interface Tokenizer {
   ): { inputIds: Tensor; attentionMask: Tensor; tokenTypeIds: Tensor };
   /** Takes one sequence. */
   decode(ids: Ids, options?: { skipSpecialTokens?: boolean }): string;
-  savePretrained(folder: string | URL): void;
+  savePretrained(folder: FilePath): void;
 }
 
-export function loadTokenizer(name: string | URL, options?: SourceOptions): Promise<Tokenizer>;
+export function loadTokenizer(name: FilePath, options?: SourceOptions): Promise<Tokenizer>;
 
 export interface LoraOptions {
   /** The default is 8. */
@@ -144,15 +144,11 @@ export interface Adapters {
   /** Adds the updates to the model's weights, removes the adapters, and unfreezes the model. */
   merge(): void;
   /** Writes a folder that PEFT and `loadLora` open. */
-  savePretrained(folder: string | URL): void;
+  savePretrained(folder: FilePath): void;
 }
 
 /** Adds low-rank adapters to a model, in place, and freezes the rest of it. */
 export function lora(model: Module, options?: LoraOptions): Adapters;
 
 /** The same, with adapters in PEFT's format from a folder or a repository. */
-export function loadLora(
-  model: Module,
-  name: string | URL,
-  options?: SourceOptions,
-): Promise<Adapters>;
+export function loadLora(model: Module, name: FilePath, options?: SourceOptions): Promise<Adapters>;

@@ -101,6 +101,20 @@ function checkDevice(device) {
   }
 }
 
+/**
+ * Runs a call whose arguments come from the command line, so that a bad value is the user's mistake.
+ * @template T
+ * @param {() => T | Promise<T>} call
+ */
+async function onUserInput(call) {
+  try {
+    return await call();
+  } catch (error) {
+    const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+    throw code === "ERR_CATNIFF_VALUE" ? new UsageError(message) : error;
+  }
+}
+
 /** @param {(args: string[]) => Promise<void>} main */
 function runProgram(main) {
   // Ctrl-C also ends the reader in `job | tee log`, which must not keep the job from saving.
@@ -119,6 +133,7 @@ function runProgram(main) {
 module.exports = {
   UsageError,
   checkDevice,
+  onUserInput,
   parseFlags,
   parsers,
   printable,

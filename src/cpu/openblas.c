@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/platform.h"
+
 #define THREADS_VARIABLE "OPENBLAS_NUM_THREADS"
 enum { BUILD_SERIAL = 0, BUILD_OPENMP = 2 };
 
@@ -107,7 +109,22 @@ static void load_lapack(void) {
     lapack.obstacle = "the installed library was built without it";
 }
 
+/* OpenBLAS maps 128 MiB for each caller, and tries for ever if a limit on the address space refuses
+ * that. As much again covers the library itself, or the thread's heap. */
+enum { MIB_FOR_EACH_CALLER = 256 };
+
+int cn_lapack_callers(int wanted) {
+  int callers = wanted;
+  while (callers > 0 && !cn_limits_allow((size_t)callers * MIB_FOR_EACH_CALLER << 20)) callers /= 2;
+  return callers;
+}
+
 const cn_lapack *cn_lapack_for(cn_dtype dtype, cn_error *error) {
+  if (cn_lapack_callers(1) == 0) {
+    cn_error_set(error, CN_ERR_MEMORY, "out of memory: LAPACK needs %d MiB of free address space.",
+                 MIB_FOR_EACH_CALLER);
+    return NULL;
+  }
   pthread_once(&lapack.once, load_lapack);
   if (!lapack.obstacle) return dtype == CN_FLOAT32 ? &lapack.float32 : &lapack.float64;
   cn_error_set(error, CN_ERR_DEVICE, "this needs LAPACK from OpenBLAS, but %s.", lapack.obstacle);

@@ -50,5 +50,7 @@ typedef struct cn_lapack {
 
 /* Opens the library on first use, whatever multiplies matrices. NULL after a failure. */
 const cn_lapack *cn_lapack_for(cn_dtype dtype, cn_error *error);
+/* How many of the wanted threads have room in the address space to call it at once. */
+int cn_lapack_callers(int wanted);
 
 #endif

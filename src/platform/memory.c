@@ -50,6 +50,13 @@ size_t cn_unlimited_memory(void) {
   return (size_t)pages * (size_t)sysconf(_SC_PAGESIZE);
 }
 
+bool cn_limits_allow(size_t bytes) {
+  if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA)) return true;
+  char *pages = map(bytes);
+  if (pages) munmap(pages, bytes);
+  return pages != NULL;
+}
+
 void cn_trim_heap(void) {
 #ifdef __GLIBC__
   malloc_trim(0);

@@ -18,6 +18,8 @@ void *cn_map_pages(size_t bytes);
 void cn_unmap_pages(void *pages, size_t bytes);
 /* The machine's memory in bytes, or 0 if the process has a limit that makes allocations fail. */
 size_t cn_unlimited_memory(void);
+/* Whether the process's limits, if it has any, leave room to map this much more. */
+bool cn_limits_allow(size_t bytes);
 /* Asks malloc to hand its free pages back to the system. */
 void cn_trim_heap(void);
 

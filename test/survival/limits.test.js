@@ -1,6 +1,7 @@
 "use strict";
 
 const { inChild } = require("../support/child");
+const { lapackTest } = require("../support/lapack");
 
 // AddressSanitizer reserves terabytes of address space. So do many threads, with malloc's arenas.
 const canCap = process.platform === "linux" && !process.env.CATNIFF_SANITIZED;
@@ -25,6 +26,28 @@ const capped = { memoryCapMb: 2048, env: { CATNIFF_NUM_THREADS: "2", MALLOC_AREN
     }, capped);
     expect(wrong).toEqual([]);
     expect(peakMb).toBeLessThan(300);
+  });
+
+  lapackTest("linalg fails where OpenBLAS would wait for room for ever", () => {
+    const outcomes = inChild(
+      () => {
+        const { Tensor, linalg } = require("catniff-native");
+        const matrices = Tensor.randn([4, 200, 200]);
+        return [
+          [700, matrices.select(0, 0)],
+          [80, matrices],
+        ].map(([megabytes, a]) => {
+          require("./test/support/child").allowMoreMemory(megabytes);
+          try {
+            return linalg.inv(a).shape;
+          } catch ({ code }) {
+            return code;
+          }
+        });
+      },
+      { env: capped.env },
+    );
+    expect(outcomes).toEqual([[200, 200], "ERR_CATNIFF_MEMORY"]);
   });
 
   test("running out is an error, and dropping tensors makes room again", () => {

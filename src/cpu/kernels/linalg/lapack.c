@@ -75,7 +75,8 @@ static void run_batch(const cn_command *command, cn_workspace *workspace, routin
                         spare_bytes(&job.first) + (size_t)job.first.length * sizeof(real));
   job.statuses = workspace->borrow(workspace, (size_t)sizes.count * sizeof(int));
   if (!job.scratch.memory || !job.statuses) return;
-  cn_parallel_on(job.scratch.workers, sizes.count, grain, run_matrices, &job);
+  int workers = job.scratch.workers > 1 ? cn_lapack_callers(job.scratch.workers) : 1;
+  cn_parallel_on(workers > 1 ? workers : 1, sizes.count, grain, run_matrices, &job);
   cn_check_statuses(job.statuses, sizes.count, fault, workspace->error);
 }
 

@@ -117,6 +117,7 @@ test("every public name is in the docs", () => {
     main,
     require("../lib/functional"),
     require("../lib/distributed"),
+    require("../lib/onnx"),
     require("../lib/models"),
   ];
   const namespaces = Object.values({ ...main, ...nn }).filter((it) => typeof it === "object");

@@ -19,6 +19,7 @@ import { allReduce, dataParallel, init } from "catniff-native/distributed";
 import type { ReduceOp } from "catniff-native/distributed";
 import { fromPretrained, loadTokenizer, lora } from "catniff-native/models";
 import { add, allclose, flip, matmul, negate, repeat, subtract } from "catniff-native/functional";
+import { exportOnnx } from "catniff-native/onnx";
 
 class Parameter extends Tensor {
   constructor(value: TensorValue, options: TensorOptions) { super(value, options); }
@@ -50,6 +51,7 @@ const op: ReduceOp = "mean";
 const share: Tensor = allReduce(loss, op).div(init().worldSize);
 dataParallel(layer, new Adam([loss])).synchronize();
 negate(subtract(flip(repeat(repeat(loss, 2, 3), [1, 1]), [0]), 1, 2, 3)).view(3, -1).view([-1]);
+exportOnnx("model.onnx", (x, y) => ({ sum: layer.forward(x).add(y) }), [loss, loss], { inputNames: ["x", "y"] });
 const lstm = new nn.LSTM(2, 3, { numLayers: 2 });
 const [, [hidden]] = lstm.forward(lstm.weightIHL1);
 for (const [rows] of new data.DataLoader([hidden] as const)) rows.isNaN();

@@ -29,7 +29,7 @@ const areEqual = (values) => values.every((it) => it === values[0] || Object.is(
 /** @param {Source | null} source */
 function described(source) {
   if (!source) return "nothing";
-  return source.step?.op ?? `data of shape ${showShape(layoutOf(source).shape)}`;
+  return `${source.step?.op ?? "data"} of shape ${showShape(layoutOf(source).shape)}`;
 }
 
 class Merger {
@@ -89,7 +89,7 @@ class Merger {
       const [first, other] = [0, odd].map(
         (run) => `${described(sources[run])} at batch size ${this.sizes[run][0]}`,
       );
-      throw refusal(user, `comes after ${first}, but after a different ${other}. ${ADVICE}`);
+      throw refusal(user, `comes after ${first}, but after ${other}. ${ADVICE}`);
     }
     const steps = sources.map((it) => /** @type {Step} */ (it?.step));
     const key = steps.map((step) => step.order).join();

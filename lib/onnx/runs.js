@@ -141,8 +141,10 @@ function runsOf(fn, examples, axes, constants) {
   /** @param {number} batch */
   function run(batch) {
     // No other axis keeps in step with the batch.
-    const sizes = axes.map(({ size }, i) => (i === 0 ? batch : size + runs.length ** (i + 1)));
-    const tracer = new Tracer(constants);
+    const sizes = axes.map(({ size }, i) =>
+      i === 0 ? batch : size + runs.length * (runs.length + i),
+    );
+    const tracer = new Tracer(constants, examples);
     try {
       withRecording(false, () => {
         const rows = (/** @type {number} */ i) =>
@@ -170,7 +172,8 @@ function runsOf(fn, examples, axes, constants) {
   }
   let large = Math.max(own + 1, LARGE_SIZE);
   for (const batch of [large, ...SMALL_SIZES]) if (batch !== own) run(batch);
-  while (runs.length < FEWEST_RUNS) run(++large);
+  // Unevenly, or a count of the calls would look like a formula.
+  while (runs.length < FEWEST_RUNS) run((large += 2));
   return runs;
 }
 

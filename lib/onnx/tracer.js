@@ -62,12 +62,17 @@ class Tracer {
   #bindings = new WeakMap();
   #steps = 0;
   #constants;
+  #examples;
   /** @type {unknown} The first refusal, which the function may have caught. */
   refused;
 
-  /** @param {Constants} constants */
-  constructor(constants) {
+  /**
+   * @param {Constants} constants
+   * @param {Tensor[]} examples
+   */
+  constructor(constants, examples) {
     this.#constants = constants;
+    this.#examples = examples;
   }
 
   /**
@@ -95,10 +100,11 @@ class Tracer {
   /** @type {(op: string, out: Handle | null, handles: (Handle | null)[], call?: Call | null) => Handle} */
   onOp(op, out, handles, call) {
     const [first] = handles;
+    for (const handle of handles) this.#refuseExample(op, handle);
     // Whether an op gives its operand back can depend on the batch size.
     const result = out ?? aliasOf(/** @type {Handle} */ (first));
     const operands = handles.map((handle) => handle && this.sourceOf(handle));
-    const [name, args] = [NAMES.get(call?.[0]) ?? op, call?.slice(1).map(copied) ?? []];
+    const [name, args] = [NAMES.get(call?.[0]) ?? "", call?.slice(1).map(copied) ?? []];
     const step = this.#step(op, name, operands, args, result.layout(op));
     refuseEffects(step);
     const varies = operands.some(dependsOnInputs);
@@ -116,11 +122,19 @@ class Tracer {
 
   /** @param {Handle} out */
   onLoad(out) {
-    this.#bindWhole(out, { constant: this.#constants.of(out, true) });
+    const constant = this.#constants.of(out, true);
+    const { tensor } = constant;
+    // A plain number that an op loads may follow the batch size, as one that it passes on may.
+    const isNumber = tensor.shape.length === 0;
+    const step = isNumber
+      ? this.#step("an operand", "full", [], [[], tensor.item()], tensor)
+      : undefined;
+    this.#bindWhole(out, { step, constant });
   }
 
   /** @type {(op: string, handle: Handle) => void} */
   beforeRead(op, handle) {
+    this.#refuseExample(op, handle);
     const binding = this.#bindings.get(handle);
     if (binding && [binding.source, binding.storage?.source ?? null].some(dependsOnInputs)) {
       const source = this.sourceOf(handle).step?.op;
@@ -158,9 +172,9 @@ class Tracer {
   /** @type {(op: string, target: Handle, source: Handle | null) => void} */
   beforeReplace(op, target, source) {
     if (!this.#bindings.has(target)) throw changesState(op);
-    if (source && String(source.layout(op).shape) !== String(target.layout(op).shape)) return;
-    if (source && source.layout(op).dtype !== target.layout(op).dtype)
-      throw refusal(op, "is given another dtype. Use cast().");
+    const [own, given] = [target, source ?? target].map((handle) => handle.layout(op));
+    if (`${own.dtype} ${own.shape}` !== `${given.dtype} ${given.shape}`)
+      throw refusal(op, "is given another shape or dtype. Use reshape() or cast().");
     // The rest of the storage would be in an array that the script holds.
     if (!source) this.beforeRead(op, target);
     const known = source ? this.#bindings.get(source) : undefined;
@@ -176,6 +190,15 @@ class Tracer {
   /** @type {(op: string, name: string, operands: Step["operands"], args: any[], result: Pick<Step, "shape" | "dtype">) => Step} */
   #step(op, name, operands, args, { shape, dtype }) {
     return { order: this.#steps++, op, name, operands, args, shape, dtype };
+  }
+
+  /** @type {(op: string, handle: Handle | null) => void} */
+  #refuseExample(op, handle) {
+    if (handle && this.#examples.includes(handle.owner))
+      throw refusal(
+        op,
+        "takes an example input itself, which a file would freeze. Use fn's argument.",
+      );
   }
 
   /** @type {(handle: Handle, source: Source) => void} */

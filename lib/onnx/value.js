@@ -2,9 +2,10 @@
 // A tensor in the ONNX graph. Its methods add nodes, or work the result out if it is fixed.
 
 const { DTYPES, isFloat, isNarrowFloat } = require("../engine/dtype");
+const { Tensor } = require("../tensor");
 const { productOf } = require("./formula");
 
-/** @import { dtype, Tensor } from "../types" */
+/** @import { dtype, Tensor as T } from "../types" */
 /** @import { Dim, Formula } from "./formula" */
 /** @import { Graph } from "./graph" */
 
@@ -31,7 +32,7 @@ class Value {
   #derived = new Map();
   /** @type {Node | undefined} */
   node;
-  /** @type {Tensor | undefined} The elements of a constant of the script's. */
+  /** @type {T | undefined} The elements of a constant of the script's. */
   tensor;
   /** @type {ArrayLike<number> | undefined} Those of a constant of ours. */
   numbers;
@@ -146,6 +147,10 @@ class Value {
   #converted(dtype) {
     const { graph, tensor } = this;
     const [from, to] = [this.dtype, dtype].map((it) => DTYPES.find((known) => known === it));
+    if (this.numbers && to) {
+      const shape = /** @type {number[]} */ (this.shape);
+      return graph.constant(new Tensor(Array.from(this.numbers), { shape, dtype: to }));
+    }
     // A 16-bit weight stays small in the file.
     if (tensor && to && !isNarrowFloat(tensor.dtype)) return graph.constant(tensor.cast(to));
     if (tensor && !to) {

@@ -168,7 +168,7 @@ describe("a refusal", () => {
       [
         "a branch for one row",
         (x) => (x.shape[0] === 1 ? x.sin() : x.cos()),
-        /cos at batch size 4.* sin at batch size 1/,
+        /cos .* batch size 4.* sin .* batch size 1/,
       ],
       ["a branch for many", (x) => x.sum(x.shape[0] > 8 ? 0 : 1), /sum has a number that is 1, 0/],
       [
@@ -219,6 +219,13 @@ describe("a refusal", () => {
       0, 0, 1,
     ]);
     expect(Tensor.rand([2]).val()).toEqual(next);
+  });
+
+  test("is what a function gets that uses the example, and not its argument", () => {
+    const example = Tensor.ones([1, 4]);
+    expect(() => exported(() => example.exp(), example)).toThrow(
+      failure("EXPORT", /exp takes an example input itself/),
+    );
   });
 
   const [same, x] = [(it) => it, Tensor.ones([2, 4])];

@@ -24,6 +24,7 @@ module.exports = {
     x.sum().div(rowsOf(x)),
     x.mul(1 / rowsOf(x)),
     x.add(x.numel),
+    x.gt(0).where(x, rowsOf(x)),
   ]),
   "the batch against itself": plain((x) => {
     const scores = x.matmul(x.t());

@@ -125,7 +125,8 @@ const shapeRules = {
       if (!hasOneRank) return x.op("Squeeze");
       return x.squeeze(...axesIn(x, dims).filter((axis) => x.shape[axis] === 1));
     },
-    unsqueeze: ([x], _, { shape }) => x.reshape(shape),
+    unsqueeze: ([x], [dim], { shape }) =>
+      typeof dim === "number" ? x.unsqueeze(dim) : x.reshape(shape),
     t: ([x]) => x.transpose(0, 1),
     transpose: ([x], [a, b]) => x.transpose(a, b),
     permute: ([x], [dims]) => (x.rank > 1 ? x.op("Transpose", [], { perm: axesIn(x, dims) }) : x),

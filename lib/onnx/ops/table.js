@@ -78,7 +78,7 @@ function ruleFor(use) {
  */
 function applyRule(operands, args, step) {
   const rule = ruleFor(step);
-  if (step.shape.includes(0)) return RULES.full([], [], step);
+  if (step.shape.includes(0) && step.hasOneRank) return RULES.full([], [], step);
   const isEmpty = operands.some((operand) => operand?.shape.includes(0));
   if (isEmpty && step.name !== "cat") throw refusal(step.op, "has an operand with no elements.");
   return rule(operands, args, step);

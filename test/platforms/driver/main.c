@@ -56,7 +56,7 @@ void expect_close(trial on, const char *name, cn_tensor *actual, const double *e
     printf("  element %" PRId64 " is %.17g, not %.17g\n", i, values[i], expected[i]);
 }
 
-static void collect_nothing(cn_ctx *cx, bool thorough) {}
+static void collect_nothing(cn_ctx *cx, cn_effort effort) {}
 
 int main(void) {
   void (*const checks[])(trial) = {check_products,    check_elementwise, check_softmax,

@@ -108,8 +108,7 @@ void VARIANT(conv_weight_grad)(const cn_command *command, cn_workspace *workspac
 bool VARIANT(prefers_channels_last)(const cn_command *command) {
   conv_problem p = problem_of(command);
   const conv_algorithm *algorithm = best_for(&p, command->kind);
-  if (algorithm == &grouped_conv) return p.in_channels == 1 && p.out_channels == 1;
   /* Its products would have other shapes, which may then be rounded differently. */
   if (algorithm == &pointwise_conv) return !p.rounding;
-  return algorithm->path != CN_PATH_UNFOLDED;
+  return algorithm == &winograd_conv || algorithm == &direct_conv;
 }

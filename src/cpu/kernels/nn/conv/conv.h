@@ -36,7 +36,7 @@ typedef struct conv_algorithm {
 extern const conv_algorithm unfolded_conv;
 /* Its vectors run across channels. It is the faster one if there are enough to fill them. */
 extern const conv_algorithm direct_conv;
-/* Its vectors run across groups. */
+/* Its vectors run across groups. It needs planar images too, since others were no faster. */
 extern const conv_algorithm grouped_conv;
 /* For 1x1 kernels with one group, no stride and no padding. */
 extern const conv_algorithm pointwise_conv;

@@ -51,7 +51,6 @@ static void mix(const mixing *given) {
 typedef struct side {
   real *data;
   int64_t channels, height, width;
-  layout steps;
 } side;
 
 /* The taps and the band's results that go together. The forward pass has one phase. The gradient
@@ -78,11 +77,11 @@ typedef struct grouped_job {
 } grouped_job;
 
 static side x_side(const conv_problem *p) {
-  return (side){p->x, p->in_channels, p->height, p->width, p->x_steps};
+  return (side){p->x, p->in_channels, p->height, p->width};
 }
 
 static side y_side(const conv_problem *p) {
-  return (side){p->y, p->out_channels, p->out_height, p->out_width, p->y_steps};
+  return (side){p->y, p->out_channels, p->out_height, p->out_width};
 }
 
 static int64_t lanes_of(const conv_problem *p, int64_t block) {
@@ -91,10 +90,10 @@ static int64_t lanes_of(const conv_problem *p, int64_t block) {
 
 static planes planes_of(const conv_problem *p, side it, int64_t image, int64_t block,
                         int64_t channel) {
-  real *data = it.data + image * p->geometry.groups * it.channels * it.height * it.width;
-  return (planes){data + (block * LANES * it.channels + channel) * it.steps.channel,
+  int64_t area = it.height * it.width, group = image * p->geometry.groups + block * LANES;
+  return (planes){it.data + (group * it.channels + channel) * area,
                   lanes_of(p, block),
-                  {it.channels * it.steps.channel, it.steps.pixel},
+                  {it.channels * area, 1},
                   it.height,
                   it.width};
 }
@@ -294,7 +293,7 @@ static void forward(const conv_problem *p, cn_workspace *workspace) {
 static void input_grad(const conv_problem *p, cn_workspace *workspace) {
   grouped_job job;
   if (!isfinite(sum_of(p->weight, p->geometry.groups * p->out_channels * p->taps))) {
-    direct_conv.input_grad(p, workspace);
+    unfolded_conv.input_grad(p, workspace);
   } else if (plan_from_y(&job, p, workspace)) {
     convolve(&job, workspace);
   }

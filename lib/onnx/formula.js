@@ -22,6 +22,8 @@ function snapped(value) {
  * @returns {Fit | undefined}
  */
 function fit(values, sizes) {
+  // An infinity, as 1 / (batch - 1) gives, would make any error small beside the largest value.
+  if (!values.every(Number.isFinite)) return undefined;
   for (const axis of sizes[0].keys()) {
     for (const power of POWERS) {
       const terms = sizes.map((run) => run[axis] ** power);

@@ -172,8 +172,8 @@ function runsOf(fn, examples, axes, constants) {
   }
   let large = Math.max(own + 1, LARGE_SIZE);
   for (const batch of [large, ...SMALL_SIZES]) if (batch !== own) run(batch);
-  // Unevenly, or a count of the calls would look like a formula.
-  while (runs.length < FEWEST_RUNS) run((large += 2));
+  // Not by 1, or a count of the calls would look like a formula, nor by 2, or a rounded half would.
+  while (runs.length < FEWEST_RUNS) run((large += 3));
   return runs;
 }
 

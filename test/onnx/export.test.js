@@ -109,6 +109,13 @@ describe("a refusal", () => {
       fn(x, calls++);
   const filled = (x) => new Tensor(new Float32Array(x.numel), { shape: x.shape });
 
+  test("sees a rounded half of the batch, even if fn fails on fewer rows than an odd example's", () => {
+    const fn = (x) => x.narrow(0, 0, Math.floor(x.shape[0] / 2)).add(x.select(0, 2));
+    expect(() => exported(fn, Tensor.randn([3, 4]))).toThrow(
+      failure("EXPORT", /narrow has a number/),
+    );
+  });
+
   test.each(
     [
       [
@@ -157,6 +164,16 @@ describe("a refusal", () => {
         "one that a -1 hides",
         (x) => x.cat(x, 1).reshape([4, -1]),
         /reshape has the example's batch size, 4/,
+      ],
+      [
+        "a multiple of it",
+        (x) => x.cat(x, 1).repeat([1, 2]).reshape([8, -1]),
+        /reshape has the example's batch size, 4/,
+      ],
+      [
+        "a step that is infinite for one row",
+        (x) => Tensor.linspace(0, 1, x.shape[0]),
+        /linspace has a number/,
       ],
       ["one in a constant", (x) => x.add(Tensor.ones([4, 4])), /not at 17.* add/],
       ["a list for each row", (x) => x.add(filled(x)), /add takes data of shape \[4, 4\]/],

@@ -29,13 +29,10 @@ function reshape([x], [sizes], { op, shape }) {
   // With a -1 to take up the rest, it would run at any batch size, and mix the rows.
   const [rows] = x.shape;
   const keepsBatch = shape.some((size) => size instanceof Formula && size.axis === 0);
-  const isBaked =
-    rows instanceof Formula && rows.axis === 0 && [sizes].flat()[0] === rows.values[0];
-  if (isBaked && !keepsBatch)
-    throw refusal(
-      op,
-      `has the example's batch size, ${shape[0]}, baked in. Use x.shape[0], or -1.`,
-    );
+  const batch = rows instanceof Formula && rows.axis === 0 ? rows.values[0] : NaN;
+  const [first] = [sizes].flat();
+  if (!keepsBatch && typeof first === "number" && first > 0 && first % batch === 0)
+    throw refusal(op, `has the example's batch size, ${batch}, baked in. Use x.shape[0], or -1.`);
   return x.reshape(shape);
 }
 

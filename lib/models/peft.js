@@ -13,7 +13,7 @@ const { Settings } = require("./settings");
 const { SOURCE_OPTIONS, openSource } = require("./source");
 const { findCheckpoint, requireMatch } = require("./weights");
 
-/** @import { Module } from "../types" */
+/** @import { Module, Tensor } from "../types" */
 
 const CONFIG = "adapter_config.json";
 const PREFIX = "base_model.model.";
@@ -34,6 +34,23 @@ const ONLY_PLAIN_LORA = {
 };
 /** The other ways to start also change the frozen weights, which the files do not hold. */
 const PLAIN_STARTS = [undefined, true, false, "gaussian", "eva", "orthogonal"];
+
+/**
+ * @param {[string, Tensor][]} members
+ * @returns {[string, Tensor][]}
+ */
+function prefixed(members) {
+  return members.map(([name, tensor]) => [PREFIX + name, tensor]);
+}
+
+/**
+ * Training moves a batch norm's running statistics even if its weights are frozen, so they are saved
+ * with the adapters. PEFT loads them too.
+ * @param {Module} model
+ */
+function statisticsOf(model) {
+  return model.namedBuffers().filter(([name]) => /\.running_(mean|var)$/.test(name));
+}
 
 /** @param {Module} model */
 function taskOf(model) {
@@ -65,7 +82,7 @@ function saveAdapters(adapters, model, folder) {
     bias: "none",
     inference_mode: true,
   };
-  const tensors = adapters.namedParameters().map(([name, tensor]) => [PREFIX + name, tensor]);
+  const tensors = prefixed([...adapters.namedParameters(), ...statisticsOf(model)]);
   const target = outputFolder(op, folder, "config.json");
   const file = path.join(target, "adapter_model.safetensors");
   io.saveSafetensors(file, Object.fromEntries(tensors), { format: "pt" });
@@ -105,11 +122,12 @@ async function loadLora(model, name, options = {}) {
   const adapters = new Adapters(op, model, { rank, alpha, dropout, targets, alsoTrain });
 
   // The model changes only after everything is checked and read.
-  const wanted = new Map(adapters.namedParameters().map(([it, tensor]) => [PREFIX + it, tensor]));
+  const statistics = prefixed(statisticsOf(model)).filter(([it]) => checkpoint.shapes.has(it));
+  const wanted = new Map([...prefixed(adapters.namedParameters()), ...statistics]);
   const present = [...wanted].filter(([it]) => checkpoint.shapes.has(it));
   requireMatch(op, checkpoint, new Map(present.map(([it, tensor]) => [tensor, [it]])), {
     missing: [...wanted.keys()].filter((it) => !checkpoint.shapes.has(it)),
-    unexpected: stored.filter((it) => !wanted.has(it)),
+    unexpected: stored.filter((it) => !wanted.has(it) && !it.endsWith(".num_batches_tracked")),
   });
   const values = present.map(([it, { dtype, device }]) => checkpoint.take(it, dtype).to(device));
   for (const [i, [, tensor]] of present.entries()) tensor.replace(values[i]);

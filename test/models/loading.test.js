@@ -76,6 +76,8 @@ test.each([
   ["llama", { rope_scaling: { rope_type: "longrope" } }, /not "longrope"/],
   ["llama", { partial_rotary_factor: 0.5 }, /partial_rotary_factor/],
   ["bert", { position_embedding_type: "relative_key" }, /position_embedding_type/],
+  ["gpt2", { is_causal: false }, /is_causal/],
+  ["llama", { is_causal: false }, /is_causal/],
   ["bert", { is_decoder: true }, /is_decoder/],
   ["resnet", { layer_type: "wide" }, /layer_type/],
 ])("%s with %j is refused", async (name, config, message) => {

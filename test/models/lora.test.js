@@ -68,6 +68,18 @@ test("any module takes them, on all its linear layers", async () => {
   expect(twin.forward(x).val()).toEqual(model.forward(x).val());
 });
 
+test("they are saved with the running statistics that training moved", async () => {
+  const [model, twin] = await Promise.all([0, 1].map(() => fromPretrained(fixture("resnet"))));
+  const images = Tensor.randn([2, model.config.num_channels, 16, 16]);
+  const logits = (it) => valuesOf(it.eval().forward(images).logits);
+  const adapters = lora(model.train());
+  model.forward(images);
+  expect(logits(twin)).not.toEqual(logits(model));
+  adapters.savePretrained(inFolder("out"));
+  await loadLora(twin, inFolder("out"));
+  expect(logits(twin)).toEqual(logits(model));
+});
+
 test("they are saved under PEFT's names, and not beside a model", async () => {
   const model = await fromPretrained(variant("bert-classifier", inFolder("model")));
   const adapters = lora(model, { rank: 2 });

@@ -80,7 +80,11 @@ class BertModel extends Pretrained {
   constructor(config, has) {
     super(config);
     const settings = new Settings(config);
-    settings.requireOnly({ position_embedding_type: "absolute", is_decoder: false });
+    settings.requireOnly({
+      position_embedding_type: "absolute",
+      is_decoder: false,
+      is_causal: false,
+    });
     const width = settings.size("hidden_size", 768);
     const depth = settings.size("num_hidden_layers", 12);
     const { pad_token_id: padding = 0 } = config;

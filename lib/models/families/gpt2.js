@@ -67,6 +67,7 @@ class GPT2Model extends Pretrained {
   constructor(config) {
     super(config);
     const settings = new Settings(config);
+    settings.requireOnly({ is_causal: true });
     const [width, depth] = [settings.size("n_embd", 768), settings.size("n_layer", 12)];
     this.mostPositions = settings.size("n_positions", 1024);
     this.dropout = settings.rate("embd_pdrop", 0.1);

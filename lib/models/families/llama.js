@@ -80,7 +80,7 @@ class LlamaModel extends Pretrained {
   constructor(config) {
     super(config);
     const settings = new Settings(config);
-    settings.requireOnly({ rope_interleaved: false, sliding_window: null });
+    settings.requireOnly({ is_causal: true, rope_interleaved: false, sliding_window: null });
     const width = settings.size("hidden_size", 4096);
     const depth = settings.size("num_hidden_layers", 32);
     const vocabulary = settings.size("vocab_size", 32000);

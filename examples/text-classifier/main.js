@@ -16,11 +16,13 @@ const { asDataset, readSamples, splitSamples } = require("./table");
 /** @import { Sample } from "./table" */
 /** @typedef {{ inputIds: Tensor, attentionMask: Tensor, labels: Tensor }} Batch */
 
-const { UsageError, checkDevice, onUserInput, parseFlags, parsers, runProgram } = program;
+const { UsageError, checkDevice, onUserInput, parseFlags, parsers, printable, runProgram } =
+  program;
 
 const JOB = "text-classifier";
 const BATCH_SIZE = 16;
 const EPOCHS = 3;
+const MOST_LABELS_SHOWN = 20;
 const [FEWEST_STEPS, MOST_STEPS] = [60, 400];
 const DEFAULTS = {
   "text-column": "text",
@@ -119,6 +121,8 @@ runProgram(async (args) => {
   console.log(
     `Data: ${training.length} texts, ${heldOut.length} held out, ${labels.length} labels`,
   );
+  const more = labels.length > MOST_LABELS_SHOWN ? ", …" : "";
+  console.log(printable(`Labels: ${labels.slice(0, MOST_LABELS_SHOWN).join(", ")}${more}`));
   if (skipped > 0) console.log(`Rows left out for lack of a text or a label: ${skipped}`);
 
   /** @type {(batch: Sample[]) => Batch} */

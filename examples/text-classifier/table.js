@@ -11,6 +11,18 @@ const MOST_HELD_OUT = 1000;
 const LEAST_TEXTS = 5;
 
 /**
+ * Names that differ only in case or in the width of their letters are one label, spelled as it first was.
+ * @param {string[]} names
+ */
+function labelsAmong(names) {
+  const keyOf = (/** @type {string} */ name) => name.normalize("NFKC").toLowerCase();
+  const spellings = new Map(names.toReversed().map((name) => [keyOf(name), name]));
+  const labels = [...spellings.values()].sort();
+  const codes = new Map(labels.map((name, code) => [keyOf(name), code]));
+  return { labels, codeOf: (/** @type {string} */ name) => Number(codes.get(keyOf(name))) };
+}
+
+/**
  * @param {string} file
  * @param {{ textColumn: string, labelColumn: string, encoding?: string }} options
  */
@@ -24,11 +36,13 @@ function readSamples(file, { textColumn, labelColumn, encoding }) {
     encoding,
   });
   const rows = /** @type {number[][]} */ (tensor.val());
-  const [texts, labels] = [categories[textColumn], categories[labelColumn]];
-  const samples = rows
+  const whole = rows
     .filter((row) => !row.includes(-1))
-    .map(([text, label]) => ({ text: texts[text], label }));
-  if (labels.length < 2) throw new UsageError(`"${labelColumn}" must have two labels or more`);
+    .map(([text, label]) => [categories[textColumn][text], categories[labelColumn][label]]);
+  const { labels, codeOf } = labelsAmong(whole.map(([, name]) => name));
+  if (labels.length < 2)
+    throw new UsageError(`the rows with a text must have two labels or more in "${labelColumn}"`);
+  const samples = whole.map(([text, name]) => ({ text, label: codeOf(name) }));
   return { samples, labels, skipped: rows.length - samples.length };
 }
 

@@ -29,9 +29,9 @@ test("a language model learns a text, and resumes to the same weights", () => {
 test("a text classifier learns a table, and is exported", () => {
   const script = "text-classifier/main.js";
   const rows = Array.from({ length: 40 }, (_, i) =>
-    i % 2 ? `"hello, world ${i}",greeting` : `paris city ${i},place`,
+    i % 2 ? `"hello, world ${i}",greeting` : `paris city ${i},${i % 4 ? "PLACE" : "place"}`,
   );
-  fs.writeFileSync(inFolder("table.csv"), ["text,kind", ",place", ...rows].join("\n"));
+  fs.writeFileSync(inFolder("table.csv"), ["text,kind", ",unused", ...rows].join("\n"));
   const args = ["--csv", inFolder("table.csv"), "--model", fixture("bert"), "--lr", "0.02"];
   expectRefusal(script, args, /"label"/, { cwd: inFolder() });
 

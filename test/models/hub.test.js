@@ -109,6 +109,11 @@ describe("the cache", () => {
     expect(hub.front.requests).toEqual([]);
   });
 
+  test("keeps files apart that a plain server gives the same ETag", async () => {
+    hub.headers = { "x-repo-commit": "", etag: '"65a1-400"', "x-linked-etag": '"65a1-400"' };
+    await expectLoad();
+  });
+
   test("is no place to save in", async () => {
     const model = await fromPretrained(NAME);
     const save = () => model.savePretrained(inCache("snapshots", hub.commit));

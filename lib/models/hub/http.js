@@ -3,6 +3,8 @@
 
 /** @import { Environment } from "./environment" */
 
+const { createHash } = require("node:crypto");
+
 const MOST_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
@@ -60,7 +62,18 @@ async function request({ endpoint, token }, address, options, staysOnHub = false
  */
 
 /**
- * What the hub says about a file. The commit and the ETag become paths, so only plain ones are kept.
+ * The hub's ETags are hashes of the contents. A plain file server's, made of a size and a time, tell
+ * apart only the versions of one file.
+ * @param {string} etag
+ * @param {string} address
+ */
+function blobName(etag, address) {
+  const hash = /^(?:W\/)?"?([0-9a-f]{40}|[0-9a-f]{64})"?$/.exec(etag)?.[1];
+  return hash ?? createHash("sha1").update(`${address} ${etag}`).digest("hex");
+}
+
+/**
+ * What the hub says about a file. The commit and the ETag become paths, so both are only hashes.
  * @param {Environment} environment
  * @param {string} address
  * @returns {Promise<Listing>}
@@ -79,7 +92,7 @@ async function lookUp(environment, address) {
   return {
     exists: status !== 404,
     commit: /^[0-9a-f]{40}$/.exec(headers.get("x-repo-commit") ?? "")?.[0],
-    etag: /^(?:W\/)?"?([\w-]{1,100})"?$/.exec(etag ?? "")?.[1],
+    etag: etag ? blobName(etag, address) : undefined,
     size: /^\d{1,15}$/.test(size ?? "") ? Number(size) : undefined,
   };
 }

@@ -2,6 +2,7 @@
 // The loop that the fine-tuning examples share: AdamW with progress, checkpoints and resuming.
 
 const { createHash } = require("node:crypto");
+const fs = require("node:fs");
 const path = require("node:path");
 const { Optim, clipGradNorm, compile, io } = require("catniff-native");
 const { earlierRun, sayHowToResume } = require("./checkpoints");
@@ -91,8 +92,11 @@ async function tune({ name, inputs, parameters, loader, lossOf }, { checkpoint, 
  */
 function resultFolder(checkpoint, { out, model }) {
   const folder = out ?? `${checkpoint.replace(/\.safetensors$/, "")}-model`;
-  if (path.resolve(folder) !== path.resolve(model)) return folder;
-  throw new UsageError("--out must not be the folder of --model, which would be overwritten");
+  if (path.resolve(folder) === path.resolve(model))
+    throw new UsageError("--out must not be the folder of --model, which would be overwritten");
+  if (out === undefined && fs.existsSync(folder) && !fs.existsSync(checkpoint))
+    throw new UsageError(`"${folder}" is from another run. Move it, or name a folder with --out`);
+  return folder;
 }
 
 module.exports = { resultFolder, tune };

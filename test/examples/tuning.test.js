@@ -24,6 +24,9 @@ test("a language model learns a text, and resumes to the same weights", () => {
   expect(outputOf(script, args("parts"))).toMatch(/Resuming .* at step [12]$/m);
   const weights = (name) => fs.readFileSync(inFolder(`${name}-model`, "model.safetensors"));
   expect(weights("parts").equals(weights("whole"))).toBe(true);
+
+  fs.rmSync(inFolder("whole"));
+  expectRefusal(script, args("whole"), /whole-model" is from another run/);
 });
 
 test("a text classifier learns a table, and is exported", () => {

@@ -43,10 +43,17 @@ function normedConvolution(draw) {
   return (...args) => batchNorm(convolve(...args), isFrozen)[activation]();
 }
 
+/** Its inner images are temporaries, whatever the rest of the program does. */
+function residualBlock(draw) {
+  const [convolve, second] = [CONVOLUTIONS[0], convolution(draw)];
+  return (a, b, params) => second(batchNorm(convolve(a, params)).relu(), b, params).add(b);
+}
+
 /** Each makes a function from earlier values, all [batch, channels, height, width], to another. */
 const steps = [
   writeStep,
-  ...Array(6).fill(normedConvolution),
+  ...Array(3).fill(normedConvolution),
+  ...Array(5).fill(residualBlock),
   convolution,
   convolution,
   () => (a, b) => a.add(b).relu(),

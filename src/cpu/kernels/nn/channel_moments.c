@@ -113,7 +113,7 @@ CN_SHARED void take_means(const norm_job *job, int64_t part, int64_t first, int6
 static int64_t block_count(const norm_job *job) {
   int64_t wanted = cn_round_up(cn_grain(job->part_length * job->extent.inner), SIDE_BY_SIDE);
   if (job->is_channels_last || job->part_length > 1)
-    wanted = cn_max(wanted, 2 * CN_LEAST_NORM_VECTOR);
+    wanted = cn_max(wanted, 2 * (int64_t)CN_LEAST_NORM_VECTOR);
   return cn_ceil_div(job->extent.size, cn_min(wanted, MOST_BLOCK_CHANNELS));
 }
 

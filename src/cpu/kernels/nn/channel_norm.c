@@ -47,7 +47,7 @@ static void fit(const norm_job *job, double eps, const real *weight, const real 
                 const cn_view *results) {
   int64_t size = job->extent.size;
   real *first_result = results[0].data, *second_result = results[1].data;
-  pooled batch;
+  pooled batch = {{0}};
   for (int64_t c = 0; c < size; c++) {
     int64_t i = c % MOST_BLOCK_CHANNELS;
     if (job->moments && i == 0) pool_moments(job, c, cn_min(MOST_BLOCK_CHANNELS, size - c), &batch);
@@ -92,7 +92,7 @@ CN_SHARED lines lines_at(const norm_job *job, int64_t channel, bool is_one_chann
 }
 
 CN_SHARED void apply_to_pixels(const norm_job *job, int64_t begin, int64_t end, const real *grad) {
-  enum { ROWS = 8 };
+  enum { ROWS = 8, ROWS_AHEAD = 16 };
   const real *x = job->x;
   real *out = job->out;
   int64_t size = job->extent.size, last = size - LANES;
@@ -104,13 +104,13 @@ CN_SHARED void apply_to_pixels(const norm_job *job, int64_t begin, int64_t end, 
     for (int64_t c = 0; c < last; c += LANES) {
       f = lines_at(job, c, false);
       for (int64_t at = start + c; at < start + rows * size; at += size) {
-        __builtin_prefetch(x + at + 2 * ROWS * size);
-        if (grad) __builtin_prefetch(grad + at + 2 * ROWS * size);
+        __builtin_prefetch(x + at + ROWS_AHEAD * size);
+        if (grad) __builtin_prefetch(grad + at + ROWS_AHEAD * size);
         vec_store(out + at, applied_at(&f, x, grad, at));
       }
     }
     for (int64_t i = 0; i < rows; i++) {
-      __builtin_prefetch(x + start + (i + 2 * ROWS) * size + last);
+      __builtin_prefetch(x + start + (i + ROWS_AHEAD) * size + last);
       vec_store(out + start + i * size + last, ends[i]);
     }
   }

@@ -62,12 +62,14 @@ static void find_garbage(cn_ctx *cx, cn_compiler *compiler, const cn_pool *pool,
       bytes_of_results(cx, count) < WORTH_COLLECTING_BYTES)
     return;
   cx->host.collect(cx, CN_GLANCE);
-  /* While V8 marks for a full collection of its own, a scavenge spares all that the call has made.
-   */
-  if (cx->tape.is_recording ||
-      bytes_of_results(cx, count) <= 2 * compiler->most_results + WORTH_SEARCHING_BYTES)
-    return;
+  /* While V8 marks for a full collection of its own, all that the call has made is spared. The
+   * first search may only end that collection. */
+  size_t expected = 2 * compiler->most_results + WORTH_SEARCHING_BYTES;
+  if (cx->tape.is_recording) return;
+  compiler->most_results -= compiler->most_results / 16;
+  if (bytes_of_results(cx, count) <= expected) return;
   cx->host.collect(cx, CN_QUICK_SEARCH);
+  if (bytes_of_results(cx, count) > expected) cx->host.collect(cx, CN_QUICK_SEARCH);
   compiler->most_results = bytes_of_results(cx, count);
 }
 

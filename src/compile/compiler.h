@@ -12,7 +12,8 @@ typedef struct cn_compiler {
   struct cn_progress *shared; /* Queued plans run one at a time, and so need only one. */
   bool is_settling;
   cn_plan_cache cache;
-  size_t most_results; /* The bytes of a call's results that a full collection last left. */
+  size_t
+      most_results; /* The bytes of a call's results that a full collection last left. It fades. */
   cn_plan_report report;
 } cn_compiler;
 

@@ -19,7 +19,8 @@ function runChild(env, action, ...args) {
   const script = `
     Promise.resolve((${action})(require("catniff-native"), ...${JSON.stringify(args)}))
       .then((result) => console.log(JSON.stringify(result ?? null)));`;
-  const child = spawnSync(process.execPath, ["-e", script], {
+  // While V8 optimizes a function in the background, it may keep a tensor and its graph alive.
+  const child = spawnSync(process.execPath, ["--no-concurrent-recompilation", "-e", script], {
     cwd: ROOT,
     env: { ...process.env, ...env },
     encoding: "utf8",

@@ -50,7 +50,8 @@ async function outcome(program, wrap, { device = "cpu", calls = 2 } = {}) {
       optimizer.step();
       optimizer.zeroGrad();
     }
-    return [loss, ...values.filter((_, i) => lines[i - 1]?.isReturned)];
+    // Their graphs would keep most intermediates from being temporaries.
+    return [loss, ...values.filter((_, i) => lines[i - 1]?.isReturned)].map((it) => it.detach());
   });
   const results = await Promise.all(
     Array.from({ length: calls }, () => step(Tensor.randn(shape, { dtype, device }))),

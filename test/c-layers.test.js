@@ -65,7 +65,7 @@ function layerOf(file) {
 /** The file that `#include "name"` means: beside the includer, or else under src/ or cuda/. */
 function resolveInclude(file, name) {
   return [path.dirname(file), "src", "cuda"]
-    .map((folder) => path.join(folder, name))
+    .map((folder) => path.posix.join(folder, name))
     .find((candidate) => fs.existsSync(path.join(ROOT, candidate)));
 }
 

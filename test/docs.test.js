@@ -34,7 +34,7 @@ let project;
 beforeAll(() => {
   project = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-docs-"));
   fs.mkdirSync(path.join(project, "node_modules"));
-  fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"));
+  fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"), "junction");
 });
 afterAll(() => fs.rmSync(project, { recursive: true }));
 

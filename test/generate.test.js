@@ -40,7 +40,7 @@ test("a new row or a changed comment fails the check, and generating follows bot
     ])
       fs.cpSync(path.join(ROOT, name), path.join(copy, name), { recursive: true });
     const modules = path.join(require.resolve("typescript/package.json"), "..", "..");
-    fs.symlinkSync(modules, path.join(copy, "node_modules"));
+    fs.symlinkSync(modules, path.join(copy, "node_modules"), "junction");
     const read = (name) => fs.readFileSync(path.join(copy, name), "utf8");
     const edit = (name, from, to) =>
       fs.writeFileSync(path.join(copy, name), read(name).replace(from, to));

@@ -1,7 +1,7 @@
 "use strict";
 // The JavaScript in lib/ keeps to its layers. Imports of types, in comments, do not count.
 
-const path = require("node:path");
+const path = require("node:path").posix;
 
 const ts = require("typescript");
 

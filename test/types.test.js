@@ -100,7 +100,7 @@ allReduce(loss, "median");
 test("a strict project compiles a training script, and against every entry as CommonJS and as ESM", () => {
   inTemporaryFolder((project) => {
     fs.mkdirSync(path.join(project, "node_modules"));
-    fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"));
+    fs.symlinkSync(ROOT, path.join(project, "node_modules", "catniff-native"), "junction");
     const files = ["program.cts", "program.mts"];
     for (const file of files) fs.writeFileSync(path.join(project, file), PROGRAM);
     fs.copyFileSync(path.join(__dirname, "fixtures", SCRIPT), path.join(project, SCRIPT));

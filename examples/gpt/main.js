@@ -81,7 +81,10 @@ function describeStep({ steps, tokens, seconds }, loss) {
 
 /** A new file in the working folder. The package's own is left alone, since an update replaces it. */
 function fileForInterruptedRun() {
-  const isInPackage = (process.cwd() + path.sep).startsWith(PACKAGE_ROOT + path.sep);
+  const isInPackage = path
+    .relative(process.cwd(), PACKAGE_ROOT)
+    .split(path.sep)
+    .every((it) => it === ".." || it === "");
   const folder =
     isInPackage && isLeader() ? fs.mkdtempSync(path.join(os.tmpdir(), "catniff-")) : ".";
   return unusedCheckpoint(path.resolve(folder, JOB));

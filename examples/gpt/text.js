@@ -56,6 +56,7 @@ function readPackageSources() {
     return fs
       .readdirSync(folder, { recursive: true, encoding: "utf8" })
       .filter((file) => SOURCE_FILE.test(file))
+      .map((file) => file.replaceAll(path.sep, "/"))
       .sort()
       .map((file) => textOf(path.join(folder, file)));
   }).join("\n");

@@ -22,7 +22,7 @@ function loadSharp() {
 async function writeSampleFolder() {
   const sharp = loadSharp();
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "shapes-"));
-  process.on("exit", () => fs.rmSync(folder, { recursive: true }));
+  process.on("exit", () => fs.rmSync(folder, { recursive: true, maxRetries: 3 }));
   for (const name of SHAPE_NAMES) {
     const colours = Tensor.uniform([IMAGES_PER_SHAPE, 3, 1, 1], 64, 191);
     const shapes = drawShapes(name, IMAGES_PER_SHAPE, SIDE).mul(colours);

@@ -25,11 +25,12 @@ function unusedCheckpoint(name) {
  */
 function checkWritable(file) {
   if (!isLeader()) return;
-  const folder = path.dirname(file);
   try {
-    fs.accessSync(folder + path.sep, fs.constants.W_OK);
+    // Only trying tells: on Windows, access() knows nothing of permissions or of forbidden names.
+    fs.rmdirSync(fs.mkdtempSync(`${path.resolve(file)}-`));
   } catch {
-    throw new UsageError(`cannot write "${file}": "${folder}" is not a folder that can be written`);
+    const problem = `"${path.dirname(file)}" is not a folder that can be written, or allows no such name`;
+    throw new UsageError(`cannot write "${file}": ${problem}`);
   }
 }
 

@@ -4,8 +4,11 @@ const { signals } = require("node:os").constants;
 const { setImmediate } = require("node:timers/promises");
 const { overRanks } = require("./ranks");
 
-/** Ctrl-C, and what mpirun, Slurm and container runtimes send. */
-const STOP_SIGNALS = /** @type {const} */ (["SIGINT", "SIGTERM"]);
+/**
+ * Ctrl-C, and what mpirun, Slurm and container runtimes send. Windows has Ctrl-Break instead.
+ * @type {NodeJS.Signals[]}
+ */
+const STOP_SIGNALS = ["SIGINT", process.platform === "win32" ? "SIGBREAK" : "SIGTERM"];
 /** A shell reports this plus the signal's number for a program that a signal ended. */
 const SIGNAL_STATUS = 128;
 

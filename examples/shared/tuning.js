@@ -86,13 +86,22 @@ async function tune({ name, inputs, parameters, loader, lossOf }, { checkpoint, 
 }
 
 /**
+ * The same for every spelling of a folder: through links, and in either case where case is ignored.
+ * @param {string} folder
+ */
+function identityOf(folder) {
+  const stats = fs.existsSync(folder) && fs.statSync(folder, { bigint: true });
+  return stats && stats.ino > 0 ? `${stats.dev} ${stats.ino}` : path.resolve(folder);
+}
+
+/**
  * The folder for the result, which by default is named after the checkpoint.
  * @param {string} checkpoint
  * @param {{ out?: string, model: string }} options
  */
 function resultFolder(checkpoint, { out, model }) {
   const folder = out ?? `${checkpoint.replace(/\.safetensors$/, "")}-model`;
-  if (path.resolve(folder) === path.resolve(model))
+  if (identityOf(folder) === identityOf(model))
     throw new UsageError("--out must not be the folder of --model, which would be overwritten");
   if (out === undefined && fs.existsSync(folder) && !fs.existsSync(checkpoint))
     throw new UsageError(`"${folder}" is from another run. Move it, or name a folder with --out`);

@@ -17,8 +17,8 @@ const { sizeFrom } = require("./transforms");
 const OP = "imageFolder";
 // sharp's usual build lacks the last few. They are listed to be refused, not silently left out.
 const IMAGE = /\.(jpe?g|jfif|png|webp|gif|tiff?|avif|hei[cf]|bmp|p[bgp]m)$/i;
-/** Such as .DS_Store, ._cat.jpg, .ipynb_checkpoints and a NAS's thumbnails. */
-const LITTER = /^(\.|__MACOSX$|@eaDir$)/;
+/** Such as .DS_Store, ._cat.jpg, .ipynb_checkpoints a NAS's thumbnails and a drive's own folders. */
+const LITTER = /^(\.|__MACOSX$|@eaDir$|\$RECYCLE\.BIN$|System Volume Information$)/i;
 
 function loadSharp() {
   try {

@@ -13,6 +13,10 @@ const BUILD_ADVICE =
  * @returns {{ ok: boolean, summary: string, remedy: string | undefined }}
  */
 function mpiStatus() {
+  if (process.platform !== "linux") {
+    const summary = "this library supports MPI only on Linux";
+    return { ok: false, summary, remedy: "Run the program as one process, with no launcher." };
+  }
   const chosen = process.env.CATNIFF_MPI_LIBRARY;
   const library = chosen ? path.resolve(chosen) : DEFAULT_LIBRARY;
   if (!fs.existsSync(library)) {

@@ -1,18 +1,16 @@
 "use strict";
-// Reading a file in pieces, and replacing one atomically.
+// Reading a file in pieces, and explaining what the system refuses.
 
-const { randomUUID } = require("node:crypto");
 const fs = require("node:fs");
-const { dirname, isAbsolute, join, sep } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 const { CODE_PREFIX, failure, show, showName } = require("../engine/errors");
+const { whenFree } = require("./windows");
 
 /** @typedef {(bytes: Uint8Array, position: number) => void} Read Fills all of `bytes`. */
 /** @typedef {(bytes: Uint8Array, position?: number) => void} Write Appends, unless told where. */
 
-const { O_CREAT, O_EXCL, O_RDONLY, O_SYNC, O_WRONLY } = fs.constants;
-const PERMISSION_BITS = 0o777;
+const { O_NONBLOCK = 0, O_RDONLY } = fs.constants;
 
 /**
  * @param {string} op
@@ -157,7 +155,7 @@ function readFrom(op, path, use) {
   try {
     try {
       // Opening a named pipe would otherwise wait for a writer.
-      descriptor = fs.openSync(name, O_RDONLY | fs.constants.O_NONBLOCK);
+      descriptor = whenFree(() => fs.openSync(name, O_RDONLY | O_NONBLOCK));
       const stats = fs.fstatSync(descriptor);
       if (!stats.isFile()) throw file.refusal("it is not a regular file.");
       file.size = stats.size;
@@ -170,100 +168,4 @@ function readFrom(op, path, use) {
   }
 }
 
-/**
- * Where a path leads, even through a link to a file that does not exist yet.
- * @param {string} path It must have no loop of links.
- * @returns {string}
- */
-function followLinks(path) {
-  if (!fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
-  const target = fs.readlinkSync(path);
-  // join() would cancel a ".." against a folder that may itself be a link.
-  return followLinks(isAbsolute(target) ? target : dirname(path) + sep + target);
-}
-
-/** Node's permission model denies the calls that take a descriptor, such as fsync and fchmod. */
-function isRestricted() {
-  return process.permission !== undefined;
-}
-
-/**
- * @param {string} path
- * @param {number} flags
- * @param {number | undefined} mode
- * @param {(descriptor: number) => void} [use]
- */
-function openAndSync(path, flags, mode, use) {
-  // With O_SYNC, each write waits for the disk instead.
-  const descriptor = fs.openSync(path, isRestricted() ? flags | O_SYNC : flags, mode);
-  try {
-    use?.(descriptor);
-    if (!isRestricted()) fs.fsyncSync(descriptor);
-  } catch (error) {
-    tryTo(() => fs.closeSync(descriptor));
-    throw error;
-  }
-  fs.closeSync(descriptor);
-}
-
-/**
- * @param {number} descriptor
- * @param {Uint8Array} bytes
- * @param {number | undefined} position
- */
-function writeAll(descriptor, bytes, position) {
-  for (let done = 0; done < bytes.length;) {
-    const at = position === undefined ? null : position + done;
-    const count = fs.writeSync(descriptor, bytes, done, bytes.length - done, at);
-    if (count === 0) throw new Error("the system accepts no more bytes");
-    done += count;
-  }
-}
-
-/**
- * @param {string} path
- * @param {(write: Write) => void} produce
- */
-function replaceFile(path, produce) {
-  const previous = fs.statSync(path, { throwIfNoEntry: false });
-  // A rename would replace a device or a read-only file just as readily.
-  if (previous && !previous.isFile()) throw new Error("it is not a regular file");
-  if (previous) fs.accessSync(path, fs.constants.W_OK);
-  const mode = previous && previous.mode & PERMISSION_BITS;
-
-  const target = followLinks(path);
-  const folder = fs.realpathSync.native(dirname(target));
-  const temporary = join(folder, `.catniff-${randomUUID()}.tmp`);
-  try {
-    openAndSync(temporary, O_WRONLY | O_CREAT | O_EXCL, mode, (descriptor) => {
-      // The umask may have taken bits away. Some file systems have no modes.
-      if (mode !== undefined) tryTo(() => fs.chmodSync(temporary, mode));
-      produce((bytes, position) => writeAll(descriptor, bytes, position));
-    });
-    fs.renameSync(temporary, target);
-  } catch (error) {
-    tryTo(() => fs.unlinkSync(temporary));
-    throw error;
-  }
-  // Makes the rename outlast a power cut, where folders can be synced.
-  tryTo(() => openAndSync(folder, O_RDONLY, undefined));
-}
-
-/**
- * Whatever happens, the path holds either its previous contents or all that `produce` writes.
- * @param {string} op
- * @param {unknown} path
- * @param {(write: Write) => void} produce
- */
-function writeAtomically(op, path, produce) {
-  const name = pathText(op, path);
-  try {
-    replaceFile(name, produce);
-  } catch (cause) {
-    const isDenied = /** @type {any} */ (cause)?.code === "ERR_ACCESS_DENIED";
-    const need = isDenied ? ", which needs leave to read and write its whole folder" : "";
-    throw explained(op, `write "${name}"${need}`, cause);
-  }
-}
-
-module.exports = { InputFile, explained, pathText, readFrom, writeAtomically };
+module.exports = { InputFile, explained, pathText, readFrom, tryTo };

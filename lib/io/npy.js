@@ -3,6 +3,7 @@
 
 const { failure, show } = require("../engine/errors");
 const { handleOf } = require("../engine/handle");
+const { writeAtomically } = require("./atomic");
 const {
   byteLength,
   checkedShape,
@@ -11,7 +12,7 @@ const {
   writeElements,
 } = require("./elements");
 const { ENCODINGS, encodingOf } = require("./encodings");
-const { readFrom, writeAtomically } = require("./file");
+const { readFrom } = require("./file");
 
 /** @import { io } from "../types" */
 /** @import { Entry } from "./elements" */

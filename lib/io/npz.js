@@ -4,9 +4,10 @@
 const { flag } = require("../engine/checks");
 const { showName } = require("../engine/errors");
 const { requireOptions } = require("../engine/options");
+const { writeAtomically } = require("./atomic");
 const { readTensor } = require("./elements");
 const { limitExpansion } = require("./expansion");
-const { readFrom, writeAtomically } = require("./file");
+const { readFrom } = require("./file");
 const { requireUnicode, tensorsByName } = require("./named");
 const { npyWriter, readHeader } = require("./npy");
 const { requestFrom, selected } = require("./request");

@@ -1,8 +1,9 @@
 "use strict";
 
 const { failure } = require("../engine/errors");
+const { writeAtomically } = require("./atomic");
 const { readTensor, writeElements } = require("./elements");
-const { readFrom, writeAtomically } = require("./file");
+const { readFrom } = require("./file");
 const { entriesOf, requireUnicode, tensorsByName } = require("./named");
 const { requestFrom, selected } = require("./request");
 const { METADATA, makeHeader, readHeader } = require("./safetensors-header");

@@ -25,8 +25,8 @@ function isIndex(file) {
  * @param {string} name
  */
 function staysInFolder(name) {
-  // On Windows, a backslash separates and a colon names a drive.
-  return !/[\\:\0]/.test(name) && name.split("/").every((part) => part !== "" && part !== "..");
+  // On Windows, a backslash separates, a colon names a drive, and ".. " may lose its space.
+  return !/[\\:\0]/.test(name) && name.split("/").every((it) => it === "." || /[^. ]/.test(it));
 }
 
 /**

@@ -6,7 +6,9 @@ const path = require("node:path");
 
 const { isRecord } = require("../engine/checks");
 const { failure } = require("../engine/errors");
-const { explained, pathText, readFrom, writeAtomically } = require("../io/file");
+const { writeAtomically, writeTogether } = require("../io/atomic");
+const { explained, pathText, readFrom } = require("../io/file");
+const { requireAllowedName } = require("../io/windows");
 
 /** The largest published tokenizers have a quarter of this. */
 const MOST_BYTES = 2 ** 27;
@@ -51,13 +53,14 @@ function jsonBytes(value) {
 function outputFolder(op, folder, rival) {
   const name = pathText(op, folder);
   // Its files are links to contents that other revisions and programs share.
-  if (/models--[^/\\]+[/\\]snapshots[/\\]/.test(path.resolve(name)))
+  if (/models--[^/\\]+[/\\]snapshots[/\\]/i.test(path.resolve(name)))
     throw failure("FILE", op, `"${name}" is in the cache of downloads. Save elsewhere.`);
   if (rival && fs.existsSync(path.join(name, rival))) {
     const advice = "Keep a model and its adapters in separate folders.";
     throw failure("FILE", op, `"${name}" already has ${rival}. ${advice}`);
   }
   try {
+    requireAllowedName(path.resolve(name));
     fs.mkdirSync(name, { recursive: true });
   } catch (cause) {
     throw explained(op, `make the folder "${name}"`, cause);
@@ -71,8 +74,10 @@ function outputFolder(op, folder, rival) {
  * @param {Record<string, Uint8Array>} files
  */
 function writeFiles(op, folder, files) {
-  for (const [name, bytes] of Object.entries(files))
-    writeAtomically(op, path.join(folder, name), (write) => write(bytes));
+  writeTogether(() => {
+    for (const [name, bytes] of Object.entries(files))
+      writeAtomically(op, path.join(folder, name), (write) => write(bytes));
+  });
 }
 
 module.exports = { jsonBytes, outputFolder, readBytes, readJson, writeFiles };

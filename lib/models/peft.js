@@ -6,6 +6,7 @@ const path = require("node:path");
 const { io, nn } = require("..");
 const { failure, show } = require("../engine/errors");
 const { requireOptions } = require("../engine/options");
+const { writeTogether } = require("../io/atomic");
 const { jsonBytes, outputFolder, readJson, writeFiles } = require("./files");
 const { TransposedLinear } = require("./layers");
 const { Adapters, parametersUnder } = require("./lora");
@@ -85,8 +86,10 @@ function saveAdapters(adapters, model, folder) {
   const tensors = prefixed([...adapters.namedParameters(), ...statisticsOf(model)]);
   const target = outputFolder(op, folder, "config.json");
   const file = path.join(target, "adapter_model.safetensors");
-  io.saveSafetensors(file, Object.fromEntries(tensors), { format: "pt" });
-  writeFiles(op, target, { [CONFIG]: jsonBytes(config) });
+  writeTogether(() => {
+    io.saveSafetensors(file, Object.fromEntries(tensors), { format: "pt" });
+    writeFiles(op, target, { [CONFIG]: jsonBytes(config) });
+  });
 }
 
 /** @type {typeof import("../types/models").loadLora} */

@@ -5,6 +5,7 @@ const path = require("node:path");
 
 const { io } = require("..");
 const { failure } = require("../engine/errors");
+const { writeTogether } = require("../io/atomic");
 const { FAMILIES } = require("./families");
 const { jsonBytes, outputFolder, writeFiles } = require("./files");
 const { Adapted } = require("./lora-layer");
@@ -32,12 +33,14 @@ function savePretrained(model, folder) {
   const generates = Object.keys(model.generationConfig).length > 0;
 
   const target = outputFolder(OP, folder, "adapter_config.json");
-  io.saveSafetensors(path.join(target, "model.safetensors"), state, { format: "pt" });
-  for (const view of Object.values(state)) view.dispose();
-  writeFiles(OP, target, {
-    ...model.companions,
-    ...(generates && { "generation_config.json": jsonBytes(model.generationConfig) }),
-    "config.json": jsonBytes(config),
+  writeTogether(() => {
+    io.saveSafetensors(path.join(target, "model.safetensors"), state, { format: "pt" });
+    for (const view of Object.values(state)) view.dispose();
+    writeFiles(OP, target, {
+      ...model.companions,
+      ...(generates && { "generation_config.json": jsonBytes(model.generationConfig) }),
+      "config.json": jsonBytes(config),
+    });
   });
 }
 

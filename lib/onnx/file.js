@@ -6,8 +6,8 @@ const { basename } = require("node:path");
 const { Writer } = require("protobufjs/light");
 
 const { sizeOf } = require("../engine/input");
+const { writeAtomically, writeTogether } = require("../io/atomic");
 const { writeElements } = require("../io/elements");
-const { writeAtomically } = require("../io/file");
 const { Tensor } = require("../tensor");
 const { OP } = require("./refusal");
 const { ATTRIBUTE_TYPES, ELEMENT_TYPES, schema } = require("./schema");
@@ -160,10 +160,9 @@ function writeModel(path, model, names, largestFile = LARGEST_FILE) {
   const { model: pieces, data } = fits ? whole : layOut(description, `${basename(path)}.data`);
   /** @type {(pieces: Piece[], write: Write) => void} */
   const writeAll = (all, write) => all.forEach((piece) => writePiece(piece, write));
-  writeAtomically(OP, path, (write) => {
-    writeAll(pieces, write);
-    // Inside, so that neither file is replaced until both are written.
-    if (!fits) writeAtomically(OP, `${path}.data`, (writeData) => writeAll(data, writeData));
+  writeTogether(() => {
+    if (!fits) writeAtomically(OP, `${path}.data`, (write) => writeAll(data, write));
+    writeAtomically(OP, path, (write) => writeAll(pieces, write));
   });
 }
 

@@ -24,6 +24,10 @@ let tf32Allowed = false;
 /** @param {string} op */
 function load(op) {
   if (loaded) return;
+  if (process.platform !== "linux") {
+    const wsl = process.platform === "win32" ? ", or run the program under WSL 2" : "";
+    throw failure("DEVICE", op, `this library supports CUDA only on Linux. Use the CPU${wsl}.`);
+  }
   const chosen = process.env.CATNIFF_CUDA_LIBRARY;
   const library = chosen ? path.resolve(chosen) : DEFAULT_LIBRARY;
   if (!fs.existsSync(library)) {

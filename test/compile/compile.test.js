@@ -181,8 +181,8 @@ describe("errors", () => {
     expect(inChild(check).filter((it) => it !== "ERR_CATNIFF_MEMORY")).toHaveLength(1);
   });
 
-  // A sanitizer's own mappings do not fit under a cap.
-  const underCap = process.env.CATNIFF_SANITIZED ? test.skip : test;
+  // A sanitizer's own mappings do not fit under a cap, which only Linux can set.
+  const underCap = process.platform !== "linux" || process.env.CATNIFF_SANITIZED ? test.skip : test;
   underCap("a dropped call that cannot get its scratch memory does not hold up the next", () => {
     const check = async () => {
       const { Tensor, compile } = require("catniff-native");

@@ -39,9 +39,9 @@ describe("imageFolder", () => {
     const png = await plain(255, 0, 0).png().toBuffer();
     const images = ["cat/B.PNG", "cat/a.png", "cat/more/[1].png", "名/1.JPEG"];
     const litter = [".DS_Store", "cat/._a.png", "cat/Thumbs.db", ".cache/a.png", "__MACOSX/a.png"];
-    for (const name of [...images, ...litter, "stray.png"]) put(name, png);
-    fs.symlinkSync("..", at("cat", "circle"));
-    fs.symlinkSync("名", at("dog"));
+    for (const name of [...images, ...litter, "$RECYCLE.BIN/a.png", "stray.png"]) put(name, png);
+    fs.symlinkSync(at(), at("cat", "circle"), "junction");
+    fs.symlinkSync(at("名"), at("dog"), "junction");
 
     const photos = data.imageFolder(at(), { size: [2, 3] });
     expect(photos.classes).toEqual(["cat", "dog", "名"]);

@@ -9,6 +9,7 @@ const { io } = require("catniff-native");
 const { LossCurve } = require("../../examples/fashion-mnist/loss-curve");
 const examples = require("../support/examples");
 const { sharedFolder } = require("../support/folders");
+const { isWindows, testIf } = require("../support/systems");
 
 const { bandImage, expectRefusal, idxBytes, numberAfter, outputOf, startExample } = examples;
 
@@ -164,19 +165,23 @@ describe("serving", () => {
     expectRefusal(SERVE, ["--checkpoint", inFolder("absent"), "--port", "0"], /absent/);
   });
 
-  test("reports its health, and answers a request that is under way before it stops", async () => {
-    expect((await ask("/health")).body).toEqual({ status: "ok", workers: 2, queued: 0 });
-    const request = http.request(`${url}/predict`, {
-      method: "POST",
-      headers: { expect: "100-continue" },
-    });
-    await once(request, "continue");
-    const ended = server.stop("SIGTERM");
-    const [response] = await once(
-      request.end(JSON.stringify({ images: [bandImage(3)] })),
-      "response",
-    );
-    expect((await json(response)).predictions[0].label).toBe(3);
-    expect(await ended).toMatchObject({ status: 0, stderr: "" });
-  });
+  // On Windows, a process cannot ask another to stop.
+  testIf(!isWindows)(
+    "reports its health, and answers a request that is under way before it stops",
+    async () => {
+      expect((await ask("/health")).body).toEqual({ status: "ok", workers: 2, queued: 0 });
+      const request = http.request(`${url}/predict`, {
+        method: "POST",
+        headers: { expect: "100-continue" },
+      });
+      await once(request, "continue");
+      const ended = server.stop("SIGTERM");
+      const [response] = await once(
+        request.end(JSON.stringify({ images: [bandImage(3)] })),
+        "response",
+      );
+      expect((await json(response)).predictions[0].label).toBe(3);
+      expect(await ended).toMatchObject({ status: 0, stderr: "" });
+    },
+  );
 });

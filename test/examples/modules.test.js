@@ -67,7 +67,7 @@ describe("the image classifier", () => {
 
   test("makes its own images if it is given none, and removes them", () => {
     fs.mkdirSync(inFolder("tmp"));
-    const options = { cwd: inFolder(), env: { TMPDIR: inFolder("tmp") } };
+    const options = { cwd: inFolder(), env: { TMPDIR: inFolder("tmp"), TEMP: inFolder("tmp") } };
     const output = outputOf(MAIN, ["--size", "16", "--epochs", "1"], options);
     expect(output).toMatch(/^3 classes, 240 images.*Weights: classifier.safetensors\n$/s);
     expect(fs.readdirSync(inFolder("tmp"))).toEqual([]);

@@ -124,7 +124,7 @@ describe("the GPT program", () => {
 
   describe("when it is interrupted", () => {
     function interrupt(args, signal, cwd) {
-      const env = { ...interruptedBy(signal), TMPDIR: inFolder() };
+      const env = { ...interruptedBy(signal), TMPDIR: inFolder(), TEMP: inFolder() };
       const { status, stdout, stderr } = runExample(MAIN, args, { cwd, env });
       expect(stderr).toBe("");
       return { status, file: stdout.match(/^Interrupted\. Saved (.*)$/m)[1] };
@@ -150,8 +150,10 @@ describe("the GPT program", () => {
     });
 
     test("saves outside the package's folder", () => {
-      const { status, file } = interrupt(["--text", fileWith(PATTERN)], "SIGTERM", EXAMPLES);
-      expect([status, path.dirname(path.dirname(file))]).toEqual([143, inFolder()]);
+      const [signal, exitCode] =
+        process.platform === "win32" ? ["SIGBREAK", 149] : ["SIGTERM", 143];
+      const { status, file } = interrupt(["--text", fileWith(PATTERN)], signal, EXAMPLES);
+      expect([status, path.dirname(path.dirname(file))]).toEqual([exitCode, inFolder()]);
       expect(io.loadCheckpoint(file).spent.steps).toBe(1);
     });
   });

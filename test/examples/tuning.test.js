@@ -2,6 +2,7 @@
 // The fine-tuning examples, on tiny random models.
 
 const fs = require("node:fs");
+const { resultFolder } = require("../../examples/shared/tuning");
 const { fixture } = require("../models/replay");
 const examples = require("../support/examples");
 const { sharedFolder } = require("../support/folders");
@@ -27,6 +28,15 @@ test("a language model learns a text, and resumes to the same weights", () => {
 
   fs.rmSync(inFolder("whole"));
   expectRefusal(script, args("whole"), /whole-model" is from another run/);
+});
+
+test("the result may not overwrite the model, under any spelling", () => {
+  fs.mkdirSync(inFolder("base"));
+  const ignoresCase = fs.existsSync(inFolder("BASE"));
+  if (!ignoresCase) fs.symlinkSync("base", inFolder("BASE"));
+  const options = { model: inFolder("base"), out: inFolder("BASE") };
+  expect(() => resultFolder("run", options)).toThrow(/would be overwritten/);
+  expect(resultFolder("run", { ...options, out: inFolder() })).toBe(inFolder());
 });
 
 test("a text classifier learns a table, and is exported", () => {

@@ -7,6 +7,7 @@ const fs = require("node:fs");
 const { Tensor, io } = require("catniff-native");
 const { runNode } = require("../support/child");
 const { failure } = require("../support/errors");
+const { hasSymlinks, isWindows, testIf } = require("../support/systems");
 const { temporaryFolder } = require("./support");
 
 const at = temporaryFolder();
@@ -23,13 +24,14 @@ test("a kill in mid-save leaves the previous checkpoint", () => {
     fs.writeSync = (...args) => (++writes < 3 ? writeSync(...args) : process.kill(process.pid, 9));
     const model = [Tensor.ones([9]), Tensor.ones([9])];
     io.saveCheckpoint(process.argv[1], { model, meta: "new" });`;
-  expect(runNode(["-e", script, at("file")]).signal).toBe("SIGKILL");
+  const killed = isWindows ? { status: 1, stderr: "" } : { signal: "SIGKILL" };
+  expect(runNode(["-e", script, at("file")])).toMatchObject(killed);
   expect(io.loadCheckpoint(at("file"))).toBe("old");
   io.saveCheckpoint(at("file"), { meta: "later" });
   expect(io.loadCheckpoint(at("file"))).toBe("later");
 });
 
-test("running out of room leaves the previous file, and nothing else", () => {
+testIf(!isWindows)("running out of room leaves the previous file, and nothing else", () => {
   save("file", 1);
   const script = `
     const { Tensor, io } = require(${JSON.stringify(require.resolve("catniff-native"))});
@@ -65,7 +67,7 @@ test("the data is synced before the rename, and the folder after it", () => {
   save("file", 1);
   const [data, folder] = sync.invocationCallOrder;
   expect(data).toBeLessThan(rename.invocationCallOrder[0]);
-  expect(folder).toBeGreaterThan(rename.invocationCallOrder[0]);
+  if (!isWindows) expect(folder).toBeGreaterThan(rename.invocationCallOrder[0]);
 });
 
 test("short writes and reads are carried on", () => {
@@ -83,7 +85,7 @@ test("short writes and reads are carried on", () => {
   expect(saved("file")).toBe(1.25);
 });
 
-test.each([0o600, 0o666])("a replaced file keeps mode %d", (mode) => {
+testIf(!isWindows).each([0o600, 0o666])("a replaced file keeps mode %d", (mode) => {
   save("file", 1);
   fs.chmodSync(at("file"), mode);
   save("file", 2);
@@ -124,9 +126,9 @@ describe("under Node's permission model", () => {
   });
 });
 
-test("links are followed, whether or not their target exists", () => {
+testIf(hasSymlinks())("links are followed, whether or not their target exists", () => {
   fs.mkdirSync(at("runs/first"), { recursive: true });
-  fs.symlinkSync("runs/first", at("current"));
+  fs.symlinkSync("runs/first", at("current"), "dir");
   fs.symlinkSync("../weights", at("runs/first/link"));
   fs.symlinkSync(at("current/link"), at("latest"));
   for (const value of [1, 2]) {
@@ -151,11 +153,15 @@ test("saving draws nothing from Math.random, which scripts seed", () => {
 test.each([
   ["missing/file", /ENOENT/],
   ["folder", /not a regular file/],
-  ["pipe", /not a regular file/],
-  ["loop", /ELOOP/],
+  ...(isWindows
+    ? []
+    : [
+        ["pipe", /not a regular file/],
+        ["loop", /ELOOP/],
+      ]),
 ])("%s can be neither saved nor loaded", (name, message) => {
   fs.mkdirSync(at("folder"));
-  fs.symlinkSync("loop", at("loop"));
+  if (name === "loop") fs.symlinkSync("loop", at("loop"));
   if (name === "pipe") spawnSync("mkfifo", [at("pipe")]);
   for (const attempt of [() => save(name, 1), () => saved(name)]) {
     expect(attempt).toThrow(failure("FILE", message));

@@ -5,6 +5,7 @@ const fs = require("node:fs");
 
 const { Tensor, io } = require("catniff-native");
 const { failure } = require("../support/errors");
+const { hasSymlinks, testIf } = require("../support/systems");
 const { fixture, summaries, temporaryFolder } = require("./support");
 
 const at = temporaryFolder();
@@ -53,7 +54,7 @@ test("inspectSafetensors gives dtypes, shapes and metadata", () => {
   });
 });
 
-test("links lead anywhere, as the Hugging Face cache's do", () => {
+testIf(hasSymlinks())("links lead anywhere, as the Hugging Face cache's do", () => {
   fs.mkdirSync(at("snapshot"));
   fs.renameSync(writeIndex({ b: "part.safetensors" }), at("blob"));
   fs.symlinkSync("../blob", at("snapshot", "index.json"));
@@ -64,7 +65,8 @@ test("links lead anywhere, as the Hugging Face cache's do", () => {
 test("a name in an index cannot leave its folder", () => {
   fs.mkdirSync(at("inner"));
   const outside = "../1.safetensors";
-  for (const shard of [outside, `x/../${outside}`, at("1.safetensors"), "..\\1", "C:1", "", 1]) {
+  const onWindows = ["..\\1", "C:1", ".. /1.safetensors"];
+  for (const shard of [outside, `x/../${outside}`, at("1.safetensors"), ...onWindows, "", 1]) {
     const path = writeIndex({ a: shard }, at("inner", "index.json"));
     expect(() => io.loadSafetensors(path)).toThrow(failure("FILE", /not a file inside/));
   }

@@ -12,6 +12,7 @@ const { progressPrinter } = require("../../lib/models/hub/progress");
 const { models } = require("../fixtures/models/tiny.json");
 const { failure } = require("../support/errors");
 const { folderPerTest } = require("../support/folders");
+const { isWindows, pretendToBe } = require("../support/systems");
 const { expectOutputs, fixture } = require("./replay");
 const { digest, send, startHub } = require("./server");
 
@@ -69,7 +70,7 @@ describe("the cache", () => {
     await expectLoad();
     expect(fs.readFileSync(inCache("refs", "main"), "utf8")).toBe(hub.commit);
     const link = inCache("snapshots", hub.commit, "model.safetensors");
-    expect(fs.readlinkSync(link)).toBe(`../../blobs/${HASH}`);
+    if (!isWindows) expect(fs.readlinkSync(link)).toBe(`../../blobs/${HASH}`);
     expect(fs.existsSync(inCache(".no_exist", hub.commit, "vocab.txt"))).toBe(true);
     expect(partials()).toEqual([]);
   });
@@ -127,6 +128,52 @@ describe("the cache", () => {
     await Promise.all([child, expectLoad(), expectLoad()]);
     expect(partials()).toEqual([]);
   });
+});
+
+describe("on Windows", () => {
+  pretendToBe("win32");
+  afterEach(() => jest.restoreAllMocks());
+
+  test("the cache holds weights once, with no symbolic link", async () => {
+    await expectLoad();
+    const file = fs.lstatSync(inCache("snapshots", hub.commit, "model.safetensors"));
+    expect([file.isFile(), file.nlink]).toEqual([true, 2]);
+    expect(partials()).toEqual([]);
+  });
+
+  test("a drive with no links gets copies", async () => {
+    jest.spyOn(fs, "linkSync").mockImplementation(() => {
+      throw new Error("EISDIR");
+    });
+    await expectLoad();
+  });
+
+  test("a download truncates no file that is open for appending", async () => {
+    const { open } = fs.promises;
+    jest.spyOn(fs.promises, "open").mockImplementation(async (name, flags) => {
+      const file = await open(name, flags);
+      if (/a/.test(flags) || flags & fs.constants.O_APPEND)
+        file.truncate = () => Promise.reject(new Error("EPERM"));
+      return file;
+    });
+    await expectLoad();
+  });
+
+  test("a plain server's unchanged files are not replaced, since others may have them open", async () => {
+    hub.headers = { "x-repo-commit": "" };
+    await expectLoad();
+    const rename = jest.spyOn(fs, "renameSync");
+    await expectLoad();
+    expect(rename).not.toHaveBeenCalled();
+  });
+
+  test.each(["C:\\models\\absent", "C:absent", "owner\\tiny"])(
+    "%s is no repository",
+    async (name) => {
+      await expect(fromPretrained(name)).rejects.toEqual(failure("FILE", /neither a folder nor/));
+      expect(hub.front.requests).toEqual([]);
+    },
+  );
 });
 
 describe("the token", () => {

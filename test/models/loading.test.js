@@ -145,6 +145,29 @@ test("a saved model has its tokenizer and its end tokens, and a tied weight once
   expect(entriesIn(inFolder("out"))).toEqual(entriesIn(fixture("gpt2")));
 });
 
+test.each(["fsyncSync", "renameSync"])(
+  "a save whose last %s fails leaves every file of the folder as it was",
+  async (call) => {
+    const out = inFolder("out");
+    const contents = () =>
+      fs.readdirSync(out).map((it) => [it, fs.readFileSync(path.join(out, it), "hex")]);
+    (await fromPretrained(fixture("bert"))).savePretrained(out);
+    const before = contents();
+    const other = await fromPretrained(fixture("gpt2"));
+    let callsLeft = fs.readdirSync(fixture("gpt2")).length;
+    const real = fs[call];
+    const mock = jest.spyOn(fs, call).mockImplementation((...args) => {
+      if (--callsLeft === 0) throw new Error("refused");
+      return real(...args);
+    });
+    expect(() => other.savePretrained(out)).toThrow(failure("FILE", /config.json": refused/));
+    mock.mockRestore();
+    expect(contents()).toEqual(before);
+    other.savePretrained(out);
+    expect(fs.readdirSync(out).filter((it) => it.endsWith(".tmp"))).toEqual([]);
+  },
+);
+
 test("bad input to a forward pass is an error", async () => {
   const model = await fromPretrained(fixture("bert"));
   expect(() => model.forward([Array(17).fill(1)])).toThrow(failure("SIZE", /17 tokens .* 16/));

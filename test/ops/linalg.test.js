@@ -10,6 +10,7 @@ const { runNode } = require("../support/child");
 const { namesOf } = require("../support/commands");
 const { failure } = require("../support/errors");
 const { lapackTest } = require("../support/lapack");
+const { isLinux, testIf } = require("../support/systems");
 
 const random = (...shape) => Tensor.randn(shape, { dtype: "float64" });
 const flipped = (x) => x.transpose(-2, -1);
@@ -108,7 +109,7 @@ lapackTest("a matrix is factored once for a whole batch of systems and their gra
   expect(names.filter((name) => name.startsWith("LU"))).toEqual(["LU", "LU_SOLVE", "LU_SOLVE"]);
 });
 
-test("without OpenBLAS, linalg says so, and the rest works", () => {
+testIf(isLinux)("without OpenBLAS, linalg says so, and the rest works", () => {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "catniff-linalg-"));
   try {
     fs.writeFileSync(path.join(folder, "libopenblas.so.0"), "not a library");

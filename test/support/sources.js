@@ -10,7 +10,9 @@ const ROOT = path.join(__dirname, "..", "..");
 function readSources(folders, pattern) {
   return folders
     .flatMap((top) =>
-      fs.readdirSync(path.join(ROOT, top), { recursive: true }).map((name) => path.join(top, name)),
+      fs
+        .readdirSync(path.join(ROOT, top), { recursive: true })
+        .map((name) => path.join(top, name).replaceAll(path.sep, "/")),
     )
     .filter((file) => pattern.test(file))
     .map((file) => [file, fs.readFileSync(path.join(ROOT, file), "utf8")]);

@@ -2,6 +2,7 @@
 // However a process ends, with the pool's threads started, it has the right status and no last words.
 
 const { runNode } = require("../support/child");
+const { isWindows } = require("../support/systems");
 
 const PRELUDE = `
   const { Tensor, tidy } = require("catniff-native");
@@ -16,12 +17,15 @@ const PRELUDE = `
 
 const run = (script) => runNode(["-e", PRELUDE + script], { CATNIFF_NUM_THREADS: "3" });
 
-test.each([
+const EXITS = [
   ["its end", "", 0],
   ["its end, with an exit code", "process.exitCode = 5", 5],
   ["its end, with ops in an exit handler", 'process.on("exit", () => x.mm(x).backward())', 0],
   ["process.exit()", "process.exit(3)", 3],
   ["process.exit() in a gradFn", "inBackward(() => process.exit(4))", 4],
+];
+// Windows has no SIGTERM.
+const TERMINATIONS = [
   ["SIGTERM in an op", "terminateSoon(); for (;;) x.mm(x)", "SIGTERM"],
   ["SIGTERM in a worker's op", 'start("multiplyForever").then(terminate)', "SIGTERM"],
   [
@@ -29,7 +33,9 @@ test.each([
     'process.on("SIGTERM", () => process.exit(6)); setInterval(() => x.mm(x)); terminateSoon()',
     6,
   ],
-])("%s", (_, script, expected) => {
+];
+
+test.each(isWindows ? EXITS : [...EXITS, ...TERMINATIONS])("%s", (_, script, expected) => {
   const { status, signal, stderr } = run(script);
   expect([signal ?? status, stderr]).toEqual([expected, ""]);
 });

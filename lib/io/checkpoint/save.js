@@ -2,7 +2,7 @@
 
 const { randomState } = require("../../runtime/random");
 const { world } = require("../../runtime/world");
-const { writeAtomically } = require("../file");
+const { writeAtomically } = require("../atomic");
 const { safetensorsWriter } = require("../safetensors");
 const { BLANK_CHECKSUM, withChecksum } = require("./checksum");
 const { Encoder } = require("./encoder");

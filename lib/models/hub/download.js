@@ -10,6 +10,8 @@ const os = require("node:os");
 const path = require("node:path");
 const { setTimeout: sleep } = require("node:timers/promises");
 
+const { discard, renameOver } = require("../../io/atomic");
+const { tryTo } = require("../../io/file");
 const { Refusal, request, statusError } = require("./http");
 
 /** @import { Environment } from "./environment" */
@@ -18,9 +20,16 @@ const { Refusal, request, statusError } = require("./http");
 
 const ATTEMPTS = 3;
 const RETRY_WAIT = 100;
-const SHA256 = /^[0-9a-f]{64}$/;
 /** A process id means something only on its own machine. */
 const HOST = createHash("sha256").update(os.hostname()).digest("hex").slice(0, 8);
+
+/**
+ * The hub names a large file by its SHA-256. Without that, a resumed file could not be checked.
+ * @param {string | undefined} etag
+ */
+function isHashed(etag) {
+  return /^[0-9a-f]{64}$/.test(etag ?? "");
+}
 
 /** @param {string} writer */
 function hasLeft(writer) {
@@ -76,9 +85,11 @@ async function transfer(environment, address, file, size, report) {
       if (response.status !== 200) throw new Error("the server sent another part of the file");
     }
     for await (const chunk of response.body ?? []) {
+      if (loaded + chunk.length > (size ?? Infinity))
+        throw new Refusal(`it has more than its ${size} bytes`);
+      for (let done = 0; done < chunk.length;)
+        done += (await file.write(chunk, done, chunk.length - done, loaded + done)).bytesWritten;
       loaded += chunk.length;
-      if (loaded > (size ?? Infinity)) throw new Refusal(`it has more than its ${size} bytes`);
-      await file.appendFile(chunk);
       watchdog.refresh();
       report(loaded);
     }
@@ -97,46 +108,65 @@ async function sha256Of(file) {
 }
 
 /**
+ * Completes a file, checks it and syncs it.
+ * @param {Environment} environment
+ * @param {string} address
+ * @param {Listing} listing
+ * @param {string} partial
+ * @param {Report} report
+ * @returns {Promise<string>} Its SHA-256.
+ */
+async function complete(environment, address, { etag, size }, partial, report) {
+  // Windows cannot truncate a file that is opened for appending.
+  const file = await fs.promises.open(partial, fs.constants.O_WRONLY | fs.constants.O_CREAT);
+  try {
+    if (!isHashed(etag)) await file.truncate(0);
+    await transfer(environment, address, file, size, report);
+    const hash = await sha256Of(partial);
+    if (isHashed(etag) && hash !== etag) {
+      await file.truncate(0);
+      throw new Error("its contents do not match its SHA-256");
+    }
+    await file.sync();
+    return hash;
+  } finally {
+    await file.close();
+  }
+}
+
+/**
  * @param {Environment} environment
  * @param {string} address
  * @param {Listing} listing
  * @param {string} blobs
  * @param {Report} report
- * @returns {Promise<string>} The blob's name.
+ * @returns {Promise<string>} The blob's path.
  */
-async function download(environment, address, { etag, size }, blobs, report) {
-  // The hub names a large file by its SHA-256. Without that, a resumed file could not be checked.
-  const isHashed = SHA256.test(etag ?? "");
+async function download(environment, address, listing, blobs, report) {
+  const { etag } = listing;
   const partialOf = (/** @type {string} */ writer) =>
     path.join(blobs, `${etag ?? "unnamed"}.${writer}.incomplete`);
   const partial = partialOf(`${HOST}_${process.pid}_${randomUUID()}`);
   takeOver(blobs, etag ?? "unnamed", partial);
 
-  const file = await fs.promises.open(partial, "a");
   try {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        if (!isHashed) await file.truncate(0);
-        await transfer(environment, address, file, size, report);
-        const hash = await sha256Of(partial);
-        if (isHashed && hash !== etag) {
-          await file.truncate(0);
-          throw new Error("its contents do not match its SHA-256");
-        }
-        await file.sync();
-        fs.renameSync(partial, path.join(blobs, etag ?? hash));
-        return etag ?? hash;
-      } catch (error) {
+    let hash;
+    for (let attempt = 1; !hash; attempt++) {
+      hash = await complete(environment, address, listing, partial, report).catch((error) => {
         if (error instanceof Refusal || attempt === ATTEMPTS) throw error;
-        await sleep(attempt * RETRY_WAIT);
-      }
+        return sleep(attempt * RETRY_WAIT, undefined);
+      });
     }
+    const blob = path.join(blobs, etag ?? hash);
+    // Another process may have been quicker, and Windows would not replace what that one is loading.
+    if (!fs.existsSync(blob)) renameOver(partial, blob);
+    return blob;
   } catch (error) {
-    if (isHashed && fs.statSync(partial).size > 0) fs.renameSync(partial, partialOf("nobody"));
-    else fs.rmSync(partial);
+    const canResume = isHashed(etag) && fs.statSync(partial, { throwIfNoEntry: false })?.size;
+    if (canResume) tryTo(() => renameOver(partial, partialOf("nobody")));
     throw error;
   } finally {
-    await file.close();
+    discard(partial);
   }
 }
 

@@ -13,7 +13,7 @@ const LONGEST_WAIT = 2 ** 31 - 1;
 
 /** @param {string} folder */
 function expanded(folder) {
-  return path.resolve(folder.replace(/^~(?=$|\/)/, os.homedir()));
+  return path.resolve(folder.replace(/^~(?=$|[/\\])/, () => os.homedir()));
 }
 
 /** @param {string | undefined} text */

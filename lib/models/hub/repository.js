@@ -12,8 +12,9 @@ const path = require("node:path");
 
 const { requireFunction } = require("../../engine/checks");
 const { failure, show } = require("../../engine/errors");
-const { writeAtomically } = require("../../io/file");
+const { discard, renameOver, writeAtomically } = require("../../io/atomic");
 const { staysInFolder } = require("../../io/shards");
+const { isWindows, requireAllowedName } = require("../../io/windows");
 const { download } = require("./download");
 const { hubEnvironment } = require("./environment");
 const { Refusal, lookUp } = require("./http");
@@ -31,19 +32,35 @@ function withFolder(file) {
   return file;
 }
 
+/** @param {string[]} names */
+function isSameFile(...names) {
+  const [a, b] = names.map((it) => fs.statSync(it, { bigint: true, throwIfNoEntry: false }));
+  // A file system that does not number its files gives 0 for all.
+  return a && b && a.ino > 0 && a.ino === b.ino && a.dev === b.dev;
+}
+
 /**
  * @param {string} blob
  * @param {string} name
  */
 function link(blob, name) {
-  const temporary = withFolder(path.join(path.dirname(blob), `${randomUUID()}.incomplete`));
+  // Windows would not replace a file that another process is loading.
+  if (isSameFile(blob, name)) return;
+  const temporary = path.join(path.dirname(blob), `${randomUUID()}.incomplete`);
   try {
-    fs.symlinkSync(path.relative(path.dirname(name), blob), temporary);
-  } catch {
-    // Some file systems have no links.
-    fs.copyFileSync(blob, temporary);
+    try {
+      // On Windows, a symbolic link needs a privilege that most users lack.
+      if (isWindows()) fs.linkSync(blob, temporary);
+      else fs.symlinkSync(path.relative(path.dirname(name), blob), temporary);
+    } catch {
+      // Some file systems have no links.
+      fs.copyFileSync(blob, temporary);
+    }
+    renameOver(temporary, withFolder(name));
+  } finally {
+    // It is still there after a failure, or if another process has just made the same hard link.
+    discard(temporary);
   }
-  fs.renameSync(temporary, withFolder(name));
 }
 
 /** @param {any} error fetch hides the reason in its cause. */
@@ -123,6 +140,7 @@ class Repository {
   /** @param {string} file */
   async #fetch(file) {
     const { environment } = this;
+    file.split("/").forEach((part) => part === "." || requireAllowedName(part));
     let listing;
     try {
       listing = await lookUp(environment, this.#addressOf(file));
@@ -161,7 +179,7 @@ class Repository {
     const report = (/** @type {number} */ loaded) =>
       this.onProgress?.({ file, loaded, total: listing.size });
     const address = this.#addressOf(file);
-    return path.join(blobs, await download(this.environment, address, listing, blobs, report));
+    return download(this.environment, address, listing, blobs, report);
   }
 
   /**

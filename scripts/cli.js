@@ -24,7 +24,7 @@ const [script] = COMMANDS.get(name) ?? [];
 if (script) {
   // The script takes this process over, so signals and the exit status need no forwarding.
   process.argv = [process.argv[0], path.join(__dirname, script), ...args];
-  runMain();
+  runMain(process.argv[1]);
 } else if (["help", "--help", "-h"].includes(name)) {
   console.log(usage());
 } else if (["--version", "-v"].includes(name)) {

@@ -1,5 +1,6 @@
 "use strict";
-// Reports what works on this machine. The exit status is 1 if the library does not load.
+// Reports what works on this machine. The exit status is 1 if the library does not load, or fails
+// its self-test.
 
 const fs = require("node:fs");
 const os = require("node:os");
@@ -10,9 +11,14 @@ const { glibcVersion, platformName } = require("../lib/engine/platform");
 const { version } = require("../package.json");
 const { LIBRARY: CUDA_LIBRARY, findNvcc } = require("./build-cuda");
 const { findNodeGyp, missingTools } = require("./node-gyp");
+const { selfTest } = require("./self-test");
 const { tryLoading } = require("./try-loading");
 
 const LABEL_WIDTH = 16;
+const HAS_PLUGINS = process.platform === "linux";
+const SELF_TEST_ADVICE =
+  "Do not trust results on this machine, and report this output as a bug.\n" +
+  "CATNIFF_SIMD=baseline, CATNIFF_BLAS=builtin or CATNIFF_BFLOAT16=none may avoid the fault.";
 
 /**
  * @param {string} label
@@ -23,11 +29,23 @@ function print(label, text) {
   console.log(label.padEnd(LABEL_WIDTH) + indented);
 }
 
+/** Bun and Deno also claim a version of Node. */
+function printRuntime() {
+  const { bun, deno, node, napi } = process.versions;
+  const [name, release] = bun ? ["Bun", bun] : deno ? ["Deno", deno] : ["Node", node];
+  print(name, napi ? `${release} (Node-API ${napi})` : release);
+}
+
+function describeSystem() {
+  if (process.platform === "win32") return `Windows ${os.release()}`;
+  if (process.platform === "darwin") return `macOS (Darwin ${os.release()})`;
+  // Bun and Deno give a version of glibc that is not this machine's.
+  const glibc = !process.versions.bun && !process.versions.deno && glibcVersion();
+  return `${os.type()} ${os.release()}${glibc ? `, glibc ${glibc}` : ""}`;
+}
+
 function describePlatform() {
-  const glibc = glibcVersion();
-  return [platformName(), glibc && `glibc ${glibc}`, os.cpus()[0]?.model]
-    .filter(Boolean)
-    .join(", ");
+  return [platformName(), describeSystem(), os.cpus()[0]?.model.trim()].filter(Boolean).join(", ");
 }
 
 function describeBuildTools() {
@@ -45,12 +63,21 @@ function printEngine() {
   const { simd, blas, bfloat16, threads } = require("../lib").info();
   const addon = Object.keys(require.cache).find((file) => file.endsWith("catniff.node"));
   const wantsOpenblas = blas === "builtin" && simd === "baseline";
-  const advice = "\nWithout AVX2, large products can use OpenBLAS (on Debian, libopenblas-dev).";
+  const advice = "\nOn this processor, large products are faster with OpenBLAS.";
   print("Addon", `loaded from ${path.relative(ROOT, String(addon))}`);
   print("SIMD", simd);
   print("BLAS", blas + (wantsOpenblas ? advice : ""));
   print("bfloat16", bfloat16 === "none" ? "none (autocast keeps float32 on this CPU)" : bfloat16);
   print("Threads", `${threads} (CATNIFF_NUM_THREADS sets the number)`);
+}
+
+function describeLinalg() {
+  try {
+    require("../lib").linalg.inv([[1]]);
+    return "available";
+  } catch (error) {
+    return `unavailable: ${/** @type {Error} */ (error).message.replace("linalg.inv: ", "")}`;
+  }
 }
 
 function describeCudaFiles() {
@@ -67,7 +94,8 @@ function describeCuda() {
     return Array.from({ length }, (_, i) => `cuda:${i} is ${cuda.deviceName(i)}`).join("\n");
   } catch (error) {
     const reason = /** @type {Error} */ (error).message.replace("cuda.deviceName: ", "");
-    return `unavailable: ${reason}\nnvcc is ${findNvcc() ?? "not found"}.`;
+    const compiler = HAS_PLUGINS ? `\nnvcc is ${findNvcc() ?? "not found"}.` : "";
+    return `unavailable: ${reason}${compiler}`;
   }
 }
 
@@ -76,8 +104,14 @@ function describeMpi() {
   return remedy ? `${summary}\n${remedy}` : summary;
 }
 
+/** @param {string} reason */
+function printNoPlugins(reason) {
+  print("CUDA", HAS_PLUGINS ? `${reason}\n${describeCudaFiles()}` : reason);
+  print("MPI", reason);
+}
+
 print("catniff-native", `${version}, in ${ROOT}`);
-print("Node", `${process.versions.node} (Node-API ${process.versions.napi})`);
+printRuntime();
 print("Platform", describePlatform());
 print("Build tools", describeBuildTools());
 print("Settings", describeSettings());
@@ -85,11 +119,20 @@ print("Settings", describeSettings());
 const problem = tryLoading(path.join(ROOT, "lib"));
 if (problem) {
   print("Addon", problem.replace(/^catniff-native: /, ""));
-  print("CUDA", `unavailable without the addon.\n${describeCudaFiles()}`);
-  print("MPI", "unavailable without the addon.");
+  printNoPlugins("unavailable without the addon.");
   process.exitCode = 1;
 } else {
   printEngine();
-  print("CUDA", describeCuda());
-  print("MPI", describeMpi());
+  const { passed, summary } = selfTest();
+  if (passed) {
+    print("Self-test", summary);
+    print("linalg", describeLinalg());
+    print("CUDA", describeCuda());
+    print("MPI", describeMpi());
+  } else {
+    print("Self-test", `${summary}\n${SELF_TEST_ADVICE}`);
+    // Whatever failed there could end this process too.
+    printNoPlugins("not tried, since the self-test failed.");
+    process.exitCode = 1;
+  }
 }

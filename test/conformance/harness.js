@@ -22,9 +22,9 @@ function loadCases(area) {
     .map((line) => JSON.parse(line));
 }
 
-/** The entry point that an area's cases are written for. */
-function libraryFor(area) {
-  return area.startsWith("v0.4") ? require("../../lib/compat/v0.4") : require("../../lib");
+/** The entry point that an area's cases are written for, in the package at `root`. */
+function libraryFor(area, root = path.join(__dirname, "..", "..")) {
+  return require(path.join(root, area.startsWith("v0.4") ? "lib/compat/v0.4" : "lib"));
 }
 
 /** What a case needs in order to make and read tensors on one device. */

@@ -1,0 +1,65 @@
+"use strict";
+// The installed tarball passes check/ on every runtime.
+
+const fs = require("node:fs");
+const path = require("node:path");
+
+const { run, succeed } = require("./programs");
+const { RUNTIMES, waitForWine } = require("./runtimes");
+
+const { installed, project, scratch } = JSON.parse(process.env.INSTALLED);
+const CHECK = path.join(__dirname, "check", "index.js");
+const CHECKPOINTS = path.join(scratch, "checkpoints");
+
+/** Resolves to the report. Paths are relative, which they also are to a program on Wine. */
+async function check(command, args, env) {
+  const [script, checkpoints] = [CHECK, CHECKPOINTS].map((file) => path.relative(project, file));
+  const words = [...command, script, "--checkpoints", checkpoints, ...args];
+  return JSON.parse(await succeed(words, { cwd: project, env }));
+}
+
+const checkHere = (stage) => check([process.execPath], ["--only", stage]);
+
+beforeAll(async () => {
+  fs.mkdirSync(CHECKPOINTS);
+  await checkHere("checkpoints");
+});
+afterAll(waitForWine);
+
+describe("the cases, training, checkpoints and flat memory", () => {
+  test.concurrent.each(RUNTIMES)("$runtime, $name", async (each) => {
+    const { runtime, platform, simd, env } = each;
+    const report = await check(await each.command(), ["--platform", platform], env);
+    expect(report).toMatchObject({ passed: true, runtime, conformance: 2481 });
+    if (simd) expect(report.addon.simd).toBe(simd);
+    expect(report.checkpoints).toBeGreaterThan(0);
+  });
+});
+
+describe("doctor", () => {
+  test.each(RUNTIMES.filter(({ doctor }) => doctor))("$runtime, $name", async (each) => {
+    const { runtime, platform, env } = each;
+    const cli = path.relative(project, path.join(installed, "scripts", "cli.js"));
+    const report = await succeed([...(await each.command()), cli, "doctor"], { cwd: project, env });
+    expect(report).toMatch(new RegExp(`^${runtime.replace(" ", " +")}\\b`, "m"));
+    expect(report).toMatch(new RegExp(`^Addon +loaded from prebuilds.${platform}.catniff`, "m"));
+    expect(report).toMatch(/^Self-test +passed/m);
+    if (platform === "win32-x64") {
+      expect(report).toMatch(/^Platform +win32-x64, Windows 10/m);
+      expect(report).not.toMatch(/Debian|apt-get|nvcc|mpicc|\.so\b/);
+    }
+  });
+});
+
+// Each runtime has continued from the checkpoints of those before it.
+test("this Node continues from every runtime's checkpoint", async () => {
+  expect((await checkHere("checkpoints")).checkpoints).toBe(RUNTIMES.length + 1);
+});
+
+test("the check fails, and says why, if another addon loads", async () => {
+  const command = [process.execPath, CHECK, "--only", "addon", "--platform", "darwin-arm64"];
+  expect(await run(command, { cwd: project })).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/FAILED addon[^]*prebuilds\/linux-x64/),
+  });
+});

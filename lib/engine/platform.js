@@ -3,12 +3,25 @@
 
 const GLIBC_MAPPING = /\/libc(\.so\.6|-2\.\d+\.so)$/m;
 
-/** glibc's version, if this process runs on it. Slow: Node gathers a whole diagnostic report. */
+/**
+ * Slow: Node gathers a whole diagnostic report.
+ * @returns {{ commandLine: string[], glibcVersionRuntime?: string }}
+ */
+function reportHeader() {
+  const report = /** @type {any} */ (process.report);
+  const { excludeNetwork } = report;
+  // Or Node would look up the host name of each open socket.
+  report.excludeNetwork = true;
+  try {
+    return report.getReport().header;
+  } finally {
+    report.excludeNetwork = excludeNetwork;
+  }
+}
+
+/** glibc's version, if this process runs on it. Deno makes the number up. */
 function glibcVersion() {
-  const report = /** @type {{ header: { glibcVersionRuntime?: string } }} */ (
-    process.report.getReport()
-  );
-  return report.header.glibcVersionRuntime;
+  return reportHeader().glibcVersionRuntime;
 }
 
 function usesGlibc() {
@@ -27,4 +40,4 @@ function platformName() {
   return `${process.platform}-${process.arch}${isMusl ? "-musl" : ""}`;
 }
 
-module.exports = { glibcVersion, platformName };
+module.exports = { glibcVersion, platformName, reportHeader };

@@ -1,16 +1,16 @@
 #include "binding/instance.h"
 #include "platform/platform.h"
 
-/* V8 starts marking when external memory is 64 MB above its low since the last full collection. */
-#define MARKING_TRIGGER_BYTES ((int64_t)65 << 20)
+/* V8 ends the process if external memory changes by 32 GB at once. */
+#define MOST_BYTES_PER_REPORT ((int64_t)16 << 30)
 #define WORTH_TRIMMING_BYTES ((size_t)64 << 20)
 
-enum { BYTES_PER_TENSOR = 320 };
+enum { BYTES_PER_TENSOR = 320, FUTILE_COLLECTIONS_TO_WARN = 2 };
 
 /* The requests that lib/engine/collector.js answers. */
-typedef enum request { SCAVENGE, COLLECT_FULLY, HEAP_BYTES } request;
+typedef enum request { SCAVENGE, COLLECT_FULLY, MARK, HEAP_BYTES, WARN_OF_GROWTH } request;
 
-static double ask_v8(cn_instance *instance, request what) {
+static double ask_runtime(cn_instance *instance, request what) {
   napi_env env = instance->env;
   napi_handle_scope scope;
   if (!instance->collector.v8 || napi_open_handle_scope(env, &scope) != napi_ok) return 0;
@@ -25,6 +25,22 @@ static double ask_v8(cn_instance *instance, request what) {
   return answer;
 }
 
+/* Reports external memory and takes it back, for the collection that V8 answers a rise with. */
+static void feign_external_memory(napi_env env, int64_t bytes) {
+  if (bytes <= 0) return;
+  int64_t part = cn_min(bytes, MOST_BYTES_PER_REPORT), total;
+  if (napi_adjust_external_memory(env, part, &total) != napi_ok) return;
+  feign_external_memory(env, bytes - part);
+  napi_adjust_external_memory(env, -part, &total);
+}
+
+/* Returns the bytes that it had to feign. */
+static int64_t request_collection(cn_instance *instance, request what) {
+  int64_t bytes = (int64_t)ask_runtime(instance, what);
+  feign_external_memory(instance->env, bytes);
+  return bytes;
+}
+
 static cn_observation observe(const cn_instance *instance, cn_policy_event event) {
   const cn_ctx *cx = &instance->cx;
   size_t pressure = (size_t)cx->tensor_count * BYTES_PER_TENSOR;
@@ -37,53 +53,67 @@ static cn_observation observe(const cn_instance *instance, cn_policy_event event
                           instance->collector.recorded_bytes};
 }
 
-/* Whether V8 has finished a full collection since the last call. A symbol is born old. */
+/* Lets go of a symbol that is old, so that only a full collection frees it. In V8 all are born old.
+ * In JavaScriptCore one is old once it has been held through a collection, as the spare has. */
+static void replace_sentinel(napi_env env, cn_collector *collector) {
+  napi_value spare = NULL, fresh;
+  if (napi_create_symbol(env, NULL, &fresh) != napi_ok) return;
+  if (collector->spare) {
+    napi_get_reference_value(env, collector->spare, &spare);
+    napi_delete_reference(env, collector->spare);
+  } else {
+    napi_create_symbol(env, NULL, &spare);
+  }
+  if (collector->sentinel) napi_delete_reference(env, collector->sentinel);
+  collector->spare = collector->sentinel = NULL;
+  if (spare) napi_create_reference(env, spare, 0, &collector->sentinel);
+  napi_create_reference(env, fresh, 1, &collector->spare);
+}
+
+/* Whether a full collection has finished since the last call. */
 static bool sentinel_has_died(cn_instance *instance) {
   napi_env env = instance->env;
-  napi_ref *sentinel = &instance->collector.sentinel;
+  cn_collector *collector = &instance->collector;
   napi_handle_scope scope;
   if (napi_open_handle_scope(env, &scope) != napi_ok) return false;
   napi_value symbol = NULL;
-  bool has_died =
-      *sentinel && napi_get_reference_value(env, *sentinel, &symbol) == napi_ok && !symbol;
-  if (has_died) {
-    napi_delete_reference(env, *sentinel);
-    *sentinel = NULL;
-  }
-  if (!*sentinel && napi_create_symbol(env, NULL, &symbol) == napi_ok)
-    napi_create_reference(env, symbol, 0, sentinel);
+  bool has_died = collector->sentinel &&
+                  napi_get_reference_value(env, collector->sentinel, &symbol) == napi_ok && !symbol;
+  if (has_died || !collector->sentinel) replace_sentinel(env, collector);
   napi_close_handle_scope(env, scope);
   return has_died;
 }
 
 static cn_policy_event sweep_after_full_collection(cn_instance *instance) {
   cn_sweep_all(instance);
-  instance->collector.heap_bytes = (size_t)ask_v8(instance, HEAP_BYTES);
+  instance->collector.heap_bytes = (size_t)ask_runtime(instance, HEAP_BYTES);
   return CN_COLLECTED_FULLY;
 }
 
 static cn_policy_event scavenge(cn_instance *instance) {
-  ask_v8(instance, SCAVENGE);
+  request_collection(instance, SCAVENGE);
   cn_sweep_after_scavenge(instance);
   instance->collector.new_handles = 0;
   if (sentinel_has_died(instance)) return sweep_after_full_collection(instance);
-  instance->collector.heap_bytes = (size_t)ask_v8(instance, HEAP_BYTES);
+  instance->collector.heap_bytes = (size_t)ask_runtime(instance, HEAP_BYTES);
   return CN_SCAVENGED;
 }
 
 static cn_policy_event collect_fully(cn_instance *instance) {
-  ask_v8(instance, COLLECT_FULLY);
-  sentinel_has_died(instance); /* So that this collection is not reported twice. */
+  cn_collector *collector = &instance->collector;
+  request_collection(instance, COLLECT_FULLY);
+  /* Asking also keeps this collection from being reported twice. */
+  if (sentinel_has_died(instance)) {
+    collector->needs_no_warning = true;
+  } else {
+    collector->futile_collections++;
+  }
   return sweep_after_full_collection(instance);
 }
 
-/* V8 has no call for this, but it is how V8 answers a rise in external memory. */
 static cn_policy_event mark(cn_instance *instance) {
   if (sentinel_has_died(instance)) return sweep_after_full_collection(instance);
-  int64_t total;
-  if (napi_adjust_external_memory(instance->env, MARKING_TRIGGER_BYTES, &total) == napi_ok)
-    napi_adjust_external_memory(instance->env, -MARKING_TRIGGER_BYTES, &total);
-  return CN_BETWEEN_OPS;
+  return request_collection(instance, MARK) > 0 ? CN_BETWEEN_OPS : collect_fully(instance);
 }
 
 static size_t held_bytes_of(const cn_instance *instance) {
@@ -128,6 +158,7 @@ void cn_collector_destroy(cn_instance *instance) {
   const cn_collector *collector = &instance->collector;
   if (collector->v8) napi_delete_reference(instance->env, collector->v8);
   if (collector->sentinel) napi_delete_reference(instance->env, collector->sentinel);
+  if (collector->spare) napi_delete_reference(instance->env, collector->spare);
 }
 
 bool cn_note_handle(cn_instance *instance, const cn_tensor *tensor) {
@@ -138,7 +169,20 @@ bool cn_note_handle(cn_instance *instance, const cn_tensor *tensor) {
   return cn_decision_is_due(&instance->collector.policy, &seen);
 }
 
+/* Runs first in its call: older Denos keep a sentinel that was looked at until the call ends. That
+ * is also between ops, where a script's listener for warnings can do no harm. */
+static void warn_if_collecting_is_futile(cn_instance *instance) {
+  cn_collector *collector = &instance->collector;
+  if (collector->needs_no_warning || collector->futile_collections < FUTILE_COLLECTIONS_TO_WARN)
+    return;
+  collect_fully(instance);
+  if (collector->needs_no_warning) return;
+  collector->needs_no_warning = true;
+  ask_runtime(instance, WARN_OF_GROWTH);
+}
+
 void cn_collect(cn_instance *instance) {
+  warn_if_collecting_is_futile(instance);
   follow_policy(instance, observe(instance, CN_BETWEEN_OPS));
 }
 

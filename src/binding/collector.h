@@ -1,4 +1,4 @@
-/* Makes V8 collect when policy.h says so, so that a loop which never disposes stays flat. */
+/* Collects garbage when policy.h says so, so that a loop which never disposes stays flat. */
 #ifndef CN_BINDING_COLLECTOR_H
 #define CN_BINDING_COLLECTOR_H
 
@@ -12,8 +12,11 @@ typedef struct cn_instance cn_instance;
 
 typedef struct cn_collector {
   cn_policy policy;
-  napi_ref v8;       /* The function in lib/engine/collector.js. */
-  napi_ref sentinel; /* Weak, to garbage that only a full collection frees. */
+  napi_ref v8;                /* The function in lib/engine/collector.js. */
+  napi_ref sentinel;          /* Weak, to garbage that only a full collection frees. */
+  napi_ref spare;             /* Strong, to the next sentinel. */
+  int64_t futile_collections; /* Full ones that left the sentinel. */
+  bool needs_no_warning;      /* One has worked, or the script has been told that they do not. */
   int64_t new_handles;
   size_t recorded_bytes;
   size_t heap_bytes;

@@ -2,23 +2,12 @@
   "variables": {
     # For example "address,undefined".
     "sanitize%": "",
-    # The first two let loops with comparisons and square roots vectorize. Nothing here may
-    # reorder arithmetic (-ffast-math) or assume the build machine's processor (-march=native).
-    "c_flags": [
-      "-fno-trapping-math",
-      "-fno-math-errno",
-      "-ffp-contract=fast",
-      "-std=c11",
-      "-O3",
-      "-fvisibility=hidden",
-      "-Wno-missing-field-initializers",
-    ],
-    # Every AVX2 processor has F16C. The few without PREFETCHW ignore it.
-    "avx2_flags": ["-mavx2", "-mfma", "-mf16c", "-mprfchw"],
-    "avx512_flags": ["<@(avx2_flags)", "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw"],
+    "c_flags": ["<!@(node scripts/build-inputs.js flags)"],
+    "avx2_flags": ["<!@(node scripts/build-inputs.js avx2)"],
+    "avx512_flags": ["<!@(node scripts/build-inputs.js avx512)"],
     # Compiled once for each precision and instruction set.
-    "product_sources": ["<!@(node scripts/list-sources.js products)"],
-    "kernel_sources": ["<!@(node scripts/list-sources.js kernels)"],
+    "product_sources": ["<!@(node scripts/build-inputs.js products)"],
+    "kernel_sources": ["<!@(node scripts/build-inputs.js kernels)"],
   },
   "target_defaults": {
     "include_dirs": ["src"],
@@ -35,7 +24,7 @@
   "targets": [
     {
       "target_name": "catniff",
-      "sources": ["<!@(node scripts/list-sources.js engine)"],
+      "sources": ["<!@(node scripts/build-inputs.js engine)"],
       "include_dirs": ["<(SHARED_INTERMEDIATE_DIR)"],
       "actions": [{
         "action_name": "abi",

@@ -1,5 +1,5 @@
 "use strict";
-// Readies a checkout for `npm pack`: the addon for this platform, and the bundled dependencies.
+// Readies a checkout for `npm pack`: the prebuilt addons, and the bundled dependencies.
 // Nothing is written to stdout, where `npm pack` names the tarball.
 
 const { execFileSync } = require("node:child_process");
@@ -7,13 +7,10 @@ const fs = require("node:fs");
 const path = require("node:path");
 
 const { BUILT_ADDON, ROOT, prebuiltAddon } = require("../lib/engine/addon");
+const { platformName } = require("../lib/engine/platform");
 const { runNodeGyp } = require("./node-gyp");
+const { addPrebuild, hashSources, listPrebuilds } = require("./prebuilds");
 const { tryLoading } = require("./try-loading");
-
-// This `require` cannot live in lib/: esbuild refuses a pattern whose folder does not exist.
-const PREBUILDS_INDEX = `/** @param {string} platform */
-module.exports = (platform) => require("./" + platform + "/catniff.node");
-`;
 
 /** npm would leave a missing one out without a word, and never fetch it on install. */
 function installBundledDependencies() {
@@ -28,19 +25,37 @@ function installBundledDependencies() {
   });
 }
 
-function makePrebuild() {
-  const prebuild = prebuiltAddon();
-  // Another platform's addon would come from older sources.
-  fs.rmSync(path.join(ROOT, "prebuilds"), { recursive: true, force: true });
-  fs.mkdirSync(path.dirname(prebuild), { recursive: true });
-  fs.writeFileSync(path.join(ROOT, "prebuilds", "index.js"), PREBUILDS_INDEX);
-  const keepExports = process.platform === "darwin" ? "-x" : "--strip-unneeded";
-  execFileSync("strip", [keepExports, "-o", prebuild, BUILT_ADDON]);
-  const problem = tryLoading(prebuild);
-  if (problem) throw new Error(`The prebuilt addon does not load: ${problem}`);
+/** @returns {string[]} The platforms that `build:targets` has built from today's sources. */
+function checkPrebuilds() {
+  const [prebuilds, current] = [listPrebuilds(), hashSources()];
+  const stale = prebuilds.filter(({ stamp }) => stamp && stamp !== current);
+  if (stale.length > 0) {
+    const names = stale.map(({ platform }) => platform).join(" ");
+    throw new Error(
+      `prebuilds/ has addons from other sources. Run "npm run build:targets -- ${names}", ` +
+        "or delete the folder.",
+    );
+  }
+  for (const { folder, stamp } of prebuilds) if (!stamp) fs.rmSync(folder, { recursive: true });
+  return prebuilds.filter(({ stamp }) => stamp).map(({ platform }) => platform);
 }
 
-installBundledDependencies();
-// make recompiles whatever has changed, flags included, and leaves the rest of build/ in use.
-if (runNodeGyp(["configure", "build", "--loglevel=warn"], process.stderr)) makePrebuild();
-else process.exitCode = 1;
+/** With no Zig, a tarball still serves machines like this one. */
+function addOwnBuild() {
+  // make recompiles whatever has changed, flags included, and leaves the rest of build/ in use.
+  if (!runNodeGyp(["configure", "build", "--loglevel=warn"], process.stderr))
+    throw new Error("There is no addon for this platform.");
+  addPrebuild(platformName(), BUILT_ADDON);
+  const keepExports = process.platform === "darwin" ? "-x" : "--strip-unneeded";
+  execFileSync("strip", [keepExports, prebuiltAddon()]);
+}
+
+try {
+  installBundledDependencies();
+  if (!checkPrebuilds().includes(platformName())) addOwnBuild();
+  const problem = tryLoading(prebuiltAddon());
+  if (problem) throw new Error(`The prebuilt addon does not load: ${problem}`);
+} catch (error) {
+  console.error(`prepack: ${/** @type {Error} */ (error).message}`);
+  process.exitCode = 1;
+}

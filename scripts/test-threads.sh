@@ -13,15 +13,16 @@ cc+=(-std=c11 -D_GNU_SOURCE -Isrc -O1 -g1 -pthread -fsanitize=thread)
 launcher=(timeout 300)
 if setarch -R true 2>/dev/null; then launcher+=(setarch -R); fi
 
-"${cc[@]}" -Dpthread_create=create_if_allowed -c src/cpu/threads.c -o "$out/threads.o"
-"${cc[@]}" test/survival/thread-pool.c src/platform/clock.c "$out/threads.o" -o "$out/driver"
+"${cc[@]}" -Dpthread_create=create_if_allowed -c src/platform/posix/threads.c -o "$out/threads.o"
+"${cc[@]}" test/survival/thread-pool.c src/cpu/threads.c src/platform/posix/clock.c "$out/threads.o" \
+  -o "$out/driver"
 TSAN_OPTIONS=halt_on_error=1 "${launcher[@]}" "$out/driver"
 
 # Prints the compiler's arguments for each of the addon's objects. Instruction sets share their
 # threading, so the baseline kernels stand for all, in a fraction of the time of a whole build.
 list_objects() {
-  for file in $(node scripts/list-sources.js engine); do echo "$file -o $out/objects/${file//\//-}.o"; done
-  for file in $(node scripts/list-sources.js products && node scripts/list-sources.js kernels); do
+  for file in $(node scripts/build-inputs.js engine); do echo "$file -o $out/objects/${file//\//-}.o"; done
+  for file in $(node scripts/build-inputs.js products && node scripts/build-inputs.js kernels); do
     for bits in 32 64; do
       echo "$file -o $out/objects/${file//\//-}$bits.o -DCN_ISA=baseline -DCN_REAL_BITS=$bits"
     done

@@ -3,6 +3,7 @@
 
 #include "autograd/anomaly.h"
 #include "binding/exposure.h"
+#include "binding/imports.h"
 #include "cpu/cpu.h"
 #include "platform/platform.h"
 
@@ -100,6 +101,7 @@ static void settle_tape(cn_ctx *cx, cn_storage *storage, bool writes) {
 }
 
 NAPI_MODULE_INIT() {
+  if (!cn_find_imports()) return NULL;
   cn_instance *instance = calloc(1, sizeof *instance);
   if (instance && napi_set_instance_data(env, instance, destroy_instance, NULL) == napi_ok) {
     instance->env = env;

@@ -11,6 +11,7 @@
 #include "compile/compiler.h"
 #include "device/plugin.h"
 #include "distributed/job.h"
+#include "platform/library.h"
 
 typedef struct cn_open_pass {
   cn_pass *pass;
@@ -40,7 +41,7 @@ typedef struct cn_instance {
 /* Opens a library for good, and finds one function in it. On failure, NULL. */
 typedef void cn_any_function(void);
 cn_any_function *cn_open_library(cn_instance *instance, napi_value path, const char *entry,
-                                 int scope);
+                                 cn_symbol_scope scope);
 
 static inline cn_instance *cn_instance_of(cn_ctx *cx) {
   return (cn_instance *)cx;

@@ -4,40 +4,40 @@
 #include "compile/launch.h"
 
 void cn_init_queue(cn_plan_queue *queue) {
-  *queue = (cn_plan_queue){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+  *queue = (cn_plan_queue){CN_MUTEX_INIT, CN_MUTEX_INIT};
 }
 
 void cn_destroy_queue(cn_plan_queue *queue) {
-  pthread_mutex_destroy(&queue->turn);
-  pthread_mutex_destroy(&queue->links);
+  cn_destroy_mutex(&queue->turn);
+  cn_destroy_mutex(&queue->links);
 }
 
 void cn_enqueue(cn_plan_queue *queue, cn_plan *plan) {
-  pthread_mutex_lock(&queue->links);
+  cn_lock(&queue->links);
   plan->number = ++queue->added;
   *(queue->newest ? &queue->newest->next : &queue->oldest) = plan;
   queue->newest = plan;
-  pthread_mutex_unlock(&queue->links);
+  cn_unlock(&queue->links);
 }
 
 static cn_plan *next_to_run(cn_plan_queue *queue) {
-  pthread_mutex_lock(&queue->links);
+  cn_lock(&queue->links);
   cn_plan *plan = queue->oldest;
   while (plan && plan->number <= queue->finished) plan = plan->next;
-  pthread_mutex_unlock(&queue->links);
+  cn_unlock(&queue->links);
   return plan;
 }
 
 bool cn_run_through(cn_plan_queue *queue, uint64_t number, cn_error *error) {
   bool is_well = true;
   while (is_well && queue->finished < number) {
-    pthread_mutex_lock(&queue->turn);
+    cn_lock(&queue->turn);
     if (queue->finished < number) {
       cn_plan *plan = next_to_run(queue);
       is_well = plan && (plan->pool->launcher ? cn_launch_plan(plan) : cn_execute(plan, error));
       if (is_well) queue->finished++; /* From here on the plan may be freed. */
     }
-    pthread_mutex_unlock(&queue->turn);
+    cn_unlock(&queue->turn);
   }
   return is_well;
 }
@@ -67,23 +67,23 @@ static bool mark_dependents(const cn_plan_queue *queue, bool skips) {
 }
 
 void cn_skip_if_unwanted(cn_plan_queue *queue) {
-  pthread_mutex_lock(&queue->turn);
+  cn_lock(&queue->turn);
   if (queue->oldest && queue->oldest->number > queue->finished && !mark_dependents(queue, false)) {
     mark_dependents(queue, true);
     if (queue->oldest->progress) cn_forget_plan(queue->oldest->progress);
     queue->finished++;
   }
-  pthread_mutex_unlock(&queue->turn);
+  cn_unlock(&queue->turn);
 }
 
 cn_plan *cn_dequeue(cn_plan_queue *queue, bool abandons) {
   cn_plan *plan = queue->oldest;
   if (!plan || (plan->number > queue->finished && !abandons)) return NULL;
-  if (abandons) pthread_mutex_lock(&queue->turn);
-  pthread_mutex_lock(&queue->links);
+  if (abandons) cn_lock(&queue->turn);
+  cn_lock(&queue->links);
   queue->oldest = plan->next;
   if (!queue->oldest) queue->newest = NULL;
-  pthread_mutex_unlock(&queue->links);
-  if (abandons) pthread_mutex_unlock(&queue->turn);
+  cn_unlock(&queue->links);
+  if (abandons) cn_unlock(&queue->turn);
   return plan;
 }

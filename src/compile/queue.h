@@ -3,14 +3,14 @@
 #ifndef CN_COMPILE_QUEUE_H
 #define CN_COMPILE_QUEUE_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "compile/plan.h"
+#include "platform/threads.h"
 
 typedef struct cn_plan_queue {
-  pthread_mutex_t turn;  /* Held while a plan runs. */
-  pthread_mutex_t links; /* Held briefly, so that adding a plan never waits for one. */
+  cn_mutex turn;  /* Held while a plan runs. */
+  cn_mutex links; /* Held briefly, so that adding a plan never waits for one. */
   cn_plan *oldest, *newest;
   uint64_t added;
   _Atomic uint64_t finished; /* Every plan up to this number has run. */

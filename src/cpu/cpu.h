@@ -11,7 +11,7 @@ void cn_cpu_check_settings(cn_error *error);
 
 /* "avx512", "avx2" or "baseline" */
 const char *cn_cpu_simd_name(void);
-/* "openblas" or "builtin": what multiplies large matrices. */
+/* "builtin", "openblas" or "accelerate": what multiplies large matrices. */
 const char *cn_cpu_blas_name(void);
 
 enum { CN_MAX_THREADS = 256 };

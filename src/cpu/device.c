@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
@@ -7,40 +6,17 @@
 #include "cpu/simd.h"
 #include "cpu/words.h"
 #include "platform/platform.h"
+#include "platform/threads.h"
 
 /* Blocks from this size up are mapped, so that freeing them returns memory to the system. */
 enum { MAPPED_BYTES = 128 << 10, ALIGNMENT = 64 };
-/* Below this many multiplications, OpenBLAS's fixed cost outweighs a better kernel. */
-enum { BLAS_WORTHWHILE = 64 * 64 * 64 };
 
 static struct {
-  pthread_once_t once;
+  cn_once once;
   cn_error error;
-} settings = {PTHREAD_ONCE_INIT, {CN_OK}};
+} settings = {CN_ONCE_INIT, {CN_OK}};
 
-static const char *variable(const char *name) {
-  const char *value = getenv(name);
-  return value && *value ? value : NULL;
-}
-
-/* A fixed rule rather than a race at start-up, so that two runs give the same bits. */
-static void choose_blas(bool builtin_is_faster) {
-  const char *wanted = variable("CATNIFF_BLAS");
-  if (!wanted) {
-    if (!builtin_is_faster) cn_openblas_load(BLAS_WORTHWHILE);
-  } else if (strcmp(wanted, "openblas") == 0) {
-    const char *obstacle = cn_openblas_load(0);
-    if (obstacle)
-      cn_error_set(&settings.error, CN_ERR_DEVICE, "CATNIFF_BLAS is \"openblas\", but %s.",
-                   obstacle);
-  } else if (strcmp(wanted, "builtin") != 0) {
-    cn_error_set(&settings.error, CN_ERR_VALUE,
-                 "CATNIFF_BLAS is \"%.64s\"; use \"openblas\" or \"builtin\".", wanted);
-  }
-}
-
-static void choose_threads(void) {
-  const char *wanted = variable("CATNIFF_NUM_THREADS");
+static void choose_threads(const char *wanted) {
   if (!wanted) {
     cn_set_thread_count(cn_usable_cores());
     return;
@@ -56,28 +32,39 @@ static void choose_threads(void) {
   }
 }
 
+/* An empty one counts as unset. */
+static char *copy_setting(const char *name) {
+  char *value = cn_copy_variable(name);
+  if (value && *value) return value;
+  free(value);
+  return NULL;
+}
+
 static void read_settings(void) {
-  choose_blas(cn_choose_simd(variable("CATNIFF_SIMD"), &settings.error));
-  cn_choose_bfloat16(variable("CATNIFF_BFLOAT16"), strcmp(cn_cpu_simd_name(), "avx512") == 0,
-                     &settings.error);
-  choose_threads();
+  char *simd = copy_setting("CATNIFF_SIMD"), *blas = copy_setting("CATNIFF_BLAS");
+  char *bfloat16 = copy_setting("CATNIFF_BFLOAT16"), *threads = copy_setting("CATNIFF_NUM_THREADS");
+  cn_choose_blas(blas, cn_choose_simd(simd, &settings.error), &settings.error);
+  cn_choose_bfloat16(bfloat16, strcmp(cn_cpu_simd_name(), "avx512") == 0, &settings.error);
+  choose_threads(threads);
+  free(simd);
+  free(blas);
+  free(bfloat16);
+  free(threads);
 }
 
 const char *cn_cpu_blas_name(void) {
-  return cn_openblas_loaded() ? "openblas" : "builtin";
+  return cn_openblas_loaded() ? cn_openblas_loaded()->name : "builtin";
 }
 
 static void *alloc(const cn_device *device, size_t bytes) {
-  if (bytes >= MAPPED_BYTES) return cn_map_pages(bytes);
-  void *data;
-  return posix_memalign(&data, ALIGNMENT, bytes) == 0 ? data : NULL;
+  return bytes >= MAPPED_BYTES ? cn_map_pages(bytes) : cn_alloc_aligned(bytes, ALIGNMENT);
 }
 
 static void free_block(const cn_device *device, void *data, size_t bytes) {
   if (bytes >= MAPPED_BYTES) {
     cn_unmap_pages(data, bytes);
   } else {
-    free(data);
+    cn_free_aligned(data);
   }
 }
 
@@ -129,7 +116,7 @@ const cn_device *cn_cpu_device(void) {
       .run = run,
       .prefers_channels_last = prefers_channels_last,
   };
-  pthread_once(&settings.once, read_settings);
+  cn_call_once(&settings.once, read_settings);
   return &cpu;
 }
 

@@ -1,41 +1,80 @@
 #include "cpu/openblas.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/library.h"
 #include "platform/platform.h"
+#include "platform/threads.h"
 
-#define THREADS_VARIABLE "OPENBLAS_NUM_THREADS"
-enum { BUILD_SERIAL = 0, BUILD_OPENMP = 2 };
+/* Below this many multiplications, a library's fixed cost outweighs a better kernel. */
+enum { WORTHWHILE = 64 * 64 * 64 };
 
+typedef struct provider {
+  const char *name;
+  const char *files[4];
+  const char *missing;
+  const char *threads_variable;
+  /* Keeps the library to one thread. Returns NULL if this build will do, else why not. */
+  const char *(*prepare)(void *library, cn_openblas *blas);
+  bool beats_builtin; /* Even where the built-in kernels are tuned. */
+} provider;
+
+static const char *prepare_openblas(void *library, cn_openblas *blas) {
+  enum { BUILD_SERIAL = 0, BUILD_OPENMP = 2 };
+  int (*get_parallel)(void);
+  const char *(*get_config)(void);
+  void (*set_threads)(int);
+  if (!cn_find_function(library, "openblas_get_parallel", &get_parallel) ||
+      !cn_find_function(library, "openblas_get_config", &get_config) ||
+      !cn_find_function(library, "openblas_set_num_threads", &set_threads)) {
+    return "the installed library is not OpenBLAS";
+  }
+  if (strstr(get_config(), "USE64BITINT")) return "the installed build takes 64-bit integers";
+  if (get_parallel() == BUILD_SERIAL)
+    return "the installed serial build gives wrong results when two threads call it";
+  if (get_parallel() == BUILD_OPENMP) blas->set_threads_here = set_threads;
+  set_threads(1); /* Something else in the process may have loaded it first. */
+  return NULL;
+}
+
+/* The first is this system's usual one. */
+static const provider providers[] = {
+#ifdef CN_ACCELERATE_FILE
+    {
+        "accelerate",
+        {CN_ACCELERATE_FILE},
+        "Accelerate was not found",
+        "VECLIB_MAXIMUM_THREADS",
+#ifdef __aarch64__
+        .beats_builtin = true /* Only it can use the matrix unit of Apple's processors. */
+#endif
+    },
+#endif
+    {"openblas",
+     {CN_OPENBLAS_FILES},
+     CN_OPENBLAS_MISSING,
+     "OPENBLAS_NUM_THREADS",
+     prepare_openblas},
+};
+
+static const provider *chosen = providers;
 static cn_openblas loaded;
 
 const cn_openblas *cn_openblas_loaded(void) {
   return loaded.sgemm ? &loaded : NULL;
 }
 
-/* The variable keeps OpenBLAS from starting threads. It is put back for child processes. */
+/* The variable keeps the library from starting threads. It is put back for child processes. */
 static void *open_without_threads(void) {
-  const char *setting = getenv(THREADS_VARIABLE);
-  char *previous = setting ? strdup(setting) : NULL;
-  setenv(THREADS_VARIABLE, "1", 1);
-  void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-  if (!library) library = dlopen("libopenblas.dylib", RTLD_NOW | RTLD_LOCAL);
-  if (previous) {
-    setenv(THREADS_VARIABLE, previous, 1);
-  } else {
-    unsetenv(THREADS_VARIABLE);
-  }
+  char *previous = cn_copy_variable(chosen->threads_variable);
+  cn_set_variable(chosen->threads_variable, "1");
+  void *library = NULL;
+  for (const char *const *file = chosen->files; *file && !library; file++)
+    library = cn_load_library(*file, CN_SYMBOLS_PRIVATE);
+  cn_set_variable(chosen->threads_variable, previous);
   free(previous);
   return library;
-}
-
-static bool find(void *library, const char *name, void *function_address) {
-  void *symbol = dlsym(library, name);
-  memcpy(function_address, &symbol, sizeof symbol);
-  return symbol != NULL;
 }
 
 /* Old builds pick a wrong kernel on some newer processors. */
@@ -58,41 +97,47 @@ static bool multiplies_correctly(const cn_openblas *blas) {
 
 /* Returns NULL if the library will do, else the reason that it will not. */
 static const char *vet(void *library, cn_openblas *blas) {
-  if (!library) return "libopenblas.so.0 was not found (on Debian, install libopenblas-dev)";
-
-  int (*get_parallel)(void);
-  const char *(*get_config)(void);
-  void (*set_threads)(int);
-  if (!find(library, "cblas_sgemm", &blas->sgemm) || !find(library, "cblas_dgemm", &blas->dgemm) ||
-      !find(library, "openblas_get_parallel", &get_parallel) ||
-      !find(library, "openblas_get_config", &get_config) ||
-      !find(library, "openblas_set_num_threads", &set_threads)) {
+  if (!library) return chosen->missing;
+  if (!cn_find_function(library, "cblas_sgemm", &blas->sgemm) ||
+      !cn_find_function(library, "cblas_dgemm", &blas->dgemm))
     return "the installed library lacks the CBLAS functions";
-  }
-  if (strstr(get_config(), "USE64BITINT")) return "the installed build takes 64-bit integers";
-  if (get_parallel() == BUILD_SERIAL)
-    return "the installed serial build gives wrong results when two threads call it";
-  if (get_parallel() == BUILD_OPENMP) blas->set_threads_here = set_threads;
-  set_threads(1); /* Something else in the process may have loaded it first. */
-  if (!multiplies_correctly(blas)) return "the installed build failed a self-test";
-  return NULL;
+  const char *obstacle = chosen->prepare ? chosen->prepare(library, blas) : NULL;
+  if (obstacle) return obstacle;
+  return multiplies_correctly(blas) ? NULL : "the installed build failed a self-test";
 }
 
-const char *cn_openblas_load(int64_t min_work) {
-  cn_openblas blas = {.min_work = min_work};
+static const char *load(int64_t min_work) {
+  cn_openblas blas = {.name = chosen->name, .min_work = min_work};
   const char *obstacle = vet(open_without_threads(), &blas);
   if (!obstacle) loaded = blas;
   return obstacle;
 }
 
+/* A fixed rule rather than a race at start-up, so that two runs give the same bits. */
+void cn_choose_blas(const char *wanted, bool builtin_is_tuned, cn_error *error) {
+  if (!wanted && (!builtin_is_tuned || chosen->beats_builtin)) load(WORTHWHILE);
+  if (!wanted || strcmp(wanted, "builtin") == 0) return;
+  for (int i = 0; i < CN_COUNT_OF(providers); i++) {
+    if (strcmp(wanted, providers[i].name) != 0) continue;
+    chosen = &providers[i];
+    const char *obstacle = load(0);
+    if (obstacle)
+      cn_error_set(error, CN_ERR_DEVICE, "CATNIFF_BLAS is \"%s\", but %s.", wanted, obstacle);
+    return;
+  }
+  cn_error_set(error, CN_ERR_VALUE, "CATNIFF_BLAS is \"%.64s\"; use \"%s\" or \"builtin\".", wanted,
+               providers->name);
+}
+
 static struct {
-  pthread_once_t once;
+  cn_once once;
   const char *obstacle;
   cn_lapack float32, float64;
-} lapack = {PTHREAD_ONCE_INIT};
+} lapack = {CN_ONCE_INIT};
 
 static bool find_routines(void *library, bool is_float32, cn_lapack *found) {
-#define FIND(name) find(library, is_float32 ? "s" #name "_" : "d" #name "_", &found->name)
+#define FIND(name) \
+  cn_find_function(library, is_float32 ? "s" #name "_" : "d" #name "_", &found->name)
   return FIND(getrf) && FIND(getrs) && FIND(trsm) && FIND(potrf) && FIND(geqrf) && FIND(orgqr) &&
          FIND(syevd) && FIND(gesdd);
 #undef FIND
@@ -125,8 +170,8 @@ const cn_lapack *cn_lapack_for(cn_dtype dtype, cn_error *error) {
                  MIB_FOR_EACH_CALLER);
     return NULL;
   }
-  pthread_once(&lapack.once, load_lapack);
+  cn_call_once(&lapack.once, load_lapack);
   if (!lapack.obstacle) return dtype == CN_FLOAT32 ? &lapack.float32 : &lapack.float64;
-  cn_error_set(error, CN_ERR_DEVICE, "this needs LAPACK from OpenBLAS, but %s.", lapack.obstacle);
+  cn_error_set(error, CN_ERR_DEVICE, "this needs LAPACK, but %s.", lapack.obstacle);
   return NULL;
 }

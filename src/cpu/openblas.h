@@ -1,4 +1,4 @@
-/* OpenBLAS, found at run time and run single-threaded inside our own pool. */
+/* OpenBLAS or Apple's Accelerate, found at run time and run single-threaded inside our own pool. */
 #ifndef CN_CPU_OPENBLAS_H
 #define CN_CPU_OPENBLAS_H
 
@@ -12,6 +12,7 @@ enum { CN_BLAS_ROW_MAJOR = 101, CN_BLAS_AS_IS = 111, CN_BLAS_TRANSPOSED = 112 };
                const real *a, int lda, const real *b, int ldb, real beta, real *c, int ldc)
 
 typedef struct cn_openblas {
+  const char *name;
   CN_BLAS_GEMM(sgemm, float);
   CN_BLAS_GEMM(dgemm, double);
   /* The OpenMP build keeps its thread count per thread; for it, call this with 1 before a GEMM. */
@@ -20,8 +21,8 @@ typedef struct cn_openblas {
   int64_t min_work;
 } cn_openblas;
 
-/* Loads and tests the library. Returns NULL on success, else the reason that it cannot be used. */
-const char *cn_openblas_load(int64_t min_work);
+/* Call once. `wanted` is a library's name, "builtin", or NULL for the faster. */
+void cn_choose_blas(const char *wanted, bool builtin_is_tuned, cn_error *error);
 /* NULL unless it was loaded. */
 const cn_openblas *cn_openblas_loaded(void);
 

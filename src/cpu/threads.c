@@ -1,11 +1,9 @@
 #include "cpu/threads.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "platform/platform.h"
+#include "platform/threads.h"
 
 /* Long enough to bridge the JavaScript between two ops, and a scavenge. */
 #define SPIN_SECONDS 1e-3
@@ -17,7 +15,7 @@ typedef struct share {
   _Alignas(64) _Atomic int64_t next;
   int64_t end;
   atomic_bool asleep;
-  pthread_cond_t wake;
+  cn_condition wake;
 } share;
 
 static struct {
@@ -34,9 +32,10 @@ static struct {
   int64_t count, grain;
   _Alignas(64) atomic_int inside;
 
-  pthread_mutex_t sleep_lock;
+  cn_mutex sleep_lock;
+  cn_thread threads[CN_MAX_THREADS];
   share shares[CN_MAX_THREADS];
-} pool = {.thread_count = 1, .sleep_lock = PTHREAD_MUTEX_INITIALIZER};
+} pool = {.thread_count = 1, .sleep_lock = CN_MUTEX_INIT};
 
 int cn_thread_count(void) {
   return atomic_load_explicit(&pool.thread_count, memory_order_relaxed);
@@ -63,7 +62,7 @@ static void run_chunks(int worker, int workers) {
 static bool spin_once(unsigned *spins) {
   cn_spin_hint();
   if (++*spins % SPINS_PER_YIELD != 0) return false;
-  sched_yield();
+  cn_yield();
   return true;
 }
 
@@ -73,20 +72,20 @@ static bool has_work_for(int worker, uint64_t phase, uint64_t last_joined) {
 
 static void sleep_until_needed(int worker, uint64_t last_joined) {
   share *own = &pool.shares[worker];
-  pthread_mutex_lock(&pool.sleep_lock);
+  cn_lock(&pool.sleep_lock);
   own->asleep = true;
   if (!has_work_for(worker, pool.phase, last_joined))
-    pthread_cond_wait(&own->wake, &pool.sleep_lock);
+    cn_wait_for_signal(&own->wake, &pool.sleep_lock);
   own->asleep = false;
-  pthread_mutex_unlock(&pool.sleep_lock);
+  cn_unlock(&pool.sleep_lock);
 }
 
 static void wake_if_asleep(share *helper) {
   if (!helper->asleep) return;
-  pthread_mutex_lock(&pool.sleep_lock);
+  cn_lock(&pool.sleep_lock);
   helper->asleep = false;
-  pthread_cond_signal(&helper->wake);
-  pthread_mutex_unlock(&pool.sleep_lock);
+  cn_signal(&helper->wake);
+  cn_unlock(&pool.sleep_lock);
 }
 
 static uint64_t wait_for_region(int worker, uint64_t last_joined) {
@@ -109,8 +108,8 @@ static void prefetch_region(int worker) {
   for (int at = 0; at < JOB_BYTES; at += 64) __builtin_prefetch(job + at);
 }
 
-static void *helper_main(void *own_share) {
-  int worker = (int)((share *)own_share - pool.shares);
+static void helper_main(cn_thread *self) {
+  int worker = (int)(self - pool.threads);
   for (uint64_t phase = 0;;) {
     phase = wait_for_region(worker, phase);
     prefetch_region(worker);
@@ -118,32 +117,17 @@ static void *helper_main(void *own_share) {
     if (pool.phase == phase) run_chunks(worker, pool.workers);
     pool.inside--;
   }
-  return NULL;
 }
 
 /* Returns how many workers there are, which is fewer than asked if a thread cannot start. */
 static int start_helpers(int workers) {
-  if (pool.started + 1 >= workers) return workers;
-  pthread_attr_t attributes;
-  if (pthread_attr_init(&attributes) != 0) return pool.started + 1;
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
-  /* Signals are for Node's threads. New threads inherit this mask. */
-  sigset_t all, previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  for (; pool.started + 1 < workers; pool.started++) {
-    share *own = &pool.shares[pool.started + 1];
-    pthread_t thread;
-    if (pthread_cond_init(&own->wake, NULL) != 0) break;
-    if (pthread_create(&thread, &attributes, helper_main, own) != 0) {
-      pthread_cond_destroy(&own->wake);
-      break;
-    }
+  for (int next = pool.started + 1; next < workers; next++) {
+    pool.shares[next].wake = (cn_condition)CN_CONDITION_INIT;
+    pool.threads[next].run = helper_main;
+    if (!cn_start_thread(&pool.threads[next], WORKER_STACK_BYTES)) return next;
+    pool.started = next;
   }
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  pthread_attr_destroy(&attributes);
-  return pool.started + 1;
+  return workers;
 }
 
 void cn_parallel_on(int workers, int64_t count, int64_t grain, cn_task *task, const void *job) {

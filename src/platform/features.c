@@ -8,44 +8,58 @@
 #include <unistd.h>
 #endif
 
-bool cn_cpu_has_avx2_fma(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-
-bool cn_cpu_has_avx512(void) {
-  return cn_cpu_has_avx2_fma() && __builtin_cpu_supports("avx512f") &&
-         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-         __builtin_cpu_supports("avx512bw");
-}
-
-/* Older compilers have no names for the rest. */
 typedef struct leaf {
   unsigned eax, ebx, ecx, edx;
 } leaf;
 
-static leaf extended_features(unsigned subleaf) {
+/* All zeros if the processor has no such leaf. */
+static leaf cpuid(unsigned number, unsigned subleaf) {
   leaf it = {0};
-  __get_cpuid_count(7, subleaf, &it.eax, &it.ebx, &it.ecx, &it.edx);
+  __get_cpuid_count(number, subleaf, &it.eax, &it.ebx, &it.ecx, &it.edx);
   return it;
 }
 
+static bool has_all(unsigned bits, unsigned wanted) {
+  return (bits & wanted) == wanted;
+}
+
+/* The registers that the operating system saves when it switches threads. */
+enum { YMM_STATE = 0x6, ZMM_STATE = 0xe0, TILE_STATE = 0x60000 };
+
+static bool system_saves(unsigned states) {
+  if (!has_all(cpuid(1, 0).ecx, bit_OSXSAVE)) return false;
+  unsigned low, high;
+  __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+#ifdef __APPLE__
+  low &= ~(unsigned)ZMM_STATE; /* macOS turns it on thread by thread, so the answer would vary. */
+#endif
+  return has_all(low, states);
+}
+
+bool cn_cpu_has_avx2_fma(void) {
+  return system_saves(YMM_STATE) && has_all(cpuid(1, 0).ecx, bit_AVX | bit_FMA | bit_F16C) &&
+         has_all(cpuid(7, 0).ebx, bit_AVX2);
+}
+
+bool cn_cpu_has_avx512(void) {
+  return cn_cpu_has_avx2_fma() && system_saves(ZMM_STATE) &&
+         has_all(cpuid(7, 0).ebx, bit_AVX512F | bit_AVX512VL | bit_AVX512DQ | bit_AVX512BW);
+}
+
+/* Older compilers have no names for the bfloat16 bits. */
 bool cn_cpu_has_avx512_bf16(void) {
   enum { AVX512_BF16 = 1 << 5 };
-  return cn_cpu_has_avx512() && extended_features(0).eax >= 1 &&
-         (extended_features(1).eax & AVX512_BF16);
+  return cn_cpu_has_avx512() && cpuid(7, 0).eax >= 1 && has_all(cpuid(7, 1).eax, AVX512_BF16);
 }
 
 bool cn_cpu_has_amx_bf16(void) {
-  enum { BF16_AND_TILE = 1 << 22 | 1 << 24, SAVES_CONFIG_AND_DATA = 1 << 17 | 1 << 18 };
-  if (!cn_cpu_has_avx512() || (extended_features(0).edx & BF16_AND_TILE) != BF16_AND_TILE)
-    return false;
-  unsigned low, high;
-  __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-  return (low & SAVES_CONFIG_AND_DATA) == SAVES_CONFIG_AND_DATA;
+  enum { AMX_BF16 = 1 << 22, AMX_TILE = 1 << 24 };
+  return cn_cpu_has_avx512() && system_saves(TILE_STATE) &&
+         has_all(cpuid(7, 0).edx, AMX_BF16 | AMX_TILE);
 }
 
 bool cn_cpu_is_amd(void) {
-  return __builtin_cpu_is("amd");
+  return cpuid(0, 0).ebx == signature_AMD_ebx;
 }
 #else
 bool cn_cpu_has_avx2_fma(void) {

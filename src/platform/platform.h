@@ -1,4 +1,4 @@
-/* The operating-system services that have no portable C11 or POSIX spelling. */
+/* The operating system's services. posix/ and windows/ each define them all. */
 #ifndef CN_PLATFORM_H
 #define CN_PLATFORM_H
 
@@ -10,13 +10,22 @@ double cn_now(void);
 /* The same clock to within a few milliseconds, cheap enough to read on every op. */
 double cn_now_coarse(void);
 
-/* The cores this process may use: its affinity mask, capped by its cgroup's CPU quota. */
+/* The cores this process may use: its affinity mask, capped by its container's CPU quota. On a
+ * Mac, only the performance cores count. */
 int cn_usable_cores(void);
 
+/* A copy of an environment variable, which the caller frees. NULL if it is unset. */
+char *cn_copy_variable(const char *name);
+/* NULL unsets it. */
+void cn_set_variable(const char *name, const char *value);
+
+/* NULL on failure. */
+void *cn_alloc_aligned(size_t bytes, size_t alignment);
+void cn_free_aligned(void *block);
 /* Whole pages straight from the system, so that unmapping lowers RSS. NULL on failure. */
 void *cn_map_pages(size_t bytes);
 void cn_unmap_pages(void *pages, size_t bytes);
-/* The machine's memory in bytes, or 0 if the process has a limit that makes allocations fail. */
+/* The bytes that the process can count on: the machine's memory, or 0 under an unknown limit. */
 size_t cn_unlimited_memory(void);
 /* Whether the process's limits, if it has any, leave room to map this much more. */
 bool cn_limits_allow(size_t bytes);

@@ -1,5 +1,4 @@
 /* Loading the MPI plugin, joining a job, and collectives across its ranks. */
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "abi.h"
@@ -11,7 +10,7 @@
 static napi_value load_transport(cn_call *call) {
   /* Some MPI libraries open parts of themselves that expect to find their symbols. */
   cn_transport_entry *entry = (cn_transport_entry *)cn_open_library(
-      call->instance, call->args[0], CN_TRANSPORT_ENTRY, RTLD_GLOBAL);
+      call->instance, call->args[0], CN_TRANSPORT_ENTRY, CN_SYMBOLS_SHARED);
   if (!entry) return NULL;
   const cn_transport *transport = entry();
   if (transport->abi != CN_TRANSPORT_ABI) {

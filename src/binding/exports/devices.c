@@ -1,7 +1,5 @@
 /* Loading a device plugin, and moving tensors between devices. JS knows a device by the number of
  * its pool; the CPU's is 0. */
-#include <dlfcn.h>
-
 #include "abi.h"
 #include "binding/call.h"
 #include "ops/ops.h"
@@ -9,23 +7,20 @@
 enum { LONGEST_PATH = 4096 };
 
 cn_any_function *cn_open_library(cn_instance *instance, napi_value path, const char *entry,
-                                 int scope) {
+                                 cn_symbol_scope scope) {
   char text[LONGEST_PATH] = "";
   napi_get_value_string_utf8(instance->env, path, text, sizeof text, NULL);
-  /* Never closed: neither a GPU runtime nor MPI survives being unloaded. */
-  void *library = dlopen(text, RTLD_NOW | scope);
-  if (!library) return cn_fail(&instance->cx, CN_ERR_DEVICE, "%s", dlerror());
-  void *symbol = dlsym(library, entry);
-  if (!symbol) return cn_fail(&instance->cx, CN_ERR_DEVICE, "it is not a catniff-native plugin");
+  void *library = cn_load_library(text, scope);
+  if (!library) return cn_fail(&instance->cx, CN_ERR_DEVICE, "%s", cn_load_failure());
   cn_any_function *function;
-  memcpy(&function, &symbol, sizeof function);
-  return function;
+  if (cn_find_function(library, entry, &function)) return function;
+  return cn_fail(&instance->cx, CN_ERR_DEVICE, "it is not a catniff-native plugin");
 }
 
 static napi_value load_plugin(cn_call *call) {
   if (call->instance->plugin) return NULL;
   cn_plugin_entry *entry = (cn_plugin_entry *)cn_open_library(call->instance, call->args[0],
-                                                              CN_PLUGIN_ENTRY, RTLD_LOCAL);
+                                                              CN_PLUGIN_ENTRY, CN_SYMBOLS_PRIVATE);
   if (!entry) return NULL;
   const cn_plugin *plugin = entry();
   if (plugin->abi != CN_DEVICE_ABI) {

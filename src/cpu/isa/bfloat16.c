@@ -1,11 +1,10 @@
 #include "cpu/isa/bfloat16.h"
 
-#include <pthread.h>
-
 #include "platform/platform.h"
+#include "platform/threads.h"
 
 static const cn_pair_kernel *chosen;
-static pthread_once_t tried = PTHREAD_ONCE_INIT;
+static cn_once tried = CN_ONCE_INIT;
 
 static bool can_run(const cn_pair_kernel *kernel) {
   if (kernel == &cn_amx) return kernel->multiply && cn_cpu_has_amx_bf16();
@@ -44,6 +43,6 @@ static void try_chosen(void) {
 }
 
 const cn_pair_kernel *cn_bfloat16_kernel(void) {
-  pthread_once(&tried, try_chosen);
+  cn_call_once(&tried, try_chosen);
   return chosen;
 }

@@ -12,6 +12,15 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
+void *cn_alloc_aligned(size_t bytes, size_t alignment) {
+  void *block;
+  return posix_memalign(&block, alignment, bytes) == 0 ? block : NULL;
+}
+
+void cn_free_aligned(void *block) {
+  free(block);
+}
+
 static char *map(size_t bytes) {
   void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return pages == MAP_FAILED ? NULL : pages;

@@ -7,6 +7,10 @@
 #include "platform/affinity.h"
 #include "platform/platform.h"
 
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
 #ifdef __linux__
 
 /* Reads up to two whole numbers from a cgroup file. A word such as "max" reads as 0. */
@@ -70,6 +74,12 @@ int cn_usable_cores(void) {
   if (cn_allowed_cores(&allowed)) cores = cn_count_shared_cores(&allowed, &allowed);
 #ifdef __linux__
   cores = cap_by_cgroup(cores);
+#elif defined(__APPLE__)
+  /* Every op would wait for the chunk that an efficiency core took. */
+  int fast_cores;
+  size_t size = sizeof fast_cores;
+  if (sysctlbyname("hw.perflevel0.logicalcpu", &fast_cores, &size, NULL, 0) == 0)
+    cores = fast_cores;
 #endif
   return cores > 1 ? cores : 1;
 }

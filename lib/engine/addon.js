@@ -15,17 +15,22 @@ function prebuiltAddon() {
 
 /** @param {string} name */
 function packageHas(name) {
-  return require("node:fs").existsSync(path.join(ROOT, name));
+  try {
+    return require("node:fs").existsSync(path.join(ROOT, name));
+  } catch {
+    // A runtime's permissions can forbid even the question.
+    return undefined;
+  }
 }
 
 /** In a bundle, ROOT is some folder of the application's. */
 function isBundled() {
-  return !packageHas("lib/engine/addon.js");
+  return packageHas("lib/engine/addon.js") === false;
 }
 
 /** Here the sources change, so a prebuilt addon left by `npm pack` may be out of date. */
 function isCheckout() {
-  return packageHas(".git") && !isBundled();
+  return packageHas(".git") === true && !isBundled();
 }
 
 /** @param {any} error */
@@ -33,7 +38,39 @@ function isMissing(error) {
   return error.code === "MODULE_NOT_FOUND" || /^Module not found in bundle/.test(error.message);
 }
 
-function remedy() {
+/** @param {string} flag */
+function nodeWasGiven(flag) {
+  return [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(/\s+/)].includes(flag);
+}
+
+/**
+ * What to do if the runtime forbids the addon, which no build would mend.
+ * @param {any} error
+ */
+function permissionRemedy(error) {
+  if (error.name === "NotCapable") return `Deno does not allow it. ${error.message}.`;
+  if (error.code !== "ERR_DLOPEN_DISABLED") return undefined;
+  return process.permission && !nodeWasGiven("--no-addons")
+    ? "Node's permission model forbids addons. Start Node with --allow-addons."
+    : "Addons are turned off. Start the program without --no-addons.";
+}
+
+/** @param {unknown} cause */
+function throwIfForbidden(cause) {
+  const remedy = permissionRemedy(cause);
+  if (remedy)
+    throw failure("LOAD", "catniff-native", `cannot load the addon.\n  ${remedy}`, { cause });
+}
+
+/**
+ * cmd.exe has no single quotes, and a Windows path cannot hold a double one.
+ * @param {string} file
+ */
+function quoteForShell(file) {
+  return process.platform === "win32" ? `"${file}"` : `'${file.replaceAll("'", "'\\''")}'`;
+}
+
+function buildRemedy() {
   if (isBundled()) {
     return (
       "This copy seems to be bundled. Mark the package as external, or have the bundler copy " +
@@ -41,10 +78,10 @@ function remedy() {
     );
   }
   if (isCheckout()) return 'Build it with "npm run build".';
-  const cli = path.join(ROOT, "scripts", "cli.js").replaceAll("'", "'\\''");
+  const cli = quoteForShell(path.join(ROOT, "scripts", "cli.js"));
   return (
     'Build it with "npx catniff-native build", which needs Python 3, make and a C compiler. ' +
-    `If the package is only an indirect dependency, run: node '${cli}' build`
+    `If the package is only an indirect dependency, run: node ${cli} build`
   );
 }
 
@@ -66,7 +103,7 @@ function loadFailure(built, prebuilt) {
         : `The prebuilt one does not load: ${firstLine(prebuilt)}`,
     );
   }
-  const message = ["cannot load the addon.", ...reasons, remedy()].join("\n  ");
+  const message = ["cannot load the addon.", ...reasons, buildRemedy()].join("\n  ");
   const cause = [built, prebuilt].find((error) => error && !isMissing(error));
   return failure("LOAD", "catniff-native", message, cause && { cause });
 }
@@ -80,11 +117,13 @@ function loadAddon() {
     // @ts-expect-error: a binary has no declarations of its own.
     return require("../../build/Release/catniff.node");
   } catch (built) {
+    throwIfForbidden(built);
     if (!isMissing(built) && isCheckout()) throw loadFailure(built);
     try {
       // @ts-ignore: scripts/prepack.js writes this module, so a checkout may not have it.
       return require("../../prebuilds")(platformName());
     } catch (prebuilt) {
+      throwIfForbidden(prebuilt);
       throw loadFailure(built, prebuilt);
     }
   }

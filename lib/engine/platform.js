@@ -2,6 +2,7 @@
 // Names the kind of machine that a compiled addon fits.
 
 const GLIBC_MAPPING = /\/libc(\.so\.6|-2\.\d+\.so)$/m;
+const MUSL_MAPPING = /\/ld-musl-\w+\.so\.1$/m;
 
 /**
  * Slow: Node gathers a whole diagnostic report.
@@ -19,24 +20,31 @@ function reportHeader() {
   }
 }
 
-/** glibc's version, if this process runs on it. Deno makes the number up. */
+/** glibc's version, if this process runs on it and can tell. Deno would make the number up. */
 function glibcVersion() {
-  return reportHeader().glibcVersionRuntime;
+  return process.versions.deno ? undefined : reportHeader().glibcVersionRuntime;
 }
 
-function usesGlibc() {
+function mappedFiles() {
   try {
-    if (GLIBC_MAPPING.test(require("node:fs").readFileSync("/proc/self/maps", "latin1")))
-      return true;
+    return require("node:fs").readFileSync("/proc/self/maps", "latin1");
   } catch {
     // A sandbox may hide /proc.
+    return "";
   }
-  return glibcVersion() !== undefined;
+}
+
+function usesMusl() {
+  // Deno would ask for permissions, both to read /proc and to make a report.
+  if (process.versions.deno) return /** @type {any} */ (globalThis).Deno.build.env === "musl";
+  const mapped = mappedFiles();
+  if (GLIBC_MAPPING.test(mapped)) return false;
+  return MUSL_MAPPING.test(mapped) || glibcVersion() === undefined;
 }
 
 /** Such as "linux-x64", "linux-arm64-musl" or "darwin-arm64": a folder's name in prebuilds/. */
 function platformName() {
-  const isMusl = process.platform === "linux" && !usesGlibc();
+  const isMusl = process.platform === "linux" && usesMusl();
   return `${process.platform}-${process.arch}${isMusl ? "-musl" : ""}`;
 }
 

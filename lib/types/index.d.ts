@@ -81,7 +81,7 @@ export type Distribution =
   | { type: "bernoulli"; p?: number };
 
 export interface Info {
-  simd: "avx512" | "avx2" | "baseline";
+  simd: "avx512" | "avx2" | "neon" | "baseline";
   blas: "builtin" | "openblas" | "accelerate";
   /** The CPU's kernel for products under `autocast`. With "none", they stay in float32. */
   bfloat16: "amx" | "avx512-bf16" | "amx-model" | "avx512-bf16-model" | "none";

@@ -9,7 +9,7 @@ const cn_device *cn_cpu_device(void);
 /* Reports a variable that was wrong. */
 void cn_cpu_check_settings(cn_error *error);
 
-/* "avx512", "avx2" or "baseline" */
+/* "avx512", "avx2", "neon" or "baseline" */
 const char *cn_cpu_simd_name(void);
 /* "builtin", "openblas" or "accelerate": what multiplies large matrices. */
 const char *cn_cpu_blas_name(void);

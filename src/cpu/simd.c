@@ -6,6 +6,15 @@
 /* A processor that has one level has all those before it. */
 enum { BASELINE, AVX2, AVX512 };
 
+/* Every arm64 processor has NEON, so there the baseline's kernels are written for it. */
+#if defined(__aarch64__)
+#define BASELINE_NAME "neon"
+enum { BASELINE_IS_TUNED = true };
+#else
+#define BASELINE_NAME "baseline"
+enum { BASELINE_IS_TUNED = false };
+#endif
+
 #if defined(__x86_64__)
 static const cn_kernel_table products_f64_avx512 = {
     {[CN_MATMUL] = cn_matmul_f64_avx512, [CN_PRODUCT_SUM] = cn_product_sum_f64_avx512}};
@@ -15,7 +24,7 @@ static const struct {
   const char *name;
   const cn_kernel_table *f32, *f64;
 } levels[] = {
-    [BASELINE] = {"baseline", &cn_kernels_f32_baseline, &cn_kernels_f64_baseline},
+    [BASELINE] = {BASELINE_NAME, &cn_kernels_f32_baseline, &cn_kernels_f64_baseline},
 #if defined(__x86_64__)
     [AVX2] = {"avx2", &cn_kernels_f32_avx2, &cn_kernels_f64_avx2},
     [AVX512] = {"avx512", &cn_kernels_f32_avx512, &products_f64_avx512},
@@ -25,14 +34,15 @@ static const struct {
 static int chosen = BASELINE;
 
 bool cn_choose_simd(const char *wanted, cn_error *error) {
-  static const char *const offers[] = {[BASELINE] = "\"baseline\" only",
+  static const char *const offers[] = {[BASELINE] = "\"" BASELINE_NAME "\" only",
                                        [AVX2] = "\"baseline\" and \"avx2\"",
                                        [AVX512] = "\"baseline\", \"avx2\" and \"avx512\""};
   int widest = cn_cpu_has_avx512() ? AVX512 : cn_cpu_has_avx2_fma() ? AVX2 : BASELINE;
+  if (wanted && strcmp(wanted, "baseline") == 0) wanted = BASELINE_NAME;
   for (int level = BASELINE; level < CN_COUNT_OF(levels) && level <= widest; level++) {
     if (wanted ? strcmp(wanted, levels[level].name) != 0 : level != widest) continue;
     chosen = level;
-    return level != BASELINE && level == widest;
+    return (level != BASELINE || BASELINE_IS_TUNED) && level == widest;
   }
   cn_error_set(error, CN_ERR_VALUE, "CATNIFF_SIMD is \"%.64s\", but this processor offers %s.",
                wanted, offers[widest]);

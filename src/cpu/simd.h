@@ -5,7 +5,7 @@
 #include "cpu/kernel.h"
 
 /* Call once, before the rest. `wanted` is a level's name, or NULL for the processor's best.
- * Returns whether the kernels then use the widest x86 vectors that the processor has. */
+ * Returns whether the kernels then are tuned for the widest vectors that the processor has. */
 bool cn_choose_simd(const char *wanted, cn_error *error);
 
 /* The choice depends on the command's shapes alone, as results do. */

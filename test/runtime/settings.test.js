@@ -4,6 +4,7 @@ const os = require("node:os");
 
 const { Tensor, getNumThreads, info, setNumThreads } = require("../../lib");
 const { inChild } = require("../support/child");
+const { BASELINE } = require("../support/configurations");
 const { failure } = require("../support/errors");
 
 const UNSET = {
@@ -37,7 +38,7 @@ describe("environment variables", () => {
   test("are reported by info()", () => {
     const env = { CATNIFF_SIMD: "baseline", CATNIFF_BLAS: "builtin", CATNIFF_NUM_THREADS: "3" };
     expect(loadWith(env)).toMatchObject({
-      simd: "baseline",
+      simd: BASELINE,
       blas: "builtin",
       bfloat16: "none",
       threads: 3,
@@ -45,7 +46,7 @@ describe("environment variables", () => {
   });
 
   test("choose any SIMD level up to the processor's best, and none above it", () => {
-    const levels = ["baseline", "avx2", "avx512"];
+    const levels = [BASELINE, "avx2", "avx512"];
     const best = levels.indexOf(loadWith({}).simd);
     for (const [rank, simd] of levels.entries()) {
       expect(loadWith({ CATNIFF_SIMD: simd })).toMatchObject(
@@ -56,6 +57,7 @@ describe("environment variables", () => {
 
   test.each([
     ["CATNIFF_SIMD", "avx1024"],
+    ["CATNIFF_SIMD", process.arch === "arm64" ? "avx2" : "neon"],
     ["CATNIFF_BLAS", "mkl"],
     ["CATNIFF_BFLOAT16", "on"],
     ...["0", "-2", "1.5", "two", "257", "9".repeat(30)].map((it) => ["CATNIFF_NUM_THREADS", it]),

@@ -3,6 +3,9 @@
 
 const { inChild } = require("./child");
 
+/** What `info().simd` calls the lowest level. */
+const BASELINE = process.arch === "arm64" ? "neon" : "baseline";
+
 const CONFIGURATIONS = [
   { simd: "baseline", blas: "builtin" },
   { simd: "baseline", blas: "openblas" },
@@ -73,11 +76,12 @@ function testInConfiguration({ simd, blas, bfloat16 }, modulePath, list) {
   test(title, () => {
     const env = environmentOf({ simd, blas, bfloat16 });
     const { info, ran, failures } = inChild(runChecks, { args: [modulePath, list], env });
-    expect(info).toMatchObject({ simd: simd === "default" ? machine().simd : simd, blas });
+    const level = { default: machine().simd, baseline: BASELINE }[simd] ?? simd;
+    expect(info).toMatchObject({ simd: level, blas });
     if (bfloat16) expect(info.bfloat16).toBe(bfloat16);
     expect(failures).toEqual([]);
     expect(ran).toBeGreaterThan(0);
   });
 }
 
-module.exports = { CONFIGURATIONS, SIMD_LEVELS, environmentOf, testInConfiguration };
+module.exports = { BASELINE, CONFIGURATIONS, SIMD_LEVELS, environmentOf, testInConfiguration };

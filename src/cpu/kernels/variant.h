@@ -22,11 +22,21 @@ typedef int64_t real_sized_int;
 #define LIBM(name) name
 #endif
 
-/* Says that a loop's iterations are independent, even if its output is one of its inputs. */
-#ifdef __clang__
+/* INDEPENDENT says that a loop's iterations are, even if its output is one of its inputs.
+ * UNROLL_FULLY is for a loop whose count, at most `most`, is a constant once it is inlined. */
+#define PRAGMA(text) _Pragma(#text)
+#if defined(__clang__) && defined(__aarch64__)
+/* Both are hints, which some loops and some levels of optimization cannot take. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define INDEPENDENT PRAGMA(clang loop vectorize(assume_safety))
+/* Given a count, Clang 14 unrolls before it inlines, and leaves a tile's sums in memory. */
+#define UNROLL_FULLY(most) PRAGMA(clang loop unroll(full))
+#elif defined(__clang__)
 #define INDEPENDENT
+#define UNROLL_FULLY(most) PRAGMA(GCC unroll most)
 #else
-#define INDEPENDENT _Pragma("GCC ivdep")
+#define INDEPENDENT PRAGMA(GCC ivdep)
+#define UNROLL_FULLY(most) PRAGMA(GCC unroll most)
 #endif
 
 #define KERNEL_ANY(kernel) VARIANT(kernel)

@@ -11,7 +11,7 @@ typedef enum term { VALUES, SQUARES, PRODUCTS } term;
 
 #define TERM(kind, deviation, z) \
   ((kind) == VALUES ? (z) : (deviation) * ((kind) == SQUARES ? (deviation) : (z)))
-#define EVERY _Pragma("GCC unroll 16")
+#define EVERY UNROLL_FULLY(16)
 
 /* Some channels of one sample. The terms are z, (x - shift)^2, or (x - shift) * z. */
 typedef struct block {

@@ -2,35 +2,10 @@
 #ifndef CN_CPU_POOLING_H
 #define CN_CPU_POOLING_H
 
-#include "cpu/kernels/simd/vec.h"
+#include "cpu/kernels/simd/shuffle.h"
 
 #if defined(__AVX2__) && CN_REAL_BITS == 32
 #include <immintrin.h>
-#endif
-
-/* Lane numbers for SHUFFLE, which counts on through its second vector. */
-#if VEC_BYTES * 8 / CN_REAL_BITS == 16
-#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
-#define LOW_HALVES_MIXED 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
-#define HIGH_HALVES_MIXED 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
-#elif VEC_BYTES * 8 / CN_REAL_BITS == 8
-#define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
-#define LOW_HALVES_MIXED 0, 8, 1, 9, 2, 10, 3, 11
-#define HIGH_HALVES_MIXED 4, 12, 5, 13, 6, 14, 7, 15
-#elif VEC_BYTES * 8 / CN_REAL_BITS == 4
-#define EVEN_LANES 0, 2, 4, 6
-#define LOW_HALVES_MIXED 0, 4, 1, 5
-#define HIGH_HALVES_MIXED 2, 6, 3, 7
-#else
-#define EVEN_LANES 0, 2
-#define LOW_HALVES_MIXED 0, 2
-#define HIGH_HALVES_MIXED 1, 3
-#endif
-
-#ifdef __clang__
-#define SHUFFLE(a, b, lanes) __builtin_shufflevector(a, b, lanes)
-#else
-#define SHUFFLE(a, b, lanes) __builtin_shuffle(a, b, (vec_mask){lanes})
 #endif
 
 CN_SHARED vec_mask mask_splat(int32_t value) {
@@ -45,6 +20,10 @@ CN_SHARED void store_low_bytes(uint8_t *to, vec_mask values) {
   __m128i words = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)values),
                                   _mm256_extracti128_si256((__m256i)values, 1));
   _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(words, words));
+#elif defined(__aarch64__) && CN_REAL_BITS == 32
+  float bytes;
+  __asm__("xtn %0.4h, %1.4s\n\txtn %0.8b, %0.8h" : "=w"(bytes) : "w"(values));
+  memcpy(to, &bytes, sizeof bytes);
 #else
   for (int64_t lane = 0; lane < LANES; lane++) to[lane] = (uint8_t)values[lane];
 #endif
@@ -55,6 +34,12 @@ CN_SHARED vec_mask load_bytes(const uint8_t *from) {
   return (vec_mask)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
 #elif VEC_BYTES == 32 && CN_REAL_BITS == 32
   return (vec_mask)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#elif defined(__aarch64__) && CN_REAL_BITS == 32
+  float bytes;
+  vec_mask values;
+  memcpy(&bytes, from, sizeof bytes);
+  __asm__("uxtl %0.8h, %1.8b\n\tuxtl %0.4s, %0.4h" : "=w"(values) : "w"(bytes));
+  return values;
 #else
   vec_mask values;
   for (int64_t lane = 0; lane < LANES; lane++) values[lane] = from[lane];

@@ -10,7 +10,7 @@
 
 enum { ROWS_AHEAD = 4 };
 
-#define FOR_EACH_VALUE(i) _Pragma("GCC unroll 8") for (int i = 0; i < CN_UNIT_VALUES; i++)
+#define FOR_EACH_VALUE(i) UNROLL_FULLY(8) for (int i = 0; i < CN_UNIT_VALUES; i++)
 
 /* Which values a turn has, as constants, so that the loops need not ask. */
 CN_SHARED bool is_gate(cn_cell cell, int value) {

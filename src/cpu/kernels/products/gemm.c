@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/products/pack.h"
 #include "cpu/kernels/products/rounded_gemm.h"
+#include "cpu/kernels/simd/multiply_add.h"
 
 /* One tile's rows of a, against a run of b's panels. */
 typedef struct strip {
@@ -41,6 +42,48 @@ CN_SHARED void fetch_next_rows(const strip *s, int64_t panel, int rows) {
     UNROLLED for (int v = 0; v < vectors; v++) statement;        \
   }
 
+#ifdef MULTIPLIES_BY_LANE
+/* Adds a tile's terms, in order. `b_starts` places its vectors in a line of b. */
+CN_SHARED void add_terms(vec sums[TILE_ROWS][DOUBLE_VECTORS], const strip *s, const real *b,
+                         const int64_t *b_starts, int rows, int vectors) {
+  const real *a = s->a.data;
+  int64_t left = s->depth;
+  if (s->a.column_stride == 1) {
+    /* A vector holds one row's factors for LANES lines of b. */
+    for (; left >= LANES; left -= LANES, a += LANES) {
+      vec factors[TILE_ROWS];
+      UNROLLED for (int r = 0; r < rows; r++) factors[r] = vec_load(a + r * s->a.row_stride);
+      UNROLLED for (int lane = 0; lane < LANES; lane++, b += s->b_stride) {
+        OPAQUE(b);
+        UNROLLED for (int v = 0; v < vectors; v++) {
+          vec line = vec_load(b + b_starts[v]);
+          UNROLLED for (int r = 0; r < rows; r++) sums[r][v] =
+              multiply_add_lane(sums[r][v], factors[r], lane, line);
+        }
+      }
+    }
+  } else if (rows >= LANES && s->a.row_stride == 1) {
+    /* It holds LANES rows' factors for one line. The last vector may overlap the one before it. */
+    for (; left > 0; left--, a += s->a.column_stride, b += s->b_stride) {
+      vec line[DOUBLE_VECTORS], factors = {0};
+      UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + b_starts[v]);
+      UNROLLED for (int r = 0; r < rows; r++) {
+        int first = (int)cn_min(r / LANES * LANES, rows - LANES);
+        if (r % LANES == 0) factors = vec_load(a + first);
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
+            multiply_add_lane(sums[r][v], factors, r - first, line[v]);
+      }
+    }
+  }
+  for (; left > 0; left--, a += s->a.column_stride, b += s->b_stride) {
+    vec line[DOUBLE_VECTORS];
+    UNROLLED for (int v = 0; v < vectors; v++) line[v] = vec_load(b + b_starts[v]);
+    UNROLLED for (int r = 0; r < rows; r++)
+        ADD_SCALED(sums[r], a[r * s->a.row_stride], line, vectors);
+  }
+}
+#endif
+
 /* `rows` and `width` are constants at every call, so the sums live in registers. */
 CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, tile_width width) {
   const int vectors = width == NARROW_EDGE ? 1 : width == DOUBLE ? DOUBLE_VECTORS : 2;
@@ -60,6 +103,9 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, tile_width
   }
   if (width >= WHOLE && s->fetches_next_rows) fetch_next_rows(s, panel, rows);
   if (width == DOUBLE && s->fetches_next_rows) fetch_next_rows(s, panel + 1, rows);
+#ifdef MULTIPLIES_BY_LANE
+  add_terms(sums, s, s->b + panel * s->panel_stride, b_starts, rows, vectors);
+#else
   const real *a = s->a.data, *b = s->b + panel * s->panel_stride;
 #pragma GCC unroll 4
   for (int64_t k = s->depth; k > 0; k--, a += s->a.column_stride, b += s->b_stride) {
@@ -69,6 +115,7 @@ CN_SHARED void multiply_tile(const strip *s, int64_t panel, int rows, tile_width
       UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r * s->a.row_stride] * line[v];
     }
   }
+#endif
   if (s->accumulate) {
     const real *old = c;
     FOR_EACH_SUM(old, s->c_stride, sums[r][v] += vec_load(old + starts[v]))

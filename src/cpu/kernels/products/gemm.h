@@ -8,10 +8,10 @@
 /* The block of the result that is held in registers. */
 #define TILE_ROWS 6
 #define TILE_COLUMNS (2 * LANES)
-/* AVX-512 has the registers for two tiles side by side, which share their loads of a. */
-enum { HAS_DOUBLE_TILES = VEC_BYTES == 64, DOUBLE_VECTORS = 4 };
+/* AVX-512 and NEON have the registers for two tiles side by side, which share their loads of a. */
+enum { HAS_DOUBLE_TILES = VEC_REGISTERS == 32, DOUBLE_VECTORS = 4 };
 
-#define UNROLLED _Pragma("GCC unroll 6")
+#define UNROLLED UNROLL_FULLY(6)
 
 /* Hides where a pointer came from. The compiler would otherwise keep every address that derives
  * from it in a variable of its own, and run out of registers. */

@@ -1,9 +1,11 @@
 /* A piece of one of b's panels stays in L1 while all the rows of a pass by. */
 #include "cpu/kernels/products/indirect_gemm.h"
 
+#include "cpu/kernels/simd/multiply_add.h"
+
 /* `p` is one piece of one or two panels, and the offsets are one tile's. `vectors` is a constant at
  * every call. */
-CN_SHARED void multiply_tile(const indirect_problem *p, const int64_t *a_rows,
+CN_SHARED void multiply_tile(const indirect_problem *restrict p, const int64_t *a_rows,
                              const int64_t *c_rows, int64_t panel_stride, int vectors) {
   const real *rows[TILE_ROWS];
   vec sums[TILE_ROWS][DOUBLE_VECTORS];
@@ -20,7 +22,7 @@ CN_SHARED void multiply_tile(const indirect_problem *p, const int64_t *a_rows,
     UNROLLED for (int v = 0; v < vectors; v++) line[v] =
         vec_load(b + v / 2 * panel_stride + v % 2 * LANES);
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
-      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += rows[r][column] * line[v];
+      ADD_SCALED(sums[r], rows[r][column], line, vectors);
     }
   }
   OPAQUE(c_rows);

@@ -10,7 +10,7 @@
 enum {
   LINES = 4,
   /* The rows of a that share a widened vector, as far as there are registers for their sums. */
-  ROWS = VEC_BYTES == 64 ? 4 : 2,
+  ROWS = VEC_REGISTERS / 2 / LINES,
   LINE_ELEMENTS = 64 / sizeof(uint16_t), /* In a cache line. */
   /* The sums for a row-major b stay in L1. */
   BLOCK_REALS = 4096,

@@ -14,6 +14,10 @@ CN_SHARED uint64_t nonzero_lanes(const real *values) {
   return (uint32_t)__builtin_ia32_movmskps256((vec)(vec_load(values) != 0));
 #elif VEC_BYTES == 32
   return (uint32_t)__builtin_ia32_movmskpd256((vec)(vec_load(values) != 0));
+#elif defined(__aarch64__) && CN_REAL_BITS == 32
+  vec_mask bits = (vec_load(values) != 0) & (vec_mask){1, 2, 4, 8};
+  __asm__("addv %s0, %0.4s" : "+w"(bits));
+  return (uint32_t)bits[0];
 #else
   vec_mask flags = vec_load(values) != 0;
   uint64_t bits = 0;

@@ -16,7 +16,7 @@ enum {
 };
 _Static_assert((int)GEMM_DEPTH <= (int)INDIRECT_DEPTH, "either kind of block must fit the masks");
 
-#define ALL_VECTORS _Pragma("GCC unroll 12")
+#define ALL_VECTORS UNROLL_FULLY(12)
 
 typedef struct sparse_scratch {
   real slab[MASK_BITS * MOST_COLUMNS];

@@ -22,6 +22,25 @@ typedef __fp16 half_floats __attribute__((vector_size(VEC_BYTES / 2)));
 #define FROM_HALVES(bits) __builtin_ia32_vcvtph2ps256(bits)
 #define TO_HALVES(value) __builtin_ia32_vcvtps2ph256(value, TO_NEAREST)
 #endif
+#elif defined(__aarch64__) && CN_REAL_BITS == 32
+#define CONVERTS_HALVES 1
+CN_SHARED vec from_halves(halves bits) {
+  vec value;
+  __asm__("fcvtl %0.4s, %1.4h" : "=w"(value) : "w"(bits));
+  return value;
+}
+CN_SHARED halves to_halves(vec value) {
+  halves bits;
+  __asm__("fcvtn %0.4h, %1.4s" : "=w"(bits) : "w"(value));
+  return bits;
+}
+CN_SHARED vec from_bfloats(halves bits) {
+  vec value;
+  __asm__("shll %0.4s, %1.4h, #16" : "=w"(value) : "w"(bits));
+  return value;
+}
+#define FROM_HALVES from_halves
+#define TO_HALVES to_halves
 #endif
 
 #if CN_REAL_BITS == 32
@@ -36,7 +55,11 @@ typedef __fp16 half_floats __attribute__((vector_size(VEC_BYTES / 2)));
 
 /* `dtype` is float16 or bfloat16, and should be a constant. */
 CN_SHARED vec vec_load_narrow(const uint16_t *from, cn_dtype dtype) {
+#ifdef __aarch64__
+  if (dtype == CN_BFLOAT16) return from_bfloats(*(const halves *)from);
+#else
   if (dtype == CN_BFLOAT16) return (vec)((vec_bits)SPREAD_HALVES(*(const halves *)from) << 16);
+#endif
 #ifdef CONVERTS_HALVES
   return FROM_HALVES(*(const halves *)from);
 #else

@@ -1,7 +1,7 @@
 #ifndef CN_CPU_TRANSPOSE_H
 #define CN_CPU_TRANSPOSE_H
 
-#include "cpu/kernels/simd/vec.h"
+#include "cpu/kernels/simd/shuffle.h"
 
 /* Wider squares would leave more blocks to the scalar loop. */
 enum { SQUARE = (VEC_BYTES < 32 ? VEC_BYTES : 32) / sizeof(real) };
@@ -40,6 +40,19 @@ CN_SHARED void transpose_square(real *to, int64_t to_stride, const real *from,
     *(octet *)(to + (half + 2) * to_stride) = PICK(back01, back23, 0x88);
     *(octet *)(to + (half + 3) * to_stride) = PICK(back01, back23, 0xDD);
   }
+#elif defined(__aarch64__)
+  /* Each round interleaves the first half of the rows with the second. */
+  vec rows[SQUARE], mixed[SQUARE];
+  for (int64_t r = 0; r < SQUARE; r++) rows[r] = vec_load(from + r * from_stride);
+  for (int64_t round = 1; round < SQUARE; round *= 2) {
+    for (int64_t r = 0; r < SQUARE / 2; r++) {
+      mixed[2 * r] = SHUFFLE(rows[r], rows[r + SQUARE / 2], LOW_HALVES_MIXED);
+      mixed[2 * r + 1] = SHUFFLE(rows[r], rows[r + SQUARE / 2], HIGH_HALVES_MIXED);
+    }
+    /* Or Clang merges the shuffles with the stores, into slower interleaving ones. */
+    for (int64_t r = 0; r < SQUARE; r++) __asm__("" : "=w"(rows[r]) : "0"(mixed[r]));
+  }
+  for (int64_t r = 0; r < SQUARE; r++) vec_store(to + r * to_stride, rows[r]);
 #else
   for (int64_t column = 0; column < SQUARE; column++) {
     real __attribute__((vector_size(SQUARE * sizeof(real)))) line = {0};

@@ -4,14 +4,19 @@
 
 #include "cpu/kernels/variant.h"
 
-/* <immintrin.h> takes longer to parse than most kernels take to compile, so the headers that many
- * files share call the compilers' builtins instead. */
+/* <immintrin.h> and <arm_neon.h> take longer to parse than most kernels take to compile, so the
+ * headers that many files share use the compilers' builtins, or one line of assembly, instead. */
 #if defined(__AVX512F__)
 #define VEC_BYTES 64
 #elif defined(__AVX2__)
 #define VEC_BYTES 32
 #else
 #define VEC_BYTES 16
+#endif
+#if defined(__AVX512F__) || defined(__aarch64__)
+#define VEC_REGISTERS 32
+#else
+#define VEC_REGISTERS 16
 #endif
 #define LANES ((int64_t)(VEC_BYTES / sizeof(real)))
 enum { LINE_REALS = 64 / sizeof(real) }; /* In a cache line. */
@@ -108,6 +113,10 @@ CN_SHARED real vec_sum(vec value) {
 #if VEC_BYTES == 64
   for (int half = LANES / 2; half > 0; half /= 2) value += vec_swap(value, half);
   return value[0];
+#elif defined(__aarch64__) && CN_REAL_BITS == 32
+  real sum;
+  __asm__("faddp %0.4s, %1.4s, %1.4s\n\tfaddp %s0, %0.2s" : "=w"(sum) : "w"(value));
+  return sum;
 #else
   VEC_FOLD(value, a + b);
 #endif
@@ -117,6 +126,10 @@ CN_SHARED real vec_largest(vec value) {
 #if VEC_BYTES == 64
   for (int half = LANES / 2; half > 0; half /= 2) value = vec_larger(vec_swap(value, half), value);
   return value[0];
+#elif defined(__aarch64__) && CN_REAL_BITS == 32
+  real largest;
+  __asm__("fmaxnmv %s0, %1.4s" : "=w"(largest) : "w"(value));
+  return largest;
 #else
   VEC_FOLD(value, a > b ? a : b);
 #endif

@@ -20,7 +20,7 @@ typedef struct mixing {
   vec start;
 } mixing;
 
-#define EACH_SUM _Pragma("GCC unroll 9") for (int i = 0; i < SUMS; i++)
+#define EACH_SUM UNROLL_FULLY(9) for (int i = 0; i < SUMS; i++)
 
 static void mix(const mixing *given) {
   const mixing m = *given;

@@ -49,7 +49,7 @@ CN_SHARED int size_of(transform m, bool of_result) {
   return m.which == FILTER ? KERNEL_SIDE : side_of(m.tile);
 }
 
-#define EACH _Pragma("GCC unroll 6")
+#define EACH UNROLL_FULLY(6)
 
 CN_SHARED void transform_line(transform m, const vec *from, int64_t from_stride, vec *to,
                               int64_t to_stride) {

@@ -5,7 +5,7 @@
 const path = require("node:path");
 
 /**
- * @typedef {"native" | "compiled" | "pytorch" | "catniff"} SideId
+ * @typedef {"native" | "compiled" | "prebuilt" | "pytorch" | "catniff"} SideId
  * @typedef {object} SideLimits
  * @property {SideId} id
  * @property {number} [maxCheckedSteps]

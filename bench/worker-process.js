@@ -16,6 +16,7 @@ const readline = require("node:readline");
  * @property {boolean} [compile] run the model under torch.compile
  * @property {boolean} [autocast] run it under torch.autocast
  * @property {string} [library] the original catniff's folder, to run in place of this package
+ * @property {string} [addon] a file to load in place of the addon in build/
  * @property {import("./workloads").Workload} [workload]
  */
 /**

@@ -38,10 +38,15 @@ const LINK_FLAGS = {
   win32: [],
 };
 
-/** @returns {string | undefined} Why Zig cannot be used. */
-function zigProblem() {
-  if (spawnSync(ZIG, ["version"]).status === 0) return undefined;
-  return `Zig does not run as "${ZIG}". Put Zig 0.15 on PATH, or name its program in ZIG.`;
+function hasZig() {
+  return spawnSync(ZIG, ["version"]).status === 0;
+}
+
+/** @param {string} platform */
+function checkTarget(platform) {
+  if (Object.hasOwn(TARGETS, platform)) return;
+  const known = Object.keys(TARGETS).join(", ");
+  throw new Error(`There is no target ${JSON.stringify(platform)}. The targets are ${known}.`);
 }
 
 /**
@@ -87,7 +92,7 @@ function partsOf(platform) {
     variant(64, "avx512", products, avx512),
     variant(32, "baseline", all),
     variant(64, "baseline", products),
-    variant(64, "baseline", kernels, "-Os"),
+    variant(64, "baseline", kernels, "-Xclang", "-O1"),
     once("-mcpu=x86_64+evex512"),
   ];
 }
@@ -120,6 +125,12 @@ async function runAll(commands) {
  * @returns {Promise<string>} The addon's file, in build-targets/.
  */
 async function buildWithZig(platform) {
+  checkTarget(platform);
+  if (!hasZig()) {
+    throw new Error(
+      `Zig does not run as "${ZIG}". Put Zig 0.15 (ziglang.org) on PATH, or name its program in ZIG.`,
+    );
+  }
   const [system] = platform.split("-");
   const folder = `${FOLDER}/${platform}`;
   fs.rmSync(path.join(ROOT, folder), { recursive: true, force: true });
@@ -128,6 +139,8 @@ async function buildWithZig(platform) {
 
   const compile = [
     ...["-c", ...COMMON_FLAGS, "-fPIC", "-g0", "-fno-stack-protector", "-fomit-frame-pointer"],
+    // Zig turns -O3 into -O2, under which some loops are not vectorized.
+    ...["-Xclang", "-O3"],
     ...["-Wall", "-Wextra", "-Wno-unused-parameter", "-Wno-missing-field-initializers"],
     ...["-D_GNU_SOURCE", "-DNAPI_VERSION=8", "-DBUILDING_NODE_EXTENSION", "-Isrc", `-I${FOLDER}`],
     ...["-isystem", require("node-api-headers").include_dir],
@@ -151,4 +164,4 @@ async function buildWithZig(platform) {
   return path.join(ROOT, addon);
 }
 
-module.exports = { TARGETS, buildWithZig, zigProblem };
+module.exports = { TARGETS, buildWithZig, checkTarget, hasZig };

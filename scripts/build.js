@@ -1,6 +1,8 @@
 "use strict";
 // Builds the addon from its sources. Arguments go to node-gyp.
 
-const { runNodeGyp } = require("./node-gyp");
+const { buildAddon } = require("./build-host");
 
-process.exitCode = runNodeGyp(["rebuild", ...process.argv.slice(2)]) ? 0 : 1;
+buildAddon(["rebuild", ...process.argv.slice(2)]).then((isBuilt) => {
+  process.exitCode = isBuilt ? 0 : 1;
+});

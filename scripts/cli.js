@@ -9,7 +9,10 @@ const path = require("node:path");
 const COMMANDS = new Map([
   ["demo", ["../examples/gpt/main.js", "Train a small GPT. `demo --help` lists the options."]],
   ["doctor", ["doctor.js", "Report what works on this machine, and how to fix the rest."]],
-  ["build", ["build.js", "Build the addon. Needs Python 3, make and a C compiler."]],
+  [
+    "build",
+    ["build.js", "Build the addon. Needs Python 3, make and a C compiler; on Windows, Zig."],
+  ],
   ["build-cuda", ["build-cuda.js", "Build the CUDA library. Needs the CUDA Toolkit 12 or 13."]],
   ["build-mpi", ["build-mpi.js", "Build the MPI library. Needs Open MPI or MPICH."]],
 ]);

@@ -10,7 +10,7 @@ const { ROOT } = require("../lib/engine/addon");
 const { glibcVersion, platformName } = require("../lib/engine/platform");
 const { version } = require("../package.json");
 const { LIBRARY: CUDA_LIBRARY, findNvcc } = require("./build-cuda");
-const { findNodeGyp, missingTools } = require("./node-gyp");
+const { missingBuildTools } = require("./build-host");
 const { selfTest } = require("./self-test");
 const { tryLoading } = require("./try-loading");
 
@@ -49,7 +49,7 @@ function describePlatform() {
 }
 
 function describeBuildTools() {
-  const missing = [...(findNodeGyp() ? [] : ["node-gyp"]), ...missingTools()];
+  const missing = missingBuildTools();
   const state = missing.length > 0 ? `missing ${missing.join(", ")}` : "all found";
   return `${state} (needed only to build from source)`;
 }

@@ -5,7 +5,7 @@ const fs = require("node:fs");
 
 const { isCheckout, prebuiltAddon } = require("../lib/engine/addon");
 const { platformName } = require("../lib/engine/platform");
-const { runNodeGyp } = require("./node-gyp");
+const { buildAddon } = require("./build-host");
 const { tryLoading } = require("./try-loading");
 
 /** @returns {string | undefined} */
@@ -23,5 +23,7 @@ function reasonToBuild() {
 const reason = reasonToBuild();
 if (reason) {
   console.log(`Building catniff-native from source, because ${reason}`);
-  process.exitCode = runNodeGyp(["rebuild"]) ? 0 : 1;
+  buildAddon(["rebuild"]).then((isBuilt) => {
+    process.exitCode = isBuilt ? 0 : 1;
+  });
 }

@@ -22,7 +22,14 @@ tidy() {
     -isystem "$node_headers" -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
     -fno-caret-diagnostics "${path_budget[@]}" "$@"
 }
-files '*.c' | grep -Ev '^src/(cpu/kernels|mpi)/' | tidy
+files '*.c' | grep -Ev '^src/(cpu/kernels|mpi|platform/windows)/' | tidy
+mingw_headers=/usr/x86_64-w64-mingw32/include
+if [[ -d $mingw_headers ]]; then
+  files 'src/platform/windows/*.c' src/binding/imports.c |
+    tidy --target=x86_64-w64-mingw32 -isystem "$mingw_headers"
+else
+  echo "MinGW's headers were not found, so clang-tidy skips src/platform/windows/." >&2
+fi
 if command -v mpicc >/dev/null; then
   mapfile -t mpi_headers < <(mpicc -show | tr ' ' '\n' | sed -n 's/^-I/-isystem/p')
   files 'src/mpi/*.c' | tidy "${mpi_headers[@]}"

@@ -56,7 +56,6 @@ function missingTools() {
 }
 
 function explainFailedBuild() {
-  if (process.platform === "win32") return "Windows is not supported; use WSL.";
   const missing = missingTools();
   if (missing.length === 0) return "The messages above say why.";
   return (

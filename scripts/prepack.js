@@ -2,13 +2,13 @@
 // Readies a checkout for `npm pack`: the prebuilt addons, and the bundled dependencies.
 // Nothing is written to stdout, where `npm pack` names the tarball.
 
-const { execFileSync } = require("node:child_process");
+const { execFileSync, execSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 
 const { BUILT_ADDON, ROOT, prebuiltAddon } = require("../lib/engine/addon");
 const { platformName } = require("../lib/engine/platform");
-const { runNodeGyp } = require("./node-gyp");
+const { buildAddon } = require("./build-host");
 const { addPrebuild, hashSources, listPrebuilds } = require("./prebuilds");
 const { tryLoading } = require("./try-loading");
 
@@ -19,7 +19,8 @@ function installBundledDependencies() {
     fs.readFileSync(path.join(ROOT, "package.json"), "utf8"),
   ).bundleDependencies;
   if (names.every((name) => fs.existsSync(path.join(ROOT, "node_modules", name)))) return;
-  execFileSync("npm", ["ci", "--ignore-scripts", "--no-dry-run"], {
+  // On Windows, npm is a script that only a shell runs.
+  execSync("npm ci --ignore-scripts --no-dry-run", {
     cwd: ROOT,
     stdio: ["ignore", process.stderr, "inherit"],
   });
@@ -40,22 +41,25 @@ function checkPrebuilds() {
   return prebuilds.filter(({ stamp }) => stamp).map(({ platform }) => platform);
 }
 
-/** With no Zig, a tarball still serves machines like this one. */
-function addOwnBuild() {
+/** Without `build:targets`, a tarball still serves machines like this one. */
+async function addOwnBuild() {
   // make recompiles whatever has changed, flags included, and leaves the rest of build/ in use.
-  if (!runNodeGyp(["configure", "build", "--loglevel=warn"], process.stderr))
+  if (!(await buildAddon(["configure", "build", "--loglevel=warn"], process.stderr)))
     throw new Error("There is no addon for this platform.");
   addPrebuild(platformName(), BUILT_ADDON);
+  if (process.platform === "win32") return; // Zig has stripped it.
   const keepExports = process.platform === "darwin" ? "-x" : "--strip-unneeded";
   execFileSync("strip", [keepExports, prebuiltAddon()]);
 }
 
-try {
+async function prepack() {
   installBundledDependencies();
-  if (!checkPrebuilds().includes(platformName())) addOwnBuild();
+  if (!checkPrebuilds().includes(platformName())) await addOwnBuild();
   const problem = tryLoading(prebuiltAddon());
   if (problem) throw new Error(`The prebuilt addon does not load: ${problem}`);
-} catch (error) {
-  console.error(`prepack: ${/** @type {Error} */ (error).message}`);
-  process.exitCode = 1;
 }
+
+prepack().catch((error) => {
+  console.error(`prepack: ${error.message}`);
+  process.exitCode = 1;
+});

@@ -1,5 +1,5 @@
 "use strict";
-// The C code keeps to its layers, and what only Linux has stays in src/platform/.
+// The C code keeps to its layers, and what differs between systems stays in src/platform/.
 
 const fs = require("node:fs");
 const path = require("node:path");
@@ -42,7 +42,7 @@ const RESERVED = [
   {
     pattern: new RegExp(
       [
-        /\b__(linux|GLIBC)__\b/,
+        /\b(__(linux|GLIBC|APPLE)__|_WIN32)\b/,
         /<(malloc|features|sys\/(mman|syscall|prctl|sysinfo|auxv|epoll|eventfd)|linux\/\w+)\.h>/,
         /"\/(proc|sys)\//,
         /\b(sched_([gs]etaffinity|getcpu)|pthread_\w+_np|syscall|prctl|get_nprocs|getauxval)\b/,
@@ -54,6 +54,13 @@ const RESERVED = [
     ),
     layer: "platform",
     fix: "wrap it in a function of src/platform/platform.h, with a fallback for other systems",
+  },
+  {
+    pattern: /<(pthread|dlfcn|unistd|sched|windows)\.h>|\b(posix_memalign|[gs]etenv)\b/,
+    layer: "platform",
+    // These plugins are built for Linux alone.
+    except: ["cuda", "mpi"],
+    fix: "use src/platform/, which works on Windows too",
   },
 ];
 
@@ -85,7 +92,8 @@ function offencesIn(file, text) {
       );
     }
     for (const reserved of RESERVED) {
-      const found = reserved.layer !== layer && reserved.pattern.exec(line);
+      const isFree = [reserved.layer, ...(reserved.except ?? [])].includes(layer);
+      const found = !isFree && reserved.pattern.exec(line);
       if (found) offences.push(`${found[0]} belongs in ${reserved.layer}; ${reserved.fix}`);
     }
     return offences.map((offence) => `${file}:${index + 1}: ${offence}.`);
@@ -108,6 +116,7 @@ test.each([
   ["cuda/a.cu", "#include <cpu/cpu.h>", /cuda may not include/],
   ["src/ops/a.c", "#include <node_api.h>", /belongs in binding/],
   ["src/cpu/a.c", "cpu = sched_getcpu(); /* madvise */", /sched_getcpu belongs in platform/],
+  ["src/compile/a.h", "#include <pthread.h>", /works on Windows too/],
   ["src/extra/a.c", "", /give the layer "extra" its place/],
 ])("the check catches %s with %j", (file, text, offence) => {
   expect(offencesIn(file, text)).toEqual([expect.stringMatching(offence)]);

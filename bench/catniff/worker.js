@@ -10,6 +10,10 @@ const job = JSON.parse(process.argv[2]);
 
 // This must come before anything loads the library.
 if (job.library) substituteOriginal(job.library);
+if (job.addon) {
+  require(job.addon);
+  require.cache[require("../../lib/engine/addon").BUILT_ADDON] = require.cache[job.addon];
+}
 const library = require("catniff-native");
 const { target } = require("./device");
 const models = require("./models");

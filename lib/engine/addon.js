@@ -79,8 +79,9 @@ function buildRemedy() {
   }
   if (isCheckout()) return 'Build it with "npm run build".';
   const cli = quoteForShell(path.join(ROOT, "scripts", "cli.js"));
+  const tools = process.platform === "win32" ? "Zig" : "Python 3, make and a C compiler";
   return (
-    'Build it with "npx catniff-native build", which needs Python 3, make and a C compiler. ' +
+    `Build it with "npx catniff-native build", which needs ${tools}. ` +
     `If the package is only an indirect dependency, run: node ${cli} build`
   );
 }

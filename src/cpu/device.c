@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
+#include "cpu/blas.h"
 #include "cpu/cpu.h"
 #include "cpu/isa/bfloat16.h"
-#include "cpu/openblas.h"
 #include "cpu/simd.h"
 #include "cpu/words.h"
 #include "platform/platform.h"
@@ -53,7 +53,7 @@ static void read_settings(void) {
 }
 
 const char *cn_cpu_blas_name(void) {
-  return cn_openblas_loaded() ? cn_openblas_loaded()->name : "builtin";
+  return cn_blas_loaded() ? cn_blas_loaded()->name : "builtin";
 }
 
 static void *alloc(const cn_device *device, size_t bytes) {

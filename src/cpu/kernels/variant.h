@@ -25,15 +25,17 @@ typedef int64_t real_sized_int;
 /* INDEPENDENT says that a loop's iterations are, even if its output is one of its inputs.
  * UNROLL_FULLY is for a loop whose count, at most `most`, is a constant once it is inlined. */
 #define PRAGMA(text) _Pragma(#text)
-#if defined(__clang__) && defined(__aarch64__)
+#if defined(__clang__)
 /* Both are hints, which some loops and some levels of optimization cannot take. */
 #pragma clang diagnostic ignored "-Wpass-failed"
+#ifdef __aarch64__
 #define INDEPENDENT PRAGMA(clang loop vectorize(assume_safety))
+#else
+/* Four wide vectors at a time would leave most of a short row to the scalar tail. */
+#define INDEPENDENT PRAGMA(clang loop vectorize(assume_safety) interleave_count(1) unroll(disable))
+#endif
 /* Given a count, Clang 14 unrolls before it inlines, and leaves a tile's sums in memory. */
 #define UNROLL_FULLY(most) PRAGMA(clang loop unroll(full))
-#elif defined(__clang__)
-#define INDEPENDENT
-#define UNROLL_FULLY(most) PRAGMA(GCC unroll most)
 #else
 #define INDEPENDENT PRAGMA(GCC ivdep)
 #define UNROLL_FULLY(most) PRAGMA(GCC unroll most)

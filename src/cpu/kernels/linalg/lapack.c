@@ -1,6 +1,6 @@
 /* Linear algebra through LAPACK. Each matrix of a batch is one task, on one thread. */
+#include "cpu/blas.h"
 #include "cpu/kernels/variant.h"
-#include "cpu/openblas.h"
 
 /* One matrix's turn. With a `length` of -1, LAPACK only puts the length that it wants in work[0].
  */

@@ -1,11 +1,11 @@
 /* Splits a batch of matrix products among threads, and picks the routine for the pieces. */
 #include <limits.h>
 
+#include "cpu/blas.h"
 #include "cpu/kernels/products/gemv.h"
 #include "cpu/kernels/products/narrow_gemv.h"
 #include "cpu/kernels/products/sparse_gemm.h"
 #include "cpu/kernels/products/sparsity.h"
-#include "cpu/openblas.h"
 
 enum {
   /* Multiplications that take a few microseconds. */
@@ -27,7 +27,7 @@ enum {
   SMALL_B_REALS = (400 << 10) / sizeof(real),
 };
 
-typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, NARROW_GEMV, ROUNDED, OPENBLAS } routine;
+typedef enum routine { BUILTIN, SPARSE, FEW_ROWS, GEMV, NARROW_GEMV, ROUNDED, BLAS } routine;
 
 typedef struct matmul_job {
   const cn_command *command;
@@ -50,8 +50,8 @@ typedef struct worker_state {
   _Alignas(64) real scratch[];
 } worker_state;
 
-static void call_openblas(const gemm_problem *p) {
-  const cn_openblas *blas = cn_openblas_loaded();
+static void call_blas(const gemm_problem *p) {
+  const cn_blas *blas = cn_blas_loaded();
   for (int64_t row = 0; p->bias && row < p->m; row++) {
     real *c = p->c + row * p->c_stride;
     const real *bias = p->bias + row * p->bias_stride;
@@ -134,9 +134,9 @@ static void multiply_pieces(const void *job_address, int64_t begin, int64_t end,
   for (int64_t piece = begin; piece < end; piece++) {
     gemm_problem problem = piece_at(job, piece);
     if (problem.m <= 0) continue; /* The last band may be short. */
-    if (job->routine == OPENBLAS) {
+    if (job->routine == BLAS) {
       cn_note_path(CN_PATH_OPENBLAS);
-      call_openblas(&problem);
+      call_blas(&problem);
     } else if (job->routine == GEMV) {
       cn_note_path(CN_PATH_GEMV);
       /* The whole product decides, as a piece of one element would fit either form. */
@@ -174,8 +174,8 @@ static bool suits_few_rows(const gemm_problem *p) {
          2 * p->m <= cn_min(p->n, p->k);
 }
 
-static bool suits_openblas(const gemm_problem *p) {
-  const cn_openblas *blas = cn_openblas_loaded();
+static bool suits_blas(const gemm_problem *p) {
+  const cn_blas *blas = cn_blas_loaded();
   int64_t longest_stride = cn_max(cn_max(p->a.row_stride, p->a.column_stride),
                                   cn_max(p->b.row_stride, p->b.column_stride));
   return blas && (double)p->m * (double)p->n * (double)p->k >= (double)blas->min_work &&
@@ -187,7 +187,7 @@ static routine choose_routine(const gemm_problem *p) {
   if (p->rounding) return ROUNDED;
   if (p->narrow_b.data) return suits_narrow_gemv(p) ? NARROW_GEMV : BUILTIN;
   if (p->m == 1 || p->n == 1) return GEMV;
-  if (suits_openblas(p)) return OPENBLAS;
+  if (suits_blas(p)) return BLAS;
   return suits_few_rows(p) ? FEW_ROWS : BUILTIN;
 }
 

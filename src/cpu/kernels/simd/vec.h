@@ -111,6 +111,7 @@ CN_SHARED vec vec_swap(vec value, int distance) {
 
 CN_SHARED real vec_sum(vec value) {
 #if VEC_BYTES == 64
+  UNROLL_FULLY(4)
   for (int half = LANES / 2; half > 0; half /= 2) value += vec_swap(value, half);
   return value[0];
 #elif defined(__aarch64__) && CN_REAL_BITS == 32
@@ -124,6 +125,7 @@ CN_SHARED real vec_sum(vec value) {
 /* A NaN may be missed. */
 CN_SHARED real vec_largest(vec value) {
 #if VEC_BYTES == 64
+  UNROLL_FULLY(4)
   for (int half = LANES / 2; half > 0; half /= 2) value = vec_larger(vec_swap(value, half), value);
   return value[0];
 #elif defined(__aarch64__) && CN_REAL_BITS == 32

@@ -1,4 +1,4 @@
-#include "cpu/openblas.h"
+#include "cpu/blas.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +16,11 @@ typedef struct provider {
   const char *missing;
   const char *threads_variable;
   /* Keeps the library to one thread. Returns NULL if this build will do, else why not. */
-  const char *(*prepare)(void *library, cn_openblas *blas);
+  const char *(*prepare)(void *library, cn_blas *blas);
   bool beats_builtin; /* Even where the built-in kernels are tuned. */
 } provider;
 
-static const char *prepare_openblas(void *library, cn_openblas *blas) {
+static const char *prepare_openblas(void *library, cn_blas *blas) {
   enum { BUILD_SERIAL = 0, BUILD_OPENMP = 2 };
   int (*get_parallel)(void);
   const char *(*get_config)(void);
@@ -59,9 +59,9 @@ static const provider providers[] = {
 };
 
 static const provider *chosen = providers;
-static cn_openblas loaded;
+static cn_blas loaded;
 
-const cn_openblas *cn_openblas_loaded(void) {
+const cn_blas *cn_blas_loaded(void) {
   return loaded.sgemm ? &loaded : NULL;
 }
 
@@ -78,7 +78,7 @@ static void *open_without_threads(void) {
 }
 
 /* Old builds pick a wrong kernel on some newer processors. */
-static bool multiplies_correctly(const cn_openblas *blas) {
+static bool multiplies_correctly(const cn_blas *blas) {
   enum { N = 37 };
   float a[N * N], c[N * N];
   double wide_a[N * N], wide_c[N * N];
@@ -96,7 +96,7 @@ static bool multiplies_correctly(const cn_openblas *blas) {
 }
 
 /* Returns NULL if the library will do, else the reason that it will not. */
-static const char *vet(void *library, cn_openblas *blas) {
+static const char *vet(void *library, cn_blas *blas) {
   if (!library) return chosen->missing;
   if (!cn_find_function(library, "cblas_sgemm", &blas->sgemm) ||
       !cn_find_function(library, "cblas_dgemm", &blas->dgemm))
@@ -107,7 +107,7 @@ static const char *vet(void *library, cn_openblas *blas) {
 }
 
 static const char *load(int64_t min_work) {
-  cn_openblas blas = {.name = chosen->name, .min_work = min_work};
+  cn_blas blas = {.name = chosen->name, .min_work = min_work};
   const char *obstacle = vet(open_without_threads(), &blas);
   if (!obstacle) loaded = blas;
   return obstacle;
@@ -145,7 +145,7 @@ static bool find_routines(void *library, bool is_float32, cn_lapack *found) {
 
 static void load_lapack(void) {
   void *library = open_without_threads();
-  cn_openblas blas = {0};
+  cn_blas blas = {0};
   lapack.obstacle = vet(library, &blas);
   if (lapack.obstacle) return;
   lapack.float32.set_threads_here = lapack.float64.set_threads_here = blas.set_threads_here;

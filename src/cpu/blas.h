@@ -1,6 +1,6 @@
 /* OpenBLAS or Apple's Accelerate, found at run time and run single-threaded inside our own pool. */
-#ifndef CN_CPU_OPENBLAS_H
-#define CN_CPU_OPENBLAS_H
+#ifndef CN_CPU_BLAS_H
+#define CN_CPU_BLAS_H
 
 #include "device/dtype.h"
 #include "device/error.h"
@@ -11,7 +11,7 @@ enum { CN_BLAS_ROW_MAJOR = 101, CN_BLAS_AS_IS = 111, CN_BLAS_TRANSPOSED = 112 };
   void (*name)(int order, int transpose_a, int transpose_b, int m, int n, int k, real alpha, \
                const real *a, int lda, const real *b, int ldb, real beta, real *c, int ldc)
 
-typedef struct cn_openblas {
+typedef struct cn_blas {
   const char *name;
   CN_BLAS_GEMM(sgemm, float);
   CN_BLAS_GEMM(dgemm, double);
@@ -19,12 +19,12 @@ typedef struct cn_openblas {
   void (*set_threads_here)(int count);
   /* Products with fewer multiplications than this stay with the built-in kernel. */
   int64_t min_work;
-} cn_openblas;
+} cn_blas;
 
 /* Call once. `wanted` is a library's name, "builtin", or NULL for the faster. */
 void cn_choose_blas(const char *wanted, bool builtin_is_tuned, cn_error *error);
 /* NULL unless it was loaded. */
-const cn_openblas *cn_openblas_loaded(void);
+const cn_blas *cn_blas_loaded(void);
 
 /* LAPACK in one precision. Fortran takes everything by address, and then the length of each text.
  */
@@ -46,7 +46,7 @@ typedef struct cn_lapack {
   void (*gesdd)(const char *job, const int *m, const int *n, void *a, const int *lda, void *s,
                 void *u, const int *ldu, void *vt, const int *ldvt, void *work, const int *lwork,
                 int *iwork, int *info, size_t);
-  void (*set_threads_here)(int count); /* As in cn_openblas. */
+  void (*set_threads_here)(int count); /* As in cn_blas. */
 } cn_lapack;
 
 /* Opens the library on first use, whatever multiplies matrices. NULL after a failure. */

@@ -143,7 +143,7 @@ async function buildWithZig(platform) {
     ...["-Xclang", "-O3"],
     ...["-Wall", "-Wextra", "-Wno-unused-parameter", "-Wno-missing-field-initializers"],
     ...["-D_GNU_SOURCE", "-DNAPI_VERSION=8", "-DBUILDING_NODE_EXTENSION", "-Isrc", `-I${FOLDER}`],
-    ...["-isystem", require("node-api-headers").include_dir],
+    ...["-isystem", path.join(require.resolve("node-api-headers"), "..", "include")],
     ...(process.env.CFLAGS?.match(/\S+/g) ?? []),
   ];
   const units = partsOf(platform).flatMap(({ name, sources, flags }) =>

@@ -53,7 +53,9 @@ describe("doctor", () => {
 
 // Each runtime has continued from the checkpoints of those before it.
 test("this Node continues from every runtime's checkpoint", async () => {
-  expect((await checkHere("checkpoints")).checkpoints).toBe(RUNTIMES.length + 1);
+  const { length } = fs.readdirSync(CHECKPOINTS);
+  expect(length).toBeGreaterThan(1);
+  expect(await checkHere("checkpoints")).toMatchObject({ checkpoints: length });
 });
 
 test("the check fails, and says why, if another addon loads", async () => {

@@ -76,7 +76,7 @@ function describeLinalg() {
     require("../lib").linalg.inv([[1]]);
     return "available";
   } catch (error) {
-    return `unavailable: ${/** @type {Error} */ (error).message.replace("linalg.inv: ", "")}`;
+    return `unavailable: ${/** @type {Error} */ (error).message.replace("inv: ", "")}`;
   }
 }
 

@@ -1,4 +1,5 @@
-/* Windows 10's source of random bytes, which Wine 8 lacks and Bun's crypto module aborts without. */
+/* Windows 10's source of random bytes, which Wine 8 lacks and Bun's crypto module aborts without.
+ */
 #include <stddef.h>
 
 unsigned char SystemFunction036(void *bytes, unsigned long count); /* RtlGenRandom */

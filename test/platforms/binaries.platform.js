@@ -86,13 +86,16 @@ describe("win32-x64", () => {
 });
 
 describe.each(targetsOn("darwin"))("%s", (platform) => {
-  const objdump = (option) => inspect(platform, "llvm-objdump", "--macho", option);
+  const objdump = (...options) => inspect(platform, "llvm-objdump", "--macho", ...options);
 
   test("is a library for its processor, and for macOS 11", () => {
-    const headers = objdump("--private-headers");
     const processor = platform.endsWith("arm64") ? "ARM64" : "X86_64";
-    expect(headers).toMatch(new RegExp(`MH_MAGIC_64 +${processor} +ALL .* (DYLIB|BUNDLE) `));
-    expect(headers).toMatch(/platform macos\s+sdk \S+\s+minos 11\.0$/m);
+    expect(objdump("--private-header")).toMatch(
+      new RegExp(`MH_MAGIC_64 +${processor} +ALL .* (DYLIB|BUNDLE) `),
+    );
+    expect(all(/platform macos\s+sdk \S+\s+minos (\S+)/g, objdump("--private-headers"))).toEqual([
+      "11.0",
+    ]);
   });
 
   test("exports only the Node-API entry points", () => {
@@ -107,8 +110,9 @@ describe.each(targetsOn("darwin"))("%s", (platform) => {
       objdump("--private-headers"),
     );
     expect(libraries).toEqual(["/usr/lib/libSystem.B.dylib"]);
-    const imports = all(/external (.*)$/gm, inspect(platform, "llvm-nm", "-m", "--undefined-only"));
-    const allowed = /\(from libSystem\)$|^_napi_\w+ \(dynamically looked up\)$/;
+    // The linker leaves any symbol that libSystem lacks to be looked up in the flat namespace.
+    const imports = all(/^__\w+ .* (\S+ +\S+)$/gm, objdump("--bind", "--lazy-bind"));
+    const allowed = /^libSystem |^flat-namespace +_napi_/;
     expect(except(allowed, imports)).toEqual([]);
   });
 

@@ -28,9 +28,23 @@ let wineReady;
 
 async function prepareWine() {
   await succeed([...WINE, "wine", "winecfg", "-v", "win10"]);
-  const compiler = [process.env.ZIG || "zig", "cc", "-target", "x86_64-windows-gnu", "-O1", "-shared", "-nostdlib"];
+  const compiler = [
+    process.env.ZIG || "zig",
+    "cc",
+    "-target",
+    "x86_64-windows-gnu",
+    "-O1",
+    "-shared",
+    "-nostdlib",
+  ];
   const library = path.join(scratch, "wine/drive_c/windows/system32/bcryptprimitives.dll");
-  await succeed([...compiler, path.join(__dirname, "bcryptprimitives.c"), "-ladvapi32", "-o", library]);
+  await succeed([
+    ...compiler,
+    path.join(__dirname, "bcryptprimitives.c"),
+    "-ladvapi32",
+    "-o",
+    library,
+  ]);
 }
 
 async function onWine(program) {

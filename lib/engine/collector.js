@@ -61,6 +61,12 @@ function fillNursery() {
   return filled;
 }
 
+/** From 14.9 on, V8 neither marks for one large buffer nor collects at once for a huge rise. */
+function toleratesExternalMemory() {
+  const [major, minor] = process.versions.v8.split(".").map(Number);
+  return major > 14 || (major === 14 && minor >= 9);
+}
+
 /** Makes V8 scavenge for the sake of an array buffer that is never touched. Says whether it did. */
 function overdrawBuffers() {
   sink.filler = new ArrayBuffer(YOUNG_BUFFER_BYTES);
@@ -78,9 +84,7 @@ function overdrawBuffers() {
  */
 function provokingCollector(collectAll) {
   const heapLimit = v8.getHeapStatistics().heap_size_limit;
-  const [major, minor] = process.versions.v8.split(".").map(Number);
-  // Before 14.9, a buffer of that size starts a full collection instead.
-  const canOverdraw = major > 14 || (major === 14 && minor >= 9);
+  const canOverdraw = toleratesExternalMemory();
   let wasted = 0;
   function collectFully() {
     wasted = 0;
@@ -100,7 +104,7 @@ function bunCollector() {
   const jsc = require("node:module").createRequire(process.execPath)("bun:jsc");
   return {
     scavenge: () => void jsc.edenGC(),
-    collectFully: () => void jsc.fullGC(),
+    collectFully: () => void jsc.gcAndSweep(),
     mark: () => 0,
     heapBytes: jsc.heapSize,
   };
@@ -108,9 +112,12 @@ function bunCollector() {
 
 function chooseCollector() {
   if (process.versions.bun) return bunCollector();
+  // Deno's gc is a stand-in that only collects fully. Before 2.8 there is none, and the context
+  // that is made to look for one can crash the process at its exit.
+  if (process.versions.deno)
+    return provokingCollector(toleratesExternalMemory() ? findGc() : undefined);
   const gc = findGc();
-  // Deno's gc can be a stand-in, which answers a request for a scavenge with full collections.
-  return gc && !process.versions.deno ? directCollector(gc) : provokingCollector(gc);
+  return gc ? directCollector(gc) : provokingCollector();
 }
 
 /** Not process.emitWarning(), which waits for the event loop: this loop may never return to it. */

@@ -48,6 +48,8 @@ function callAll(pattern = "") {
   try {
     return callEach(allTargets().filter(([name]) => new RegExp(pattern).test(name)));
   } finally {
+    // Windows cannot remove the working folder.
+    process.chdir(os.tmpdir());
     fs.rmSync(folder, { recursive: true });
   }
 }

@@ -20,8 +20,8 @@ const { Refusal, request, statusError } = require("./http");
 
 const ATTEMPTS = 3;
 const RETRY_WAIT = 100;
-/** A process id means something only on its own machine. */
-const HOST = createHash("sha256").update(os.hostname()).digest("hex").slice(0, 8);
+/** A process id means something only on its own machine. Deno needs a permission to name that. */
+const thisHost = () => createHash("sha256").update(os.hostname()).digest("hex").slice(0, 8);
 
 /**
  * The hub names a large file by its SHA-256. Without that, a resumed file could not be checked.
@@ -35,7 +35,7 @@ function isHashed(etag) {
 function hasLeft(writer) {
   const [host, pid] = writer.split("_");
   if (writer === "nobody") return true;
-  if (host !== HOST || !(Number(pid) > 0)) return false;
+  if (host !== thisHost() || !(Number(pid) > 0)) return false;
   try {
     return !process.kill(Number(pid), 0);
   } catch (error) {
@@ -146,7 +146,7 @@ async function download(environment, address, listing, blobs, report) {
   const { etag } = listing;
   const partialOf = (/** @type {string} */ writer) =>
     path.join(blobs, `${etag ?? "unnamed"}.${writer}.incomplete`);
-  const partial = partialOf(`${HOST}_${process.pid}_${randomUUID()}`);
+  const partial = partialOf(`${thisHost()}_${process.pid}_${randomUUID()}`);
   takeOver(blobs, etag ?? "unnamed", partial);
 
   try {

@@ -254,6 +254,7 @@ describe("a download", () => {
     if (kind === "stalls") {
       await expectLoad();
       fs.rmSync(inCache("blobs", HASH));
+      fs.rmSync(inCache("snapshots", hub.commit, "model.safetensors"));
       process.env.HF_HUB_DOWNLOAD_TIMEOUT = "0.05";
     }
     hub.sendLarge = sendLarge;

@@ -40,9 +40,9 @@ class Run {
     this.parts = { model, optimizer };
   }
 
-  /** Returns the losses of half a run. */
-  advance() {
-    return Array.from({ length: HALF }, () => this.step().item());
+  /** Returns the losses. */
+  advance(steps = HALF) {
+    return Array.from({ length: steps }, () => this.step().item());
   }
 
   save(file, meta) {
@@ -92,21 +92,19 @@ async function checkTraining(file) {
   return [eager[0], eager.at(-1)];
 }
 
-/** Saves a run halfway, with the losses that follow. */
+/** Saves a run after two steps, with the losses of the next two. */
 function leaveCheckpoint(file) {
-  const whole = new Run();
-  whole.advance();
-  const next = whole.advance();
-  const half = new Run();
-  half.advance();
-  half.save(file, { next });
+  const next = new Run().advance(4).slice(2);
+  const run = new Run();
+  run.advance(2);
+  run.save(file, { next });
 }
 
-/** Platforms round differently, so two steps have only to come close. */
+/** Platforms round differently, so the losses have only to come close. */
 function continueFrom(file) {
   const run = new Run({ seed: 2 });
   const { next } = run.load(file);
-  assertClose([run.step().item(), run.step().item()], next, "Continuing");
+  assertClose(run.advance(next.length), next, "Continuing");
 }
 
 module.exports = { checkTraining, continueFrom, leaveCheckpoint, train };

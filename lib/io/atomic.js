@@ -23,6 +23,8 @@ const { isWindows, mayBeInUse, requireAllowedName, whenFree } = require("./windo
 /** libuv's O_SYNC on Windows, which Node does not export. */
 const WRITE_THROUGH = 0x8000000;
 const { O_CREAT, O_EXCL, O_RDONLY, O_SYNC = WRITE_THROUGH, O_WRONLY } = fs.constants;
+/** With O_SYNC, each write waits for the disk. */
+const SYNCED_FLAGS = { r: O_RDONLY | O_SYNC, wx: O_WRONLY | O_CREAT | O_EXCL | O_SYNC };
 const PERMISSION_BITS = 0o777;
 /** Long enough for another program to read gigabytes. A failed save may cost a whole run. */
 const RENAME_WAIT_SECONDS = 30;
@@ -65,13 +67,12 @@ function isRestricted() {
 
 /**
  * @param {string} path
- * @param {number} flags
+ * @param {"r" | "wx"} flags By name, since Bun 1.3 on Windows misreads the numbers.
  * @param {number | undefined} mode
  * @param {(descriptor: number) => void} [use]
  */
 function openAndSync(path, flags, mode, use) {
-  // With O_SYNC, each write waits for the disk instead.
-  const descriptor = fs.openSync(path, isRestricted() ? flags | O_SYNC : flags, mode);
+  const descriptor = fs.openSync(path, isRestricted() ? SYNCED_FLAGS[flags] : flags, mode);
   try {
     use?.(descriptor);
     if (!isRestricted()) fs.fsyncSync(descriptor);
@@ -141,7 +142,7 @@ function writeDraft(op, name, produce) {
   const target = followLinks(name);
   const temporary = temporaryBeside(target);
   try {
-    openAndSync(temporary, O_WRONLY | O_CREAT | O_EXCL, mode, (descriptor) => {
+    openAndSync(temporary, "wx", mode, (descriptor) => {
       // The umask may have taken bits away. Some file systems have no modes.
       if (mode !== undefined) tryTo(() => fs.chmodSync(temporary, mode));
       produce((bytes, position) => writeAll(descriptor, bytes, position));
@@ -178,7 +179,7 @@ function publish([draft, ...rest]) {
   }
   if (backup) discard(backup);
   // Makes the rename outlast a power cut. Windows cannot sync a folder.
-  if (!isWindows()) tryTo(() => openAndSync(dirname(temporary), O_RDONLY, undefined));
+  if (!isWindows()) tryTo(() => openAndSync(dirname(temporary), "r", undefined));
 }
 
 /**

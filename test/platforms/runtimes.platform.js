@@ -28,9 +28,11 @@ afterAll(waitForWine);
 
 describe("the cases, training, checkpoints and flat memory", () => {
   test.concurrent.each(RUNTIMES)("$runtime, $name", async (each) => {
-    const { runtime, platform, simd, env } = each;
-    const report = await check(await each.command(), ["--platform", platform], env);
-    expect(report).toMatchObject({ passed: true, runtime, conformance: 2481 });
+    const { runtime, platform, simd, env, only } = each;
+    const args = ["--platform", platform, ...(only ? ["--only", only] : [])];
+    const report = await check(await each.command(), args, env);
+    expect(report).toMatchObject({ passed: true, runtime });
+    if (!only) expect(report.conformance).toBe(2481);
     if (simd) expect(report.addon.simd).toBe(simd);
     expect(report.checkpoints).toBeGreaterThan(0);
   });

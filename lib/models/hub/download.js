@@ -117,8 +117,9 @@ async function sha256Of(file) {
  * @returns {Promise<string>} Its SHA-256.
  */
 async function complete(environment, address, { etag, size }, partial, report) {
-  // Windows cannot truncate a file that is opened for appending.
-  const file = await fs.promises.open(partial, fs.constants.O_WRONLY | fs.constants.O_CREAT);
+  // Windows cannot truncate a file that is opened for appending, and there Bun 1.3 misreads O_CREAT.
+  await fs.promises.appendFile(partial, "");
+  const file = await fs.promises.open(partial, "r+");
   try {
     if (!isHashed(etag)) await file.truncate(0);
     await transfer(environment, address, file, size, report);

@@ -2,7 +2,7 @@
 // Checks the catniff-native that the current folder has installed, under whatever runs this file.
 // It needs no other package. Failures go to stderr, and a report to stdout as JSON.
 //
-//   node PATH/TO/check/index.js [--platform NAME] [--checkpoints FOLDER] [--only STAGE]
+//   node PATH/TO/check/index.js [--platform NAME] [--checkpoints FOLDER] [--only STAGE,...]
 //
 //   --platform      Fail unless the addon that loads is prebuilds/NAME's.
 //   --checkpoints   Continue from each checkpoint that others left there, and leave one.
@@ -71,10 +71,13 @@ const STAGES = {
   async training() {
     // Paths are UTF-16 on Windows.
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), "catniff é 猫-"));
+    const file = path.join(folder, "run.ckpt");
     try {
-      return await checkTraining(path.join(folder, "run.ckpt"));
+      return await checkTraining(file);
     } finally {
-      fs.rmSync(folder, { recursive: true });
+      if (fs.existsSync(file)) fs.unlinkSync(file);
+      // This fails if saving has left another file behind.
+      fs.rmdirSync(folder);
     }
   },
 
@@ -95,7 +98,7 @@ async function main() {
   const { bun, deno, node } = process.versions;
   const report = { runtime: bun ? `Bun ${bun}` : deno ? `Deno ${deno}` : `Node ${node}` };
   let passed = true;
-  for (const stage of options.only ? [options.only] : Object.keys(STAGES)) {
+  for (const stage of options.only?.split(",") ?? Object.keys(STAGES)) {
     const start = performance.now();
     try {
       report[stage] = await STAGES[stage]();

@@ -2,6 +2,7 @@
 // A small convolutional network learns to tell bright rows from bright columns.
 
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
 
 const { load } = require("./installed");
 
@@ -74,7 +75,13 @@ function trainAndResume(file, options) {
 
   const resumed = new Run({ ...options, seed: 2 });
   resumed.load(file);
-  assert.deepEqual(resumed.advance(), second, "The resumed run differs.");
+  assert.deepEqual(resumed.advance(), second, "The resumed run's losses differ.");
+  // The last bit of a weight or a moment seldom shows in a loss.
+  const [ours, theirs] = [run, resumed].map((each) => {
+    each.save(file);
+    return fs.readFileSync(file);
+  });
+  assert.ok(ours.equals(theirs), "The resumed run ends in another state.");
   return [...first, ...second];
 }
 

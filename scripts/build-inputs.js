@@ -11,8 +11,9 @@ const COMMON_FLAGS = [
   // These two let loops with comparisons and square roots vectorize.
   "-fno-trapping-math",
   "-fno-math-errno",
-  "-ffp-contract=fast",
-  "-std=c11",
+  // Unlike c11, this lets GCC fuse multiplications into additions. Clang then fuses only within an
+  // expression; given -ffp-contract=fast, it would fuse others in a loop's tail than in its vectors.
+  "-std=gnu11",
   "-O3",
   "-fvisibility=hidden",
   "-Wno-missing-field-initializers",

@@ -3,6 +3,7 @@
 
 const path = require("node:path");
 
+const { COMMON_FLAGS } = require("../../scripts/build-inputs");
 const { ROOT, succeed } = require("../support/checkout");
 
 const COMPILERS = ["aarch64-linux-gnu-gcc", "clang --target=aarch64-linux-gnu"];
@@ -12,7 +13,7 @@ const TILE_SUMS = 24;
 function tileSteps(compiler, bits, file) {
   const assembly = succeed([
     ...compiler.split(" "),
-    ...["-std=c11", "-O3", "-ffp-contract=fast", `-I${ROOT}/src`, "-S", "-o", "-"],
+    ...[...COMMON_FLAGS, `-I${ROOT}/src`, "-S", "-o", "-"],
     ...[`-DCN_REAL_BITS=${bits}`, "-DCN_ISA=baseline"],
     path.join(ROOT, "src", "cpu", "kernels", "products", file),
   ]);

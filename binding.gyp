@@ -25,11 +25,12 @@
     {
       "target_name": "catniff",
       "sources": ["<!@(node scripts/build-inputs.js engine)"],
-      "include_dirs": ["<(SHARED_INTERMEDIATE_DIR)"],
+      # Not gyp's own folder for this, whose absolute path it would fail to quote.
+      "include_dirs": ["build/generated"],
       "actions": [{
         "action_name": "abi",
         "inputs": ["<!@(node scripts/build-abi.js --inputs)"],
-        "outputs": ["<(SHARED_INTERMEDIATE_DIR)/abi.h"],
+        "outputs": ["build/generated/abi.h"],
         "action": ["node", "scripts/build-abi.js", "<@(_outputs)"],
       }],
       "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline", "products_f64_baseline"],

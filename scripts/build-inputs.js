@@ -30,6 +30,7 @@ const FEATURES = { avx2: AVX2, avx512: [...AVX2, "avx512f", "avx512vl", "avx512d
 function filesIn(folder) {
   return fs
     .readdirSync(path.join(__dirname, "..", folder), { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith(".")) // Such as the Finder's own files.
     .flatMap((entry) => {
       const name = `${folder}/${entry.name}`;
       return entry.isDirectory() ? filesIn(name) : name;

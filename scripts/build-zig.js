@@ -34,7 +34,8 @@ const TARGETS = {
 const LINK_FLAGS = {
   // The pool's threads outlive any worker that loaded the addon, so it must stay mapped.
   linux: ["-Wl,-z,nodelete", "-lm", "-ldl", "-lpthread"],
-  darwin: ["-Wl,-undefined,dynamic_lookup"],
+  // Without room after the header, `codesign` would write its entry over the first function.
+  darwin: ["-Wl,-undefined,dynamic_lookup", "-Wl,-headerpad,0x1000"],
   win32: [],
 };
 
@@ -46,7 +47,10 @@ function hasZig() {
 function checkTarget(platform) {
   if (Object.hasOwn(TARGETS, platform)) return;
   const known = Object.keys(TARGETS).join(", ");
-  throw new Error(`There is no target ${JSON.stringify(platform)}. The targets are ${known}.`);
+  const advice = platform === "win32-arm64" ? " On Windows on Arm, use the x64 build of Node." : "";
+  throw new Error(
+    `There is no target ${JSON.stringify(platform)}. The targets are ${known}.${advice}`,
+  );
 }
 
 /**

@@ -77,6 +77,7 @@ function buildRemedy() {
       '.node files (for esbuild, "--loader:.node=copy") on the platform that will run them.'
     );
   }
+  if (platformName() === "win32-arm64") return "On Windows on Arm, use the x64 build of Node.";
   if (isCheckout()) return 'Build it with "npm run build".';
   const cli = quoteForShell(path.join(ROOT, "scripts", "cli.js"));
   const tools = process.platform === "win32" ? "Zig" : "Python 3, make and a C compiler";

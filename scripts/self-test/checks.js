@@ -166,6 +166,13 @@ function solve(dtype) {
   return [linalg.solve(a.add(Tensor.eye(37).mul(16)), b), solution];
 }
 
+/** @type {Trial} */
+function svd(dtype) {
+  const [a, matrix] = sample([61, 43], dtype);
+  const [u, values, vh] = linalg.svd(a, false);
+  return [u.mul(values).matmul(vh), matrix];
+}
+
 function hasLapack() {
   try {
     linalg.inv([[1]]);
@@ -204,7 +211,8 @@ function listChecks() {
   const without = [];
   if (info().bfloat16 === "none") without.push("bfloat16 autocast");
   else checks.push(checkOf("product under autocast", narrowProduct, "float32"));
-  if (hasLapack()) checks.push(...inBothDtypes("linalg.solve", solve));
+  if (hasLapack())
+    checks.push(...inBothDtypes("linalg.solve", solve), ...inBothDtypes("linalg.svd", svd));
   else without.push("linalg");
   return { checks, without };
 }

@@ -17,7 +17,7 @@ typedef struct provider {
   const char *threads_variable;
   /* Keeps the library to one thread. Returns NULL if this build will do, else why not. */
   const char *(*prepare)(void *library, cn_blas *blas);
-  bool beats_builtin; /* Even where the built-in kernels are tuned. */
+  const char *c_suffix, *fortran_suffix; /* Of its functions' names. */
 } provider;
 
 static const char *prepare_openblas(void *library, cn_blas *blas) {
@@ -38,27 +38,37 @@ static const char *prepare_openblas(void *library, cn_blas *blas) {
   return NULL;
 }
 
-/* The first is this system's usual one. */
+#ifdef CN_ACCELERATE_FILE
+static const char *prepare_accelerate(void *library, cn_blas *blas) {
+  /* From macOS 15 on. There too, 1 stands for one thread. */
+  cn_find_function(library, "BLASSetThreading", &blas->set_threads_here);
+  return NULL;
+}
+#endif
+
+/* In order of preference. */
 static const provider providers[] = {
 #ifdef CN_ACCELERATE_FILE
-    {
-        "accelerate",
-        {CN_ACCELERATE_FILE},
-        "Accelerate was not found",
-        "VECLIB_MAXIMUM_THREADS",
-#ifdef __aarch64__
-        .beats_builtin = true /* Only it can use the matrix unit of Apple's processors. */
-#endif
-    },
+    /* The suffix came with macOS 13.3. The plain names are an old LAPACK, whose SVD can be wrong.
+     */
+    {"accelerate",
+     {CN_ACCELERATE_FILE},
+     "Accelerate was not found",
+     "VECLIB_MAXIMUM_THREADS",
+     prepare_accelerate,
+     "$NEWLAPACK",
+     "$NEWLAPACK"},
 #endif
     {"openblas",
      {CN_OPENBLAS_FILES},
      CN_OPENBLAS_MISSING,
      "OPENBLAS_NUM_THREADS",
-     prepare_openblas},
+     prepare_openblas,
+     "",
+     "_"},
 };
 
-static const provider *chosen = providers;
+static const provider *demanded; /* By CATNIFF_BLAS. */
 static cn_blas loaded;
 
 const cn_blas *cn_blas_loaded(void) {
@@ -66,15 +76,21 @@ const cn_blas *cn_blas_loaded(void) {
 }
 
 /* The variable keeps the library from starting threads. It is put back for child processes. */
-static void *open_without_threads(void) {
-  char *previous = cn_copy_variable(chosen->threads_variable);
-  cn_set_variable(chosen->threads_variable, "1");
+static void *open_without_threads(const provider *from) {
+  char *previous = cn_copy_variable(from->threads_variable);
+  cn_set_variable(from->threads_variable, "1");
   void *library = NULL;
-  for (const char *const *file = chosen->files; *file && !library; file++)
+  for (const char *const *file = from->files; *file && !library; file++)
     library = cn_load_library(*file, CN_SYMBOLS_PRIVATE);
-  cn_set_variable(chosen->threads_variable, previous);
+  cn_set_variable(from->threads_variable, previous);
   free(previous);
   return library;
+}
+
+static bool find(void *library, const char *name, const char *suffix, void *pointer) {
+  char symbol[64];
+  snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
+  return cn_find_function(library, symbol, pointer);
 }
 
 /* Old builds pick a wrong kernel on some newer processors. */
@@ -95,38 +111,57 @@ static bool multiplies_correctly(const cn_blas *blas) {
   return true;
 }
 
-/* Returns NULL if the library will do, else the reason that it will not. */
-static const char *vet(void *library, cn_blas *blas) {
-  if (!library) return chosen->missing;
-  if (!cn_find_function(library, "cblas_sgemm", &blas->sgemm) ||
-      !cn_find_function(library, "cblas_dgemm", &blas->dgemm))
-    return "the installed library lacks the CBLAS functions";
-  const char *obstacle = chosen->prepare ? chosen->prepare(library, blas) : NULL;
+typedef struct opened {
+  const provider *from;
+  void *library;
+  cn_blas blas;
+  const char *obstacle; /* NULL if it will do. */
+} opened;
+
+static const char *vet(opened *it) {
+  if (!it->library) return it->from->missing;
+  if (!find(it->library, "cblas_sgemm", it->from->c_suffix, &it->blas.sgemm) ||
+      !find(it->library, "cblas_dgemm", it->from->c_suffix, &it->blas.dgemm))
+    return "the installed library is too old, or lacks the CBLAS functions";
+  const char *obstacle = it->from->prepare(it->library, &it->blas);
   if (obstacle) return obstacle;
-  return multiplies_correctly(blas) ? NULL : "the installed build failed a self-test";
+  return multiplies_correctly(&it->blas) ? NULL : "the installed build failed a self-test";
+}
+
+/* The first library that will do, or else the last that was tried. */
+static opened open_best(void) {
+  opened it = {0};
+  for (const provider *from = providers; from < providers + CN_COUNT_OF(providers); from++) {
+    if (demanded && from != demanded) continue;
+    it = (opened){from, open_without_threads(from), {from->name}};
+    it.obstacle = vet(&it);
+    if (!it.obstacle) break;
+  }
+  return it;
 }
 
 static const char *load(int64_t min_work) {
-  cn_blas blas = {.name = chosen->name, .min_work = min_work};
-  const char *obstacle = vet(open_without_threads(), &blas);
-  if (!obstacle) loaded = blas;
-  return obstacle;
+  opened it = open_best();
+  it.blas.min_work = min_work;
+  if (!it.obstacle) loaded = it.blas;
+  return it.obstacle;
 }
 
 /* A fixed rule rather than a race at start-up, so that two runs give the same bits. */
 void cn_choose_blas(const char *wanted, bool builtin_is_tuned, cn_error *error) {
-  if (!wanted && (!builtin_is_tuned || chosen->beats_builtin)) load(WORTHWHILE);
+  if (!wanted && !builtin_is_tuned) load(WORTHWHILE);
   if (!wanted || strcmp(wanted, "builtin") == 0) return;
   for (int i = 0; i < CN_COUNT_OF(providers); i++) {
-    if (strcmp(wanted, providers[i].name) != 0) continue;
-    chosen = &providers[i];
-    const char *obstacle = load(0);
-    if (obstacle)
-      cn_error_set(error, CN_ERR_DEVICE, "CATNIFF_BLAS is \"%s\", but %s.", wanted, obstacle);
+    if (strcmp(wanted, providers[i].name) == 0) demanded = &providers[i];
+  }
+  if (!demanded) {
+    cn_error_set(error, CN_ERR_VALUE, "CATNIFF_BLAS is \"%.64s\"; use \"%s\" or \"builtin\".",
+                 wanted, providers->name);
     return;
   }
-  cn_error_set(error, CN_ERR_VALUE, "CATNIFF_BLAS is \"%.64s\"; use \"%s\" or \"builtin\".", wanted,
-               providers->name);
+  const char *obstacle = load(0);
+  if (obstacle)
+    cn_error_set(error, CN_ERR_DEVICE, "CATNIFF_BLAS is \"%s\", but %s.", wanted, obstacle);
 }
 
 static struct {
@@ -135,22 +170,20 @@ static struct {
   cn_lapack float32, float64;
 } lapack = {CN_ONCE_INIT};
 
-static bool find_routines(void *library, bool is_float32, cn_lapack *found) {
+static bool find_routines(const opened *it, bool is_float32, cn_lapack *found) {
+  found->set_threads_here = it->blas.set_threads_here;
 #define FIND(name) \
-  cn_find_function(library, is_float32 ? "s" #name "_" : "d" #name "_", &found->name)
+  find(it->library, is_float32 ? "s" #name : "d" #name, it->from->fortran_suffix, &found->name)
   return FIND(getrf) && FIND(getrs) && FIND(trsm) && FIND(potrf) && FIND(geqrf) && FIND(orgqr) &&
          FIND(syevd) && FIND(gesdd);
 #undef FIND
 }
 
 static void load_lapack(void) {
-  void *library = open_without_threads();
-  cn_blas blas = {0};
-  lapack.obstacle = vet(library, &blas);
-  if (lapack.obstacle) return;
-  lapack.float32.set_threads_here = lapack.float64.set_threads_here = blas.set_threads_here;
-  if (!find_routines(library, true, &lapack.float32) ||
-      !find_routines(library, false, &lapack.float64))
+  opened it = open_best();
+  lapack.obstacle = it.obstacle;
+  if (it.obstacle) return;
+  if (!find_routines(&it, true, &lapack.float32) || !find_routines(&it, false, &lapack.float64))
     lapack.obstacle = "the installed library was built without it";
 }
 

@@ -15,7 +15,7 @@ typedef struct cn_blas {
   const char *name;
   CN_BLAS_GEMM(sgemm, float);
   CN_BLAS_GEMM(dgemm, double);
-  /* The OpenMP build keeps its thread count per thread; for it, call this with 1 before a GEMM. */
+  /* Some builds keep a thread count for each thread; for them, call this with 1 before a GEMM. */
   void (*set_threads_here)(int count);
   /* Products with fewer multiplications than this stay with the built-in kernel. */
   int64_t min_work;

@@ -46,7 +46,7 @@ static inline void cn_spin_hint(void) {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
-  __asm__ volatile("yield");
+  __asm__ volatile("isb"); /* On most cores, `yield` takes no time at all. */
 #endif
 }
 

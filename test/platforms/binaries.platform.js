@@ -98,6 +98,13 @@ describe.each(targetsOn("darwin"))("%s", (platform) => {
     ]);
   });
 
+  test("has room after its header for an application's own signature", () => {
+    const headers = objdump("--private-headers");
+    const [commandBytes] = all(/^MH_MAGIC_64 .* (?:DYLIB|BUNDLE) +\d+ +(\d+)/gm, headers);
+    const [codeStart] = all(/sectname __text\s[^]*?offset (\d+)/g, headers);
+    expect(codeStart - commandBytes).toBeGreaterThan(1024);
+  });
+
   test("exports only the Node-API entry points", () => {
     const names = all(/^0x\w+ +_(\S+)/gm, objdump("--exports-trie"));
     // The linker's own.

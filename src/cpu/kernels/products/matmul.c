@@ -52,10 +52,11 @@ typedef struct worker_state {
 
 static void call_blas(const gemm_problem *p) {
   const cn_blas *blas = cn_blas_loaded();
-  for (int64_t row = 0; p->bias && row < p->m; row++) {
+  for (int64_t row = 0; row < p->m; row++) {
     real *c = p->c + row * p->c_stride;
-    const real *bias = p->bias + row * p->bias_stride;
-    for (int64_t j = 0; j < p->n; j++) c[j] = p->accumulate ? c[j] + bias[j] : bias[j];
+    /* Asked to overwrite it, Accelerate can keep a NaN that was there. */
+    if (!p->accumulate) memset(c, 0, (size_t)p->n * sizeof(real));
+    for (int64_t j = 0; p->bias && j < p->n; j++) c[j] += p->bias[row * p->bias_stride + j];
   }
   bool a_as_is = p->a.column_stride == 1, b_as_is = p->b.column_stride == 1;
   if (blas->set_threads_here) blas->set_threads_here(1);
@@ -67,8 +68,7 @@ static void call_blas(const gemm_problem *p) {
   blas->BLAS_GEMM(CN_BLAS_ROW_MAJOR, a_as_is ? CN_BLAS_AS_IS : CN_BLAS_TRANSPOSED,
                   b_as_is ? CN_BLAS_AS_IS : CN_BLAS_TRANSPOSED, (int)p->m, (int)p->n, (int)p->k, 1,
                   p->a.data, (int)(a_as_is ? p->a.row_stride : p->a.column_stride), p->b.data,
-                  (int)(b_as_is ? p->b.row_stride : p->b.column_stride),
-                  p->bias || p->accumulate ? 1 : 0, p->c, (int)p->c_stride);
+                  (int)(b_as_is ? p->b.row_stride : p->b.column_stride), 1, p->c, (int)p->c_stride);
 }
 
 static void set_operands(gemm_problem *p, const cn_command *command, int64_t batch) {

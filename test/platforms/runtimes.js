@@ -109,10 +109,11 @@ const RUNTIMES = [
     simd: "neon",
     command: async () => ["qemu-aarch64", "-cpu", "neoverse-n1", ...(await muslNode("aarch64"))],
   },
-  oldProcessor("Haswell", "avx2"),
+  // qemu is very slow at x86's fused multiply-add. These kernels get every stage on Wine.
+  { ...oldProcessor("Haswell", "avx2"), only: "addon,selfTest" },
   oldProcessor("Opteron_G1", "baseline"),
   // It runs the same kernels as the Opteron, which has only SSE2.
-  { ...oldProcessor("Nehalem", "baseline"), only: "addon,selfTest,checkpoints" },
+  { ...oldProcessor("Nehalem", "baseline"), only: "addon,selfTest" },
   {
     name: "Windows on Wine",
     runtime: `Node ${WINDOWS_NODES[22]}`,

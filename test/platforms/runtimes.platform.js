@@ -32,8 +32,9 @@ describe("the cases, training, checkpoints and flat memory", () => {
     const args = ["--platform", platform, ...(only ? ["--only", only] : [])];
     const report = await check(await each.command(), args, env);
     expect(report).toMatchObject({ passed: true, runtime });
-    if (!only) expect(report.conformance).toBe(2481);
     if (simd) expect(report.addon.simd).toBe(simd);
+    if (only) return;
+    expect(report.conformance).toBe(2481);
     expect(report.checkpoints).toBeGreaterThan(0);
   });
 });

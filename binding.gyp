@@ -13,7 +13,9 @@
     "include_dirs": ["src"],
     "defines": ["_GNU_SOURCE", "NAPI_VERSION=8"],
     "cflags": ["<@(c_flags)"],
-    "xcode_settings": {"OTHER_CFLAGS": ["<@(c_flags)"]},
+    # These come after Node's own -Wextra, and Clang heeds the last word.
+    "cflags_c": ["-Wno-missing-field-initializers"],
+    "xcode_settings": {"OTHER_CFLAGS": ["<@(c_flags)", "-Wno-missing-field-initializers"]},
     "conditions": [
       ["sanitize!=''", {
         "cflags": ["-fsanitize=<(sanitize)", "-fno-sanitize-recover=all", "-O1", "-g1"],

@@ -16,7 +16,6 @@ const COMMON_FLAGS = [
   "-std=gnu11",
   "-O3",
   "-fvisibility=hidden",
-  "-Wno-missing-field-initializers",
 ];
 // The few AVX2 processors without PREFETCHW ignore it.
 const AVX2 = ["avx2", "fma", "f16c", "prfchw"];

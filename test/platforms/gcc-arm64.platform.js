@@ -22,6 +22,7 @@ test.concurrent.each([
   const headers = path.join(installed, "node_modules", "node-api-headers", "include");
   const command = [
     ...["aarch64-linux-gnu-gcc", "-fsyntax-only", "-Wall", "-Wextra", "-Wno-unused-parameter"],
+    "-Wno-missing-field-initializers",
     ...[...COMMON_FLAGS, "-D_GNU_SOURCE", "-DNAPI_VERSION=8"],
     ...["-Isrc", `-I${scratch}`, "-isystem", headers, ...sources],
   ];

@@ -109,15 +109,12 @@ CN_SHARED vec vec_swap(vec value, int distance) {
 }
 #endif
 
+/* Kernels for images that lie channels last add in this same order, to give the same bits. */
 CN_SHARED real vec_sum(vec value) {
 #if VEC_BYTES == 64
   UNROLL_FULLY(4)
   for (int half = LANES / 2; half > 0; half /= 2) value += vec_swap(value, half);
   return value[0];
-#elif defined(__aarch64__) && CN_REAL_BITS == 32
-  real sum;
-  __asm__("faddp %0.4s, %1.4s, %1.4s\n\tfaddp %s0, %0.2s" : "=w"(sum) : "w"(value));
-  return sum;
 #else
   VEC_FOLD(value, a + b);
 #endif

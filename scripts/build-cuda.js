@@ -223,6 +223,7 @@ async function main(args) {
   }
 }
 
-if (require.main === module) main(process.argv.slice(2));
+// On Bun, a script that cli.js starts is not the main module.
+if (require.main === module || process.argv[1] === __filename) main(process.argv.slice(2));
 
 module.exports = { BuildError, LIBRARY, buildCuda, buildLibrary, findNvcc, isUpToDate };

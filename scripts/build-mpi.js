@@ -58,7 +58,8 @@ function buildMpi({ strict = false }) {
   console.log(`Built ${LIBRARY}`);
 }
 
-if (require.main === module) {
+// On Bun, a script that cli.js starts is not the main module.
+if (require.main === module || process.argv[1] === __filename) {
   try {
     buildMpi(parseArgs({ options: { strict: { type: "boolean" } } }).values);
   } catch (error) {

@@ -109,3 +109,26 @@ jobs:
           esac
           "${run[@]}" node_modules/catniff-native/scripts/cli.js doctor
           "${run[@]}" ../checkout/test/platforms/check/index.js --platform "$PLATFORM" --checkpoints packed
+
+  source:
+    name: Source build, ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04-arm, macos-15, windows-2025]
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - name: Install Zig
+        if: runner.os == 'Windows'
+        run: |
+          python -m pip install --target "$RUNNER_TEMP/zig" ziglang==0.15.2
+          echo "ZIG=$RUNNER_TEMP/zig/ziglang/zig.exe" >>"$GITHUB_ENV"
+      - run: npm ci
+      - run: node test/platforms/check/index.js

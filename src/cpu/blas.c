@@ -130,14 +130,12 @@ static const char *vet(opened *it) {
 
 /* The first library that will do, or else the last that was tried. */
 static opened open_best(void) {
-  opened it = {0};
-  for (const provider *from = providers; from < providers + CN_COUNT_OF(providers); from++) {
-    if (demanded && from != demanded) continue;
-    it = (opened){from, open_without_threads(from), {from->name}};
+  const provider *last = demanded ? demanded : &providers[CN_COUNT_OF(providers) - 1];
+  for (const provider *from = demanded ? demanded : providers;; from++) {
+    opened it = {from, open_without_threads(from), {from->name}};
     it.obstacle = vet(&it);
-    if (!it.obstacle) break;
+    if (!it.obstacle || from == last) return it;
   }
-  return it;
 }
 
 static const char *load(int64_t min_work) {

@@ -69,6 +69,10 @@ function testInConfiguration({ simd, blas, bfloat16 }, modulePath, list) {
     test.skip(`${title} (OpenBLAS is not installed)`, () => {});
     return;
   }
+  if (blas === "openblas" && process.env.CATNIFF_SANITIZED) {
+    test.skip(`${title} (the sanitizers cannot see into OpenBLAS)`, () => {});
+    return;
+  }
   if (simd === "avx2" && machine().simd !== "avx512") {
     test.skip(`${title} (it is the default here, or missing)`, () => {});
     return;

@@ -5,8 +5,8 @@ const fs = require("node:fs");
 const path = require("node:path");
 
 const { BUILT_ADDON } = require("../lib/engine/addon");
-const { buildWithZig, hasZig } = require("./build-zig");
-const { findNodeGyp, missingTools, runNodeGyp } = require("./node-gyp");
+const { buildWithZig } = require("./build-zig");
+const { findNodeGyp, findOnPath, missingTools, runNodeGyp } = require("./node-gyp");
 
 // There node-gyp would use Microsoft's compiler, which lacks the kernels' vector types.
 const USES_ZIG = process.platform === "win32";
@@ -33,7 +33,7 @@ async function buildAddon(args, progress) {
 }
 
 function missingBuildTools() {
-  if (USES_ZIG) return hasZig() ? [] : ["Zig"];
+  if (USES_ZIG) return process.env.ZIG || findOnPath("zig.exe") ? [] : ["Zig"];
   return [...(findNodeGyp() ? [] : ["node-gyp"]), ...missingTools()];
 }
 

@@ -168,4 +168,4 @@ async function buildWithZig(platform) {
   return path.join(ROOT, addon);
 }
 
-module.exports = { TARGETS, buildWithZig, checkTarget, hasZig };
+module.exports = { TARGETS, buildWithZig, checkTarget };

@@ -90,4 +90,4 @@ function runNodeGyp(args, progress = process.stdout) {
   return status === 0;
 }
 
-module.exports = { findNodeGyp, missingTools, runNodeGyp };
+module.exports = { findNodeGyp, findOnPath, missingTools, runNodeGyp };

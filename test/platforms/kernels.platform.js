@@ -14,7 +14,6 @@ const LISTS = [
   ["compile/programs", "checks"],
   ["ops/convolution-checks", "algorithms"],
   ["ops/kernel-checks", "gemm"],
-  ["numerics/accuracy-checks", "checks"],
 ];
 const PROGRAM = `(async ([file, list]) => {
   const checks = require("./test/" + file)[list];
@@ -25,14 +24,20 @@ const PROGRAM = `(async ([file, list]) => {
 beforeAll(() => {
   fs.cpSync(installed, copy, { recursive: true });
   fs.cpSync(path.join(ROOT, "test"), path.join(copy, "test"), { recursive: true });
+  for (const folder of ["node_modules/fast-check", "node_modules/pure-rand"])
+    fs.cpSync(path.join(ROOT, folder), path.join(copy, folder), { recursive: true });
   fs.writeFileSync(path.join(copy, "run-list.js"), PROGRAM);
 });
 afterAll(waitForWine);
 
-describe.each(["linux-arm64", "win32-x64"])("%s", (platform) => {
+describe.each([
+  ["linux-arm64", LISTS],
+  // Windows has a maths library of its own.
+  ["win32-x64", [...LISTS, ["numerics/accuracy-checks", "checks"]]],
+])("%s", (platform, lists) => {
   const { command } = RUNTIMES.find((each) => each.platform === platform);
 
-  test.concurrent.each(LISTS)("passes the list of %s", async (...list) => {
+  test.concurrent.each(lists)("passes the list of %s", async (...list) => {
     const count = await succeed([...(await command()), "run-list.js", ...list], { cwd: copy });
     expect(Number(count)).toBeGreaterThan(0);
   });

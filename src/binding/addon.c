@@ -106,10 +106,10 @@ NAPI_MODULE_INIT() {
   if (instance && napi_set_instance_data(env, instance, destroy_instance, NULL) == napi_ok) {
     instance->env = env;
     cn_init_compiler(&instance->compiler);
-    cn_collector_init(&instance->collector);
     cn_host host = {cn_refresh_exposure, cn_forget_exposure, cn_collect_for_allocation,
                     cn_note_rebound};
-    bool is_ready = cn_ctx_init(&instance->cx, host, cn_cpu_device());
+    bool is_ready =
+        cn_ctx_init(&instance->cx, host, cn_cpu_device()) && cn_collector_init(instance);
     instance->cx.tape.settle = settle_tape;
     if (is_ready && define_exports(instance, exports)) return exports;
   } else {

@@ -132,13 +132,40 @@ static cn_policy_event return_idle_memory(cn_instance *instance) {
   return CN_BETWEEN_OPS;
 }
 
+static cn_policy_event (*const actions[])(cn_instance *) = {
+    [CN_SCAVENGE] = scavenge,
+    [CN_COLLECT_FULLY] = collect_fully,
+    [CN_MARK] = mark,
+    [CN_RETURN_IDLE_MEMORY] = return_idle_memory};
+
+static napi_value run_action(napi_env env, napi_callback_info info) {
+  size_t count = 1;
+  napi_value argument, event = NULL;
+  void *instance;
+  int32_t action;
+  if (napi_get_cb_info(env, info, &count, &argument, NULL, &instance) == napi_ok &&
+      napi_get_value_int32(env, argument, &action) == napi_ok)
+    napi_create_int32(env, actions[action](instance), &event);
+  return event;
+}
+
+/* Deno closes no handle scope until the call returns, so what one action looked at would survive
+ * the next one's collection. Each therefore gets a call of its own. */
+static cn_policy_event perform(cn_instance *instance, cn_policy_action action) {
+  napi_env env = instance->env;
+  napi_value function, argument, result;
+  int32_t event;
+  if (napi_get_reference_value(env, instance->collector.run_action, &function) == napi_ok &&
+      napi_create_int32(env, action, &argument) == napi_ok &&
+      napi_call_function(env, function, function, 1, &argument, &result) == napi_ok &&
+      napi_get_value_int32(env, result, &event) == napi_ok)
+    return (cn_policy_event)event;
+  /* No call can be made while an exception is pending, or the thread is being terminated. */
+  return actions[action](instance);
+}
+
 /* Shows the policy `seen`, and then the outcome of each action, until it asks for no more. */
 static void follow_policy(cn_instance *instance, cn_observation seen) {
-  static cn_policy_event (*const perform[])(cn_instance *) = {
-      [CN_SCAVENGE] = scavenge,
-      [CN_COLLECT_FULLY] = collect_fully,
-      [CN_MARK] = mark,
-      [CN_RETURN_IDLE_MEMORY] = return_idle_memory};
   cn_collector *collector = &instance->collector;
   for (;;) {
     size_t held = held_bytes_of(instance);
@@ -146,17 +173,24 @@ static void follow_policy(cn_instance *instance, cn_observation seen) {
     cn_decision decision = cn_decide(collector->policy, seen);
     collector->policy = decision.next;
     if (decision.action == CN_CARRY_ON) return;
-    seen = observe(instance, perform[decision.action](instance));
+    seen = observe(instance, perform(instance, decision.action));
   }
 }
 
-void cn_collector_init(cn_collector *collector) {
+bool cn_collector_init(cn_instance *instance) {
+  napi_env env = instance->env;
+  cn_collector *collector = &instance->collector;
   *collector = (cn_collector){.policy = cn_initial_policy(cn_now_coarse())};
+  napi_value function;
+  return napi_create_function(env, "collect", NAPI_AUTO_LENGTH, run_action, instance, &function) ==
+             napi_ok &&
+         napi_create_reference(env, function, 1, &collector->run_action) == napi_ok;
 }
 
 void cn_collector_destroy(cn_instance *instance) {
   const cn_collector *collector = &instance->collector;
   if (collector->v8) napi_delete_reference(instance->env, collector->v8);
+  if (collector->run_action) napi_delete_reference(instance->env, collector->run_action);
   if (collector->sentinel) napi_delete_reference(instance->env, collector->sentinel);
   if (collector->spare) napi_delete_reference(instance->env, collector->spare);
 }
@@ -169,13 +203,12 @@ bool cn_note_handle(cn_instance *instance, const cn_tensor *tensor) {
   return cn_decision_is_due(&instance->collector.policy, &seen);
 }
 
-/* Runs first in its call: older Denos keep a sentinel that was looked at until the call ends. That
- * is also between ops, where a script's listener for warnings can do no harm. */
+/* Runs between ops, where a script's listener for warnings can do no harm. */
 static void warn_if_collecting_is_futile(cn_instance *instance) {
   cn_collector *collector = &instance->collector;
   if (collector->needs_no_warning || collector->futile_collections < FUTILE_COLLECTIONS_TO_WARN)
     return;
-  collect_fully(instance);
+  perform(instance, CN_COLLECT_FULLY);
   if (collector->needs_no_warning) return;
   collector->needs_no_warning = true;
   ask_runtime(instance, WARN_OF_GROWTH);
@@ -196,9 +229,9 @@ void cn_collect_before_backward(cn_instance *instance, size_t held_bytes) {
 void cn_collect_for_allocation(cn_ctx *cx, cn_effort effort) {
   cn_instance *instance = cn_instance_of(cx);
   if (effort == CN_GLANCE) {
-    scavenge(instance);
+    perform(instance, CN_SCAVENGE);
   } else if (effort == CN_FULL_SEARCH || instance->collector.heap_bytes <= CN_SMALL_HEAP_BYTES) {
-    collect_fully(instance);
+    perform(instance, CN_COLLECT_FULLY);
     cn_drop_unwanted_plans(cx, &instance->compiler);
   }
 }

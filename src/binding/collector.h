@@ -13,6 +13,7 @@ typedef struct cn_instance cn_instance;
 typedef struct cn_collector {
   cn_policy policy;
   napi_ref v8;                /* The function in lib/engine/collector.js. */
+  napi_ref run_action;        /* The function of that name in collector.c. */
   napi_ref sentinel;          /* Weak, to garbage that only a full collection frees. */
   napi_ref spare;             /* Strong, to the next sentinel. */
   int64_t futile_collections; /* Full ones that left the sentinel. */
@@ -23,7 +24,7 @@ typedef struct cn_collector {
   size_t high_water; /* Since malloc was last trimmed. */
 } cn_collector;
 
-void cn_collector_init(cn_collector *collector);
+bool cn_collector_init(cn_instance *instance);
 void cn_collector_destroy(cn_instance *instance);
 /* Counts a new handle, and says whether cn_collect should run before the next one is made. */
 bool cn_note_handle(cn_instance *instance, const cn_tensor *tensor);

@@ -6,6 +6,7 @@
 enum { MAX_SLOTS = 1 << 27 };
 /* V8 moves an object to the old generation when it survives its second scavenge. */
 enum { SCAVENGES_TO_AGE = 2 };
+enum { HANDLES_PER_SCOPE = 8 };
 
 static void push(cn_handles *table, int32_t *list, int32_t slot) {
   table->slots[slot].next = *list;
@@ -99,23 +100,26 @@ napi_value cn_handle_object(cn_instance *instance, cn_tensor *tensor) {
   return tensor->slot ? object_or_release(instance, tensor->slot) : NULL;
 }
 
+/* Looking at a handle keeps it alive until the scope closes, and a collection may come next. Older
+ * Buns can keep a closed scope too, so none has many. */
 static void sweep(cn_instance *instance, int32_t *list, int scavenges) {
   cn_handles *table = &instance->handles;
-  /* Looking at a handle keeps it alive until the scope closes, and a collection may come next. */
-  napi_handle_scope scope;
-  if (napi_open_handle_scope(instance->env, &scope) != napi_ok) return;
   int32_t slot = *list;
   *list = 0;
   while (slot) {
-    object_or_release(instance, slot);
-    cn_handle *handle = &table->slots[slot];
-    int32_t next = handle->next;
-    handle->scavenges_survived += scavenges;
-    int32_t *destination = handle->scavenges_survived >= SCAVENGES_TO_AGE ? &table->old : list;
-    push(table, handle->tensor ? destination : &table->free, slot);
-    slot = next;
+    napi_handle_scope scope;
+    bool has_scope = napi_open_handle_scope(instance->env, &scope) == napi_ok;
+    for (int held = 0; slot && held < HANDLES_PER_SCOPE;) {
+      if (object_or_release(instance, slot)) held++;
+      cn_handle *handle = &table->slots[slot];
+      int32_t next = handle->next;
+      handle->scavenges_survived += scavenges;
+      int32_t *destination = handle->scavenges_survived >= SCAVENGES_TO_AGE ? &table->old : list;
+      push(table, handle->tensor ? destination : &table->free, slot);
+      slot = next;
+    }
+    if (has_scope) napi_close_handle_scope(instance->env, scope);
   }
-  napi_close_handle_scope(instance->env, scope);
 }
 
 void cn_sweep_after_scavenge(cn_instance *instance) {

@@ -86,10 +86,10 @@ cn_policy cn_initial_policy(double now) {
  * V8's own threads, so that the script is not stopped. */
 static bool begin_full_collection(cn_policy *p, const cn_observation *seen) {
   p->before_full = seen->pressure;
-  if (heap_is_small(seen)) return true;
+  p->is_collecting_at_once = heap_is_small(seen);
+  if (p->is_collecting_at_once) return true;
   p->marking = (cn_marking){.is_running = true,
                             .is_owed_step = true,
-
                             .started_with = seen->pressure,
                             .paid_up_to = seen->pressure};
   return false;
@@ -146,7 +146,6 @@ static void note_full_collection(cn_policy *p, const cn_observation *seen) {
   p->left_by_full = left;
   if (p->phase == CN_BEFORE_FORWARD) p->needed_between_steps = left;
   p->has_run_backward = false;
-  p->marking.is_running = false;
 
   if (p->before_full > left + headroom(seen, left) / 2) {
     p->fruitless = 0;
@@ -287,15 +286,28 @@ static cn_policy_action backward_starts(cn_policy *p, const cn_observation *seen
   return scavenge(p, seen);
 }
 
+static cn_policy_action after_scavenge(cn_policy *p, const cn_observation *seen) {
+  if (!p->marking.is_running && should_look_for_old_garbage(p, seen) &&
+      begin_full_collection(p, seen))
+    return CN_COLLECT_FULLY;
+  return after_collection(p, seen);
+}
+
+static cn_policy_action after_full_collection(cn_policy *p, const cn_observation *seen) {
+  bool was_at_once = p->is_collecting_at_once;
+  p->is_collecting_at_once = p->marking.is_running = false;
+  /* An incremental one, as the runtime's own are, leaves whatever died while it marked. That is no
+   * measure of what is needed, where an exact one is cheap. */
+  if (!was_at_once && heap_is_small(seen)) return after_scavenge(p, seen);
+  note_full_collection(p, seen);
+  return after_collection(p, seen);
+}
+
 static cn_policy_action react(cn_policy *p, const cn_observation *seen) {
   switch (seen->event) {
     case CN_BACKWARD_STARTS: return backward_starts(p, seen);
-    case CN_SCAVENGED:
-      if (!p->marking.is_running && should_look_for_old_garbage(p, seen) &&
-          begin_full_collection(p, seen))
-        return CN_COLLECT_FULLY;
-      return after_collection(p, seen);
-    case CN_COLLECTED_FULLY: note_full_collection(p, seen); return after_collection(p, seen);
+    case CN_SCAVENGED: return after_scavenge(p, seen);
+    case CN_COLLECTED_FULLY: return after_full_collection(p, seen);
     default: return between_ops(p, seen);
   }
 }

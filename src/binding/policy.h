@@ -80,6 +80,7 @@ typedef struct cn_policy {
   bool has_run_backward; /* Since the last full collection. */
 
   /* Full collections. */
+  bool is_collecting_at_once;
   size_t before_full, left_by_full;
   double full_at;
   double paid_until;   /* When those so far will have taken no more than their share of the time. */

@@ -51,6 +51,16 @@ describe("results that die young", () => {
   });
 });
 
+test.each([false, true])("results that grow old stay flat (V8 marks unasked: %s)", async (is) => {
+  start({ marksUnasked: is });
+  const recent = [];
+  for (let i = 0; i < 1000; i++) {
+    recent.push(await world.make(1));
+    if (recent.length > 40) recent.shift().isDead = true;
+  }
+  expect(world.peak).toBeLessThan(120);
+});
+
 describe("training beside a small heap", () => {
   test("frees each graph before the next, with two scavenges a step", async () => {
     start();

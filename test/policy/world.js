@@ -21,8 +21,9 @@ class World {
   /** While V8 marks: the steps to go, and the tensors that were dead when it began. */
   #marking = null;
 
-  constructor(replay, { heap = 5, markingSteps = 50 } = {}) {
+  constructor(replay, { heap = 5, markingSteps = 50, marksUnasked = false } = {}) {
     this.heap = heap;
+    this.marksUnasked = marksUnasked;
     this.markingSteps = markingSteps;
     this.child = spawn(replay, { stdio: ["pipe", "pipe", "inherit"] });
     this.answers = readline.createInterface({ input: this.child.stdout })[Symbol.asyncIterator]();
@@ -85,7 +86,8 @@ class World {
       this.#free(dead.filter(({ age }) => age < 2));
       for (const tensor of this.#tensors) tensor.age++;
       this.#newHandles = 0;
-      return "scavenged";
+      // Such a collection began long ago, and spares all that has died since.
+      return this.marksUnasked ? this.#finishFullCollection([]) : "scavenged";
     }
     if (action === "collect fully") return this.#finishFullCollection(dead);
     if (action === "mark") {

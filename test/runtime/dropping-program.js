@@ -16,7 +16,7 @@ function run() {
 
   // These live long enough to grow old.
   const recent = [];
-  for (let i = 0; i < 400; i++) recent[i % 40] = ones.mul(i);
+  for (let i = 0; i < 1200; i++) recent[i % 40] = ones.mul(i);
   const kept = recent.map((tensor) => tensor.max().val());
   console.log(JSON.stringify({ youngMb, oldMb: peakMb(), kept }));
 }

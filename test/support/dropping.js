@@ -7,8 +7,9 @@ function expectFlatMemory({ status, stdout, stderr }) {
   expect({ status, stderr }).toEqual({ status: 0, stderr });
   const { youngMb, oldMb, kept } = JSON.parse(stdout);
   expect(youngMb).toBeLessThan(150);
-  expect(oldMb).toBeLessThan(250);
-  expect(kept).toEqual(Array.from({ length: 40 }, (_, i) => 360 + i));
+  // Of 1,200. Most hosts stay near 110, but Deno can start with a heap that is allowed up to 500.
+  expect(oldMb).toBeLessThan(600);
+  expect(kept).toEqual(Array.from({ length: 40 }, (_, i) => 1160 + i));
   return stderr.match(/CATNIFF_\w+/g) ?? [];
 }
 

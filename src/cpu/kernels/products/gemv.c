@@ -55,11 +55,20 @@ static void sum_columns(double *totals, const real *a, int64_t stride, const rea
   }
 }
 
+static void add_to_totals(double *totals, const real *terms, int64_t stride, int64_t rows) {
+  for (int64_t r = 0; r < rows; r++) totals[r] += terms[r * stride];
+}
+
+static void store_totals(real *c, int64_t stride, const double *totals, int64_t rows) {
+  for (int64_t r = 0; r < rows; r++) c[r * stride] = (real)totals[r];
+}
+
 void gemv(const gemm_problem *p, bool row_vector, real *scratch) {
   /* A row vector times b is b's transpose times a column vector. */
   matrix a = row_vector ? transposed(p->b) : p->a;
   matrix vector = row_vector ? transposed(p->a) : p->b;
   int64_t outputs = row_vector ? p->n : p->m;
+  int64_t c_stride = row_vector ? 1 : p->c_stride, bias_stride = row_vector ? 1 : p->bias_stride;
   const real *x = vector.data;
   if (vector.row_stride != 1) {
     for (int64_t k = 0; k < p->k; k++) scratch[k] = x[k * vector.row_stride];
@@ -79,10 +88,10 @@ void gemv(const gemm_problem *p, bool row_vector, real *scratch) {
     } else {
       sum_columns(totals, block, a.column_stride, x, p->k, rows);
     }
-    for (int64_t r = 0; r < rows; r++) {
-      real *c = p->c + (first + r) * (row_vector ? 1 : p->c_stride);
-      real bias = p->bias ? p->bias[(first + r) * (row_vector ? 1 : p->bias_stride)] : 0;
-      *c = (real)(totals[r] + bias + (p->accumulate ? *c : 0));
-    }
+    /* Separate passes, since Clang does not vectorize one with these branches in it. */
+    real *c = p->c + first * c_stride;
+    if (p->bias) add_to_totals(totals, p->bias + first * bias_stride, bias_stride, rows);
+    if (p->accumulate) add_to_totals(totals, c, c_stride, rows);
+    store_totals(c, c_stride, totals, rows);
   }
 }

@@ -10,19 +10,23 @@ enum { BYTES_PER_TENSOR = 320, FUTILE_COLLECTIONS_TO_WARN = 2 };
 /* The requests that lib/engine/collector.js answers. */
 typedef enum request { SCAVENGE, COLLECT_FULLY, MARK, HEAP_BYTES, WARN_OF_GROWTH } request;
 
-static double ask_runtime(cn_instance *instance, request what) {
-  napi_env env = instance->env;
+/* Calls a function from a number to a number, and says whether it answered. */
+static bool call_function(napi_env env, napi_ref reference, int32_t number, double *answer) {
   napi_handle_scope scope;
-  if (!instance->collector.v8 || napi_open_handle_scope(env, &scope) != napi_ok) return 0;
+  if (!reference || napi_open_handle_scope(env, &scope) != napi_ok) return false;
   napi_value function, argument, result;
-  double answer = 0;
-  if (napi_get_reference_value(env, instance->collector.v8, &function) == napi_ok &&
-      napi_create_int32(env, what, &argument) == napi_ok &&
-      napi_call_function(env, function, function, 1, &argument, &result) == napi_ok) {
-    napi_get_value_double(env, result, &answer);
-  }
+  bool has_answered =
+      napi_get_reference_value(env, reference, &function) == napi_ok &&
+      napi_create_int32(env, number, &argument) == napi_ok &&
+      napi_call_function(env, function, function, 1, &argument, &result) == napi_ok &&
+      napi_get_value_double(env, result, answer) == napi_ok;
   napi_close_handle_scope(env, scope);
-  return answer;
+  return has_answered;
+}
+
+static double ask_runtime(cn_instance *instance, request what) {
+  double answer;
+  return call_function(instance->env, instance->collector.v8, what, &answer) ? answer : 0;
 }
 
 /* Reports external memory and takes it back, for the collection that V8 answers a rise with. */
@@ -152,13 +156,8 @@ static napi_value run_action(napi_env env, napi_callback_info info) {
 /* Deno closes no handle scope until the call returns, so what one action looked at would survive
  * the next one's collection. Each therefore gets a call of its own. */
 static cn_policy_event perform(cn_instance *instance, cn_policy_action action) {
-  napi_env env = instance->env;
-  napi_value function, argument, result;
-  int32_t event;
-  if (napi_get_reference_value(env, instance->collector.run_action, &function) == napi_ok &&
-      napi_create_int32(env, action, &argument) == napi_ok &&
-      napi_call_function(env, function, function, 1, &argument, &result) == napi_ok &&
-      napi_get_value_int32(env, result, &event) == napi_ok)
+  double event;
+  if (call_function(instance->env, instance->collector.run_action, action, &event))
     return (cn_policy_event)event;
   /* No call can be made while an exception is pending, or the thread is being terminated. */
   return actions[action](instance);

@@ -58,7 +58,8 @@ describe.each(["2.7.14", "2.9.6"])("Deno %s", (version) => {
 
   test.each(["main", "worker"])("stays flat, on a %s thread", async (thread) => {
     const result = await drop([...deno, "--allow-ffi", `--allow-read=${project}`], thread);
-    expect(expectFlatMemory(result)).toEqual([]);
+    // Deno can start with a JS heap so large that the policy allows 500 of the 1,200 MB dropped.
+    expect(expectFlatMemory(result, { mostOldMb: 600 })).toEqual([]);
   });
 
   test("names --allow-ffi", () => expectRefusal([...deno, "--allow-read"], "--allow-ffi"));

@@ -35,9 +35,11 @@
         "outputs": ["build/generated/abi.h"],
         "action": ["node", "scripts/build-abi.js", "<@(_outputs)"],
       }],
-      "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline", "products_f64_baseline"],
+      "dependencies": ["kernels_f32_baseline", "kernels_f64_baseline"],
       "conditions": [
         ["target_arch=='x64'", {
+          # GCC's default clears each launch and tensor with `rep stos`, which is slow to start.
+          "cflags": ["-mtune=skylake"],
           "dependencies": [
             "kernels_f32_avx2", "kernels_f64_avx2", "kernels_f32_avx512", "products_f64_avx512",
           ],
@@ -51,20 +53,15 @@
       "type": "static_library",
       "sources": ["<@(product_sources)", "<@(kernel_sources)"],
       "defines": ["CN_REAL_BITS=32", "CN_ISA=baseline"],
+      # On x86-64 only processors without AVX2 run a baseline, which does not repay a longer build.
+      "conditions": [["target_arch=='x64'", {"cflags!": ["-O3"], "cflags": ["-O1", "-ftree-vectorize"]}]],
     },
     {
       "target_name": "kernels_f64_baseline",
       "type": "static_library",
-      "sources": ["<@(kernel_sources)"],
+      "sources": ["<@(product_sources)", "<@(kernel_sources)"],
       "defines": ["CN_REAL_BITS=64", "CN_ISA=baseline"],
-      # On x86-64, only processors without AVX2 run these.
       "conditions": [["target_arch=='x64'", {"cflags!": ["-O3"], "cflags": ["-O1"]}]],
-    },
-    {
-      "target_name": "products_f64_baseline",
-      "type": "static_library",
-      "sources": ["<@(product_sources)"],
-      "defines": ["CN_REAL_BITS=64", "CN_ISA=baseline"],
     },
   ],
   "conditions": [

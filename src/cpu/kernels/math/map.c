@@ -33,11 +33,9 @@
   }
 #define CHAIN(name, operand) name##_chain_##operand(a, b, out, grad, p, q)
 
-/* The gradient of a sum reaches an op as a broadcast grad. */
 #define UNARY(name, kind, value, chain)                       \
   TILE_FUNCTION(name##_tile, NO_INPUT, name##_value(a, p, q)) \
-  TILE_FUNCTION(name##_a_tile, NO_INPUT, CHAIN(name, a))      \
-  TILE_FUNCTION(name##_a_single_grad, CN_MAP_GRAD, CHAIN(name, a))
+  TILE_FUNCTION(name##_a_tile, NO_INPUT, CHAIN(name, a))
 #define BINARY(name, kind, value, chain_a, chain_b)                  \
   TILE_FUNCTION(name##_tile, NO_INPUT, name##_value(a, b, p, q))     \
   TILE_FUNCTION(name##_single_a, CN_MAP_A, name##_value(a, b, p, q)) \
@@ -47,16 +45,12 @@
 #include "device/elementwise.def"
 
 /* The compiler drops the tiles that are not listed. */
-#define IF_FUSED(name, operand, form) \
-  (CN_IS_FUSED(name, operand) ? name##_##operand##_##form : NULL)
+#define IF_FUSED(name, operand) (CN_IS_FUSED(name, operand) ? name##_##operand##_tile : NULL)
 
 static const tile_forms forms[CN_MAP_COUNT][CN_MAP_PARTS] = {
-#define UNARY(name, kind, value, chain) \
-  {{name##_tile}, {IF_FUSED(name, a, tile), {[CN_MAP_GRAD] = IF_FUSED(name, a, single_grad)}}},
-#define BINARY(name, kind, value, chain_a, chain_b)   \
-  {{name##_tile, {name##_single_a, name##_single_b}}, \
-   {IF_FUSED(name, a, tile)},                         \
-   {IF_FUSED(name, b, tile)}},
+#define UNARY(name, kind, value, chain) {{name##_tile}, {IF_FUSED(name, a)}},
+#define BINARY(name, kind, value, chain_a, chain_b) \
+  {{name##_tile, {name##_single_a, name##_single_b}}, {IF_FUSED(name, a)}, {IF_FUSED(name, b)}},
 #include "device/elementwise.def"
 };
 

@@ -7,7 +7,8 @@ const { CODE_PREFIX, failure } = require("./errors");
 
 const FAILED = -1;
 
-const native = loadAddon();
+// V8 keeps the addon's own object as a hash table, and would look each function up on every call.
+const native = { ...loadAddon() };
 
 /**
  * Passes on what a native call returned, unless it failed.

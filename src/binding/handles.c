@@ -7,10 +7,18 @@ enum { MAX_SLOTS = 1 << 27 };
 /* V8 moves an object to the old generation when it survives its second scavenge. */
 enum { SCAVENGES_TO_AGE = 2 };
 enum { HANDLES_PER_SCOPE = 8 };
+/* Slots below this keep a spent reference until they need the next. The runtime allocates each, and
+ * malloc is much quicker to hand back a block just freed than one of a thousand freed at once. */
+enum { RECYCLING_SLOTS = 4096 };
 
 static void push(cn_handles *table, int32_t *list, int32_t slot) {
   table->slots[slot].next = *list;
   *list = slot;
+}
+
+static void delete_reference(cn_instance *instance, cn_handle *handle) {
+  if (handle->object) napi_delete_reference(instance->env, handle->object);
+  handle->object = NULL;
 }
 
 int32_t cn_handle_open(cn_instance *instance, napi_value object, cn_tensor *tensor) {
@@ -26,14 +34,16 @@ int32_t cn_handle_open(cn_instance *instance, napi_value object, cn_tensor *tens
     table->slots[fresh] = (cn_handle){0};
     table->free = (int32_t)fresh;
   }
+  int32_t slot = table->free;
+  cn_handle *handle = &table->slots[slot];
+  delete_reference(instance, handle);
   napi_ref reference;
   if (napi_create_reference(instance->env, object, 0, &reference) != napi_ok) {
     cn_report(&instance->cx, CN_ERR_MEMORY, "cannot make a handle for the result.");
     return 0;
   }
-  int32_t slot = table->free;
-  cn_handle *handle = &table->slots[slot];
   table->free = handle->next;
+  if (table->free) __builtin_prefetch(table->slots[table->free].object, 1);
   *handle = (cn_handle){.tensor = cn_retain(tensor),
                         .object = reference,
                         .next_owner = handle->next_owner,
@@ -53,7 +63,7 @@ void cn_handle_release(cn_instance *instance, int32_t slot) {
   cn_handle *handle = &instance->handles.slots[slot];
   cn_tensor *tensor = handle->tensor;
   if (!tensor) return;
-  napi_delete_reference(instance->env, handle->object);
+  if (slot >= RECYCLING_SLOTS) delete_reference(instance, handle);
   handle->tensor = NULL;
   tensor->slot = 0;
   (handle->is_edge ? cn_release_for_edge : cn_release)(&instance->cx, tensor);
@@ -132,7 +142,9 @@ void cn_sweep_all(cn_instance *instance) {
 }
 
 void cn_handles_destroy(cn_instance *instance) {
-  for (size_t slot = 1; slot < instance->handles.count; slot++)
+  for (size_t slot = 1; slot < instance->handles.count; slot++) {
     cn_handle_release(instance, (int32_t)slot);
+    delete_reference(instance, &instance->handles.slots[slot]);
+  }
   free(instance->handles.slots);
 }

@@ -33,13 +33,20 @@ static inline size_t cn_block_bytes(size_t bytes) {
   return (cn_block_size_index(bytes) + 1) * CN_BLOCK_UNIT;
 }
 
+/* Blocks die in bulk, so the one to be taken next has usually left the nearest cache. */
+CN_SHARED void cn_prefetch_block(const void *block, size_t bytes) {
+  enum { LINE = 64, MOST_BYTES = 4 * LINE };
+  for (size_t at = 0; block && at < bytes && at < MOST_BYTES; at += LINE)
+    __builtin_prefetch((const char *)block + at, 1);
+}
+
 static inline void *cn_take_block(cn_blocks *blocks, size_t bytes) {
   size_t index = cn_block_size_index(bytes);
   cn_spare_block *block = index < CN_BLOCK_SIZES ? blocks->spare[index] : NULL;
   if (!block) return NULL;
   blocks->spare[index] = block->next;
   blocks->bytes -= cn_block_bytes(bytes);
-  __builtin_prefetch(block->next, 1);
+  cn_prefetch_block(block->next, bytes);
   return block;
 }
 

@@ -36,24 +36,31 @@ static void submit(cn_ctx *cx, cn_pool *pool, const cn_command *command) {
   if (cx->log.is_on) cn_log_command(cx, pool, command, paths.text);
 }
 
-CN_SHARED void *data_of(cn_ctx *cx, const cn_tensor *tensor, bool writes) {
-  if (cn_failed(cx)) return NULL;
+static __attribute__((noinline)) bool make_ready(cn_ctx *cx, const cn_tensor *tensor, bool writes) {
   cn_storage *storage = tensor->storage;
-  if (!cn_require_elements(cx, tensor)) return NULL;
-  if (storage->marks && !tensor->ignores_marks && !cn_make_dense(cx, tensor)) return NULL;
+  if (cn_failed(cx) || !cn_require_elements(cx, tensor)) return false;
+  if (storage->marks && !tensor->ignores_marks && !cn_make_dense(cx, tensor)) return false;
   if ((storage->holds > 0 || cn_is_pending(storage)) && !cn_settle(cx, storage, writes))
-    return NULL;
+    return false;
   if (storage->exposure && storage->refreshed_at != cx->epoch) {
     cx->host.refresh(cx, storage);
-    if (cn_failed(cx)) return NULL;
+    if (cn_failed(cx)) return false;
     storage->refreshed_at = cx->epoch;
   }
+  return true;
+}
+
+CN_SHARED void *data_of(cn_ctx *cx, const cn_tensor *tensor, bool writes) {
+  const cn_storage *storage = tensor->storage;
+  bool is_ready = cn_has_elements(cx, tensor) && !storage->marks && storage->holds == 0 &&
+                  !cn_is_pending(storage) && !storage->exposure;
+  if (!is_ready && !make_ready(cx, tensor, writes)) return NULL;
   if (tensor->numel == 0) return storage->data; /* Its offset may lie anywhere. */
   return (char *)storage->data + tensor->offset * (int64_t)cn_dtype_size(tensor->dtype);
 }
 
 void *cn_data(cn_ctx *cx, const cn_tensor *tensor) {
-  return data_of(cx, tensor, true);
+  return cn_failed(cx) ? NULL : data_of(cx, tensor, true);
 }
 
 bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool) {
@@ -65,21 +72,27 @@ bool cn_require_device(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool)
 
 static void describe(cn_ctx *cx, const cn_tensor *tensor, const cn_pool *pool, cn_view *view,
                      bool writes) {
-  view->present = tensor != NULL;
-  view->data = NULL;
-  view->is_constant = tensor && !tensor->storage;
-  if (!tensor) return;
-  view->dtype = tensor->dtype;
-  view->rank = tensor->rank;
-  view->constant = tensor->constant;
-  view->numel = tensor->numel;
-  view->shape = tensor->shape;
-  view->strides = tensor->strides;
-  if (view->is_constant) return;
-  cn_require_device(cx, tensor, pool);
+  *view = (cn_view){.present = true,
+                    .is_constant = !tensor->storage,
+                    .dtype = tensor->dtype,
+                    .rank = tensor->rank,
+                    .constant = tensor->constant,
+                    .numel = tensor->numel,
+                    .shape = tensor->shape,
+                    .strides = tensor->strides};
+  if (!tensor->storage || !cn_require_device(cx, tensor, pool)) return;
   if (cx->profile.active)
     cx->profile.bytes += (double)tensor->numel * (double)cn_dtype_size(tensor->dtype);
   view->data = data_of(cx, tensor, writes);
+}
+
+CN_SHARED void describe_all(cn_ctx *cx, cn_tensor *const *tensors, int count, const cn_pool *pool,
+                            cn_view *views, bool writes) {
+  for (int i = 0; i < count; i++) {
+    views[i].present = views[i].is_constant = false;
+    views[i].data = NULL;
+    if (pool && tensors[i]) describe(cx, tensors[i], pool, &views[i], writes);
+  }
 }
 
 static void transfer(cn_ctx *cx, const cn_launch *launch, cn_command *command, cn_view *in,
@@ -180,10 +193,8 @@ cn_tensor *cn_run(cn_ctx *cx, const cn_launch *launch) {
     pool = launch->out[i]->pool;
     has_work = has_work || launch->out[i]->numel > 0;
   }
-  for (int i = 0; i < CN_MAX_INPUTS; i++)
-    describe(cx, pool ? launch->in[i] : NULL, pool, &in[i], false);
-  for (int i = 0; i < CN_MAX_OUTPUTS; i++)
-    describe(cx, pool ? launch->out[i] : NULL, pool, &out[i], true);
+  describe_all(cx, launch->in, CN_MAX_INPUTS, pool, in, false);
+  describe_all(cx, launch->out, CN_MAX_OUTPUTS, pool, out, true);
   if (is_transfer) transfer(cx, launch, &command, in, out);
   if (has_work) submit(cx, pool, &command);
   return cn_failed(cx) ? NULL : launch->out[0];
@@ -199,10 +210,9 @@ void cn_run_groups(cn_ctx *cx, const cn_launch *groups, int64_t count) {
   cn_view *out = in + count * info->inputs;
   cn_pool *pool = groups->out[0]->pool;
   for (int64_t group = 0; group < count; group++) {
-    for (int i = 0; i < info->inputs; i++)
-      describe(cx, groups[group].in[i], pool, &in[group * info->inputs + i], false);
-    for (int i = 0; i < info->outputs; i++)
-      describe(cx, groups[group].out[i], pool, &out[group * info->outputs + i], true);
+    const cn_launch *it = &groups[group];
+    describe_all(cx, it->in, info->inputs, pool, in + group * info->inputs, false);
+    describe_all(cx, it->out, info->outputs, pool, out + group * info->outputs, true);
   }
   submit(cx, pool,
          &(cn_command){groups->kind, in, out, count, groups->accumulates, groups->attrs,

@@ -46,6 +46,7 @@ static cn_storage *pop(cn_pool *pool, int size_class) {
   cn_storage *block = list->top;
   if (!block) return NULL;
   list->top = block->next_free;
+  cn_prefetch_block(list->top, sizeof(cn_storage));
   list->count--;
   list->idle = cn_min(list->idle, list->count);
   pool->pooled_bytes -= class_bytes(size_class);

@@ -7,25 +7,27 @@
 typedef struct cn_ctx cn_ctx;
 typedef struct cn_pool cn_pool;
 
+/* What every op reads comes first, so that a small one fetches fewer cache lines. */
 typedef struct cn_storage {
   int64_t refs;
-  cn_pool *pool;
   void *data;
-  size_t bytes;
-  int size_class;    /* Of the pooled block at `data`; CN_UNPOOLED if the memory is the host's. */
-  cn_parcel *parcel; /* That block, if the size class is CN_IN_SEGMENT. */
+  int size_class; /* Of the pooled block at `data`; CN_UNPOOLED if the memory is the host's. */
+  int32_t holds;  /* By commands that have yet to run, which are not among its `refs`. */
   /* Set once a script can see this memory. It is then never reused for a result, and the host
    * refreshes `data` before each use. */
   void *exposure;
-  uint64_t refreshed_at;
+  struct cn_storage *marks; /* Set while only some rows are written; see sparse.h. */
+  cn_pool *pool;
+  size_t bytes;
+  struct cn_storage *next_free;
   struct cn_snapshot *snapshot; /* The one that reads this memory, if any. */
   /* Weak links between an exposed storage and the latest copy that was made for a snapshot. */
   struct cn_storage *copy, *original;
-  struct cn_storage *marks; /* Set while only some rows are written; see sparse.h. */
-  struct cn_storage *next_free;
+  uint64_t refreshed_at;
+  cn_parcel *parcel; /* The block at `data`, if the size class is CN_IN_SEGMENT. */
 
-  /* See tape.h. Commands that have yet to run hold a storage without counting among its `refs`. */
-  int32_t holds, queued_uses, queued_writes;
+  /* See tape.h. */
+  int32_t queued_uses, queued_writes;
   int32_t buffer;                /* Its number in the plan that is being made; else 0. */
   uint64_t last_use, last_write; /* The numbers of plans that another thread may be running. */
 } cn_storage;

@@ -32,16 +32,19 @@ static void require_fit(cn_ctx *cx, const cn_tensor *state, const cn_tensor *par
             CN_SHAPE(state), CN_SHAPE(param));
 }
 
+static cn_tensor *in_shape_of(cn_ctx *cx, const cn_tensor *param, cn_tensor *grad) {
+  if (cn_same_shape(grad, param)) return grad;
+  cn_dims shape = cn_shape_of(param);
+  if (cn_broadcasts_to(grad, &shape)) return cn_expand(cx, grad, shape);
+  return cn_fail(cx, CN_ERR_SHAPE, "a gradient of shape %s does not fit its parameter of shape %s.",
+                 CN_SHAPE(grad), CN_SHAPE(param));
+}
+
 /* Returns where the parameter's next values will be, in its own dtype. */
 static cn_tensor *prepare(cn_ctx *cx, const cn_step_item *item, cn_launch *launch) {
   cn_tensor *param = item->buffers[CN_STEP_PARAM];
-  cn_dims shape = cn_shape_of(param);
-  if (!cn_broadcasts_to(item->grad, &shape)) {
-    return cn_fail(cx, CN_ERR_SHAPE,
-                   "a gradient of shape %s does not fit its parameter of shape %s.",
-                   CN_SHAPE(item->grad), CN_SHAPE(param));
-  }
-  cn_tensor *grad = laid_out_for(cx, item, cn_broadcast_to(cx, item->grad, shape));
+  cn_tensor *grad = laid_out_for(cx, item, in_shape_of(cx, param, item->grad));
+  if (!grad) return NULL;
   cn_sparse_rows rows = cn_is_sparse(grad) ? cn_sparse_rows_of(cx, grad) : (cn_sparse_rows){grad};
   launch->in[CN_STEP_GRAD] = rows.values;
   launch->in[CN_STEP_MARKS] = rows.marks;

@@ -90,6 +90,17 @@ static cn_tensor *run_once_and_repeat(cn_ctx *cx, cn_launch launch, cn_dims dist
   return cn_copy_into(cx, out, cn_run(cx, &launch));
 }
 
+static cn_tensor *refuse_broadcast(cn_ctx *cx, cn_tensor *const *inputs, int misfit) {
+  cn_dims before = {0};
+  for (int i = 0; i < misfit; i++) {
+    if (inputs[i]) cn_broadcast_into(&before, inputs[i]->shape, inputs[i]->rank);
+  }
+  return cn_fail(cx, CN_ERR_SHAPE,
+                 "cannot broadcast shapes %s and %s: from the last dimension back, sizes must be "
+                 "equal or 1.",
+                 CN_LIST(before), CN_SHAPE(inputs[misfit]));
+}
+
 /* Allocates a launch's output from its broadcast inputs, unless it has one, and runs it. */
 static cn_tensor *run_map(cn_ctx *cx, cn_launch *launch, cn_dtype dtype) {
   cn_dims shape;
@@ -101,13 +112,8 @@ static cn_tensor *run_map(cn_ctx *cx, cn_launch *launch, cn_dtype dtype) {
     if (!input) continue;
     if (!pool) pool = input->pool;
     if (!cn_fits_float32(input->dtype)) launch->attrs.map.compute = CN_FLOAT64;
-    cn_dims before = cn_dims_from(shape.at, shape.count);
-    if (!cn_broadcast_into(&shape, input->shape, input->rank)) {
-      return cn_fail(cx, CN_ERR_SHAPE,
-                     "cannot broadcast shapes %s and %s: from the last dimension back, sizes must "
-                     "be equal or 1.",
-                     CN_LIST(before), CN_SHAPE(input));
-    }
+    if (!cn_broadcast_into(&shape, input->shape, input->rank))
+      return refuse_broadcast(cx, launch->in, i);
   }
   if (!launch->out[0]) launch->out[0] = cn_empty(cx, pool, dtype, shape.count, shape.at);
   if (launch->out[0] && launch->out[0]->numel >= WORTH_DEDUPLICATING &&

@@ -61,19 +61,26 @@ void cn_run_product(cn_ctx *cx, const cn_launch *launch, const cn_tensor *a, con
   cn_set_autocast(cx, autocast);
 }
 
+static cn_tensor *empty_product(cn_ctx *cx, const cn_tensor *a, const cn_tensor *b,
+                                cn_dtype dtype) {
+  cn_dims shape;
+  shape.count = 0;
+  cn_broadcast_into(&shape, a->shape, a->rank - 2);
+  cn_broadcast_into(&shape, b->shape, b->rank - 2);
+  shape.at[shape.count++] = rows_of(a);
+  shape.at[shape.count++] = columns_of(b);
+  return cn_empty(cx, a->pool, dtype, shape.count, shape.at);
+}
+
 /* The kernel launch, for checked operands. With `sum`, the product is added to it. */
 static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bias,
                            cn_tensor *sum) {
   if (cn_failed(cx)) return NULL;
-  cn_dims batch = cn_dims_from(a->shape, a->rank - 2);
-  cn_broadcast_into(&batch, b->shape, b->rank - 2);
   cn_dtype result_dtype = cn_product_dtype(a, b, bias);
   cn_dtype dtype = cn_kernel_dtype(a->pool, CN_MATMUL, result_dtype);
   if (!cn_fits_float32(a->dtype) || !cn_fits_float32(b->dtype)) dtype = CN_FLOAT64;
-  cn_tensor *out =
-      sum ? sum
-          : cn_allocate(cx, (cn_blueprint){a->pool, dtype,
-                                           cn_batched_shape(batch, rows_of(a), columns_of(b))});
+  cn_tensor *out = sum ? sum : empty_product(cx, a, b, dtype);
+  if (!out) return NULL;
 
   if (columns_of(a) == 0) {
     if (!sum) cn_copy_into(cx, out, bias ? bias : cn_number(cx, out, 0));
@@ -90,7 +97,8 @@ static cn_tensor *multiply(cn_ctx *cx, cn_tensor *a, cn_tensor *b, cn_tensor *bi
   if (b->rank == 2 && cn_is_dense(launch.in[LEFT])) {
     launch.in[LEFT] = stacked_rows(cx, launch.in[LEFT]);
     launch.out[0] = stacked_rows(cx, out);
-  } else {
+  } else if (out->rank > 2) {
+    cn_dims batch = cn_dims_from(out->shape, out->rank - 2);
     launch.in[LEFT] = cn_expand_batch(cx, launch.in[LEFT], batch);
     launch.in[RIGHT] = cn_expand_batch(cx, launch.in[RIGHT], batch);
   }

@@ -121,6 +121,17 @@ static cn_region permute_locate(const cn_tensor *out) {
   return region;
 }
 
+/* `order` names each dimension once, from 0. */
+static cn_tensor *permuted(cn_ctx *cx, cn_tensor *x, const int64_t *order) {
+  int64_t shape[CN_MAX_RANK], strides[CN_MAX_RANK];
+  for (int dim = 0; dim < x->rank; dim++) {
+    shape[dim] = x->shape[order[dim]];
+    strides[dim] = x->strides[order[dim]];
+  }
+  cn_tensor *out = cn_alias(cx, x, x->rank, shape, strides, x->offset);
+  return cn_record(cx, out, &permute_rule, CN_INPUTS(x), order, (size_t)x->rank * sizeof *order);
+}
+
 cn_tensor *cn_permute(cn_ctx *cx, cn_tensor *x, cn_dims order) {
   cn_dim_set named = cn_dim_set_of(cx, x, &order);
   if (cn_failed(cx)) return NULL;
@@ -128,25 +139,19 @@ cn_tensor *cn_permute(cn_ctx *cx, cn_tensor *x, cn_dims order) {
     return cn_fail(cx, CN_ERR_DIM, "%s must name each dimension of shape %s once.", CN_LIST(order),
                    CN_SHAPE(x));
   }
-  int64_t shape[CN_MAX_RANK], strides[CN_MAX_RANK];
-  for (int dim = 0; dim < x->rank; dim++) {
-    order.at[dim] = cn_dim(cx, x, order.at[dim]);
-    shape[dim] = x->shape[order.at[dim]];
-    strides[dim] = x->strides[order.at[dim]];
-  }
-  cn_tensor *out = cn_alias(cx, x, x->rank, shape, strides, x->offset);
-  return cn_record(cx, out, &permute_rule, CN_INPUTS(x), order.at,
-                   (size_t)x->rank * sizeof(int64_t));
+  for (int dim = 0; dim < x->rank; dim++) order.at[dim] = cn_dim(cx, x, order.at[dim]);
+  return permuted(cx, x, order.at);
 }
 
 cn_tensor *cn_transpose(cn_ctx *cx, cn_tensor *x, int64_t first, int64_t second) {
   int one = cn_dim(cx, x, first), other = cn_dim(cx, x, second);
   if (cn_failed(cx)) return NULL;
   if (one == other) return x;
-  cn_dims order = cn_order_with_last(x->rank, 0);
-  order.at[one] = other;
-  order.at[other] = one;
-  return cn_permute(cx, x, order);
+  int64_t order[CN_MAX_RANK];
+  for (int dim = 0; dim < x->rank; dim++) order[dim] = dim;
+  order[one] = other;
+  order[other] = one;
+  return permuted(cx, x, order);
 }
 
 cn_tensor *cn_expand(cn_ctx *cx, cn_tensor *x, cn_dims shape) {

@@ -141,3 +141,33 @@ describe("Tensor.einsum", () => {
     expect(ops[0].bytes).toBeLessThan(3.5 * matrix.numel * Float32Array.BYTES_PER_ELEMENT);
   });
 });
+
+describe.each(["float32", "float64"])("long, narrow columns of %s", (dtype) => {
+  // Small whole numbers, so that any order of addition is exact.
+  test.each([
+    [127, 3],
+    [512, 2],
+    [531, 7],
+    [1039, 16],
+    [2051, 31],
+    [70001, 5],
+  ])("count each of %d rows of %d once", (rows, columns) => {
+    const values = Array.from({ length: 2 * rows * columns }, (_, i) => ((i * 7919) % 11) - 3);
+    const x = new Tensor(values, { shape: [2, rows, columns], dtype });
+    const totalsOf = (term) => {
+      const totals = [Array(columns).fill(0), Array(columns).fill(0)];
+      for (const [i, value] of values.entries())
+        totals[Math.floor(i / (rows * columns))][i % columns] += term(value);
+      return totals;
+    };
+    expect(x.sum(1).val()).toEqual(totalsOf((value) => value));
+    const squares = totalsOf((value) => value * value);
+    const norms = new Tensor(squares, { dtype }).sqrt();
+    expect(x.norm(2, 1).val()).toEqual(norms.val());
+  });
+});
+
+test("a third operand that does not broadcast is shown beside the first two together", () => {
+  const [a, b, weight] = [[4, 1], [3], [2]].map((shape) => Tensor.ones(shape));
+  expect(() => a.lerp(b, weight)).toThrow(/cannot broadcast shapes \[4, 3\] and \[2\]/);
+});

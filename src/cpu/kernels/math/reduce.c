@@ -136,6 +136,16 @@ static void sum_run_of_squares(real *restrict out, const real *in, int64_t strid
   }
 }
 
+static void add_rows(const reduce_job *job, double *totals, const real *in, int64_t stride,
+                     int64_t rows, int64_t columns) {
+  real sums[COLUMN_BLOCK];
+  for (int64_t row = 0; row < rows; row += ROW_RUN) {
+    (job->squares ? sum_run_of_squares : sum_run)(sums, in + row * stride, stride,
+                                                  cn_min(ROW_RUN, rows - row), columns);
+    for (int64_t c = 0; c < columns; c++) totals[c] += sums[c];
+  }
+}
+
 static void sum_columns(const reduce_job *job, real *out, const real *in, int64_t rows,
                         int64_t columns) {
   int64_t stride = job->extent.inner;
@@ -143,13 +153,14 @@ static void sum_columns(const reduce_job *job, real *out, const real *in, int64_
     sum_run(out, in, stride, rows, columns);
     return;
   }
+  /* Many narrow rows are taken LANES at a time, as one row of whole vectors. */
+  int64_t joined = stride < 2 * LANES && rows >= ROW_RUN * LANES / 2 ? LANES : 1;
+  int64_t width = joined * columns, done = rows / joined * joined;
   double totals[COLUMN_BLOCK];
-  for (int64_t c = 0; c < columns; c++) totals[c] = 0;
-  for (int64_t row = 0; row < rows; row += ROW_RUN) {
-    (job->squares ? sum_run_of_squares : sum_run)(out, in + row * stride, stride,
-                                                  cn_min(ROW_RUN, rows - row), columns);
-    for (int64_t c = 0; c < columns; c++) totals[c] += out[c];
-  }
+  for (int64_t c = 0; c < width; c++) totals[c] = 0;
+  add_rows(job, totals, in, joined * stride, rows / joined, width);
+  for (int64_t c = width - 1; c >= columns; c--) totals[c - columns] += totals[c];
+  add_rows(job, totals, in + done * stride, stride, rows - done, columns);
   for (int64_t c = 0; c < columns; c++) out[c] = divided(job, totals[c]);
 }
 

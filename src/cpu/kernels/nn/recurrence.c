@@ -13,7 +13,7 @@ enum {
   /* Each thread can keep all of the weights in its own cache. */
   SMALL_WEIGHT_REALS = (VEC_BYTES == 64 ? 768 << 10 : 400 << 10) / sizeof(real),
   /* This many rows, over all the steps, repay a piece's own copy of the weights. */
-  ROWS_PER_COPY = 96,
+  ROWS_PER_COPY = 12,
   FEWEST_BAND_ROWS = 4,
   /* Reading a weight takes as long as multiplying this many samples by it. */
   READING_COST = 12,

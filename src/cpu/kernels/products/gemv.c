@@ -12,14 +12,16 @@ CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const rea
     }
     return;
   }
+  /* A row within a page ends before the processor has learnt to fetch ahead. Longer ones would
+   * push each other out of the nearest cache. */
+  bool fetches_ahead = depth <= 64 * LINE_REALS;
   for (int64_t k = 0, end; k < depth; k = end) {
     /* An initializer would put the sums in memory. */
     vec sums[LINES_AT_ONCE][2];
     UNROLLED for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = (vec){0};
     for (end = cn_min(depth, k + SUM_RUN); k + 2 * LANES <= end; k += 2 * LANES) {
       UNROLLED for (int r = 0; r < rows; r++) {
-        /* Short rows end before the processor has learnt to fetch ahead. */
-        prefetch_to_read(a + (r + rows) * stride + k, 2 * LANES);
+        if (fetches_ahead) prefetch_to_read(a + (r + rows) * stride + k, 2 * LANES);
         UNROLLED for (int v = 0; v < 2; v++) sums[r][v] +=
             vec_load(a + r * stride + k + v * LANES) * vec_load(x + k + v * LANES);
       }
@@ -60,7 +62,12 @@ static void add_to_totals(double *totals, const real *terms, int64_t stride, int
 }
 
 static void store_totals(real *c, int64_t stride, const double *totals, int64_t rows) {
-  for (int64_t r = 0; r < rows; r++) c[r * stride] = (real)totals[r];
+  /* Compilers vectorize only the first. */
+  if (stride == 1) {
+    for (int64_t r = 0; r < rows; r++) c[r] = (real)totals[r];
+  } else {
+    for (int64_t r = 0; r < rows; r++) c[r * stride] = (real)totals[r];
+  }
 }
 
 void gemv(const gemm_problem *p, bool row_vector, real *scratch) {

@@ -26,7 +26,7 @@ void pack_b(real *panels, int64_t panel_depth, matrix b, int64_t depth, int64_t 
       for (int64_t k = first; k < last; k++) {
         const real *from = b.data + k * b.row_stride + j;
         real *to = panels + j * panel_depth + k * TILE_COLUMNS;
-        __builtin_prefetch(from + B_RUN * b.row_stride);
+        prefetch_to_read(from + B_RUN * b.row_stride, TILE_COLUMNS);
         vec_store(to, vec_load(from));
         vec_store(to + LANES, vec_load(from + LANES));
       }

@@ -109,7 +109,7 @@ static real copy_lines(real *to, int64_t width, const block *band, const real *f
     const real *panel = from;
     vec line[2] = {{0}};
     for (int64_t j = 0; j < whole; j += TILE_COLUMNS, panel += panel_stride) {
-      __builtin_prefetch(panel + LINES_AHEAD * line_stride);
+      prefetch_to_read(panel + LINES_AHEAD * line_stride, TILE_COLUMNS);
       for (int v = 0; v < 2; v++) {
         vec values = vec_load(panel + v * LANES);
         vec_store(to + j + v * LANES, values);

@@ -4,7 +4,7 @@
 const path = require("node:path");
 const { inspect } = require("node:util");
 
-const { Optim, Tensor, compile, io, nn } = require("../../lib");
+const { Optim, Tensor, compile, io, manualSeed, nn } = require("../../lib");
 const { failure } = require("../support/errors");
 const { inTemporaryFolder } = require("../support/folders");
 
@@ -206,6 +206,7 @@ describe("to()", () => {
     ["float64", "float64"],
     ["float16", "float32"],
   ])("converts to %s in place, with statistics of %s, and training goes on", (dtype, wide) => {
+    manualSeed(1); // For a few weights, the second gradient all but cancels the first.
     const net = new Net();
     net.registerBuffer("ids", Tensor.zeros([1], { dtype: "int32" }));
     const optimizer = trainOnce(net);

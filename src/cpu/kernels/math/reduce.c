@@ -157,7 +157,7 @@ static void sum_columns(const reduce_job *job, real *out, const real *in, int64_
   int64_t joined = stride < 2 * LANES && rows >= ROW_RUN * LANES / 2 ? LANES : 1;
   int64_t width = joined * columns, done = rows / joined * joined;
   double totals[COLUMN_BLOCK];
-  for (int64_t c = 0; c < width; c++) totals[c] = 0;
+  memset(totals, 0, (size_t)width * sizeof *totals);
   add_rows(job, totals, in, joined * stride, rows / joined, width);
   for (int64_t c = width - 1; c >= columns; c--) totals[c - columns] += totals[c];
   add_rows(job, totals, in + done * stride, stride, rows - done, columns);

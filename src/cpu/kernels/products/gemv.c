@@ -1,6 +1,6 @@
 #include "cpu/kernels/products/gemv.h"
 
-enum { OUTPUT_BLOCK = 2048, LINES_AT_ONCE = 4, COLUMN_RUN = 256 };
+enum { OUTPUT_BLOCK = 2048, LINES_AT_ONCE = 4, COLUMN_RUN = 256, PAGE_REALS = 4096 / sizeof(real) };
 
 /* Row-major: `rows` dot products that share each load of x. */
 CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const real *x, int64_t depth,
@@ -14,7 +14,7 @@ CN_SHARED void dot_rows(double *totals, const real *a, int64_t stride, const rea
   }
   /* A row within a page ends before the processor has learnt to fetch ahead. Longer ones would
    * push each other out of the nearest cache. */
-  bool fetches_ahead = depth <= 64 * LINE_REALS;
+  bool fetches_ahead = depth <= PAGE_REALS;
   for (int64_t k = 0, end; k < depth; k = end) {
     /* An initializer would put the sums in memory. */
     vec sums[LINES_AT_ONCE][2];

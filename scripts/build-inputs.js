@@ -15,6 +15,8 @@ const COMMON_FLAGS = [
   // expression; given -ffp-contract=fast, it would fuse others in a loop's tail than in its vectors.
   "-std=gnu11",
   "-O3",
+  // On Zen, a short loop that straddles two cache lines takes a fifth longer.
+  "-falign-loops=32",
   "-fvisibility=hidden",
 ];
 // The few AVX2 processors without PREFETCHW ignore it.
